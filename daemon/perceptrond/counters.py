@@ -1,0 +1,23 @@
+"""What this process has counted for one model. None of it is restored after a restart."""
+
+from dataclasses import dataclass, field
+
+from mistakebound.rejection import Reason
+
+PREDICTORS = ("perceptron", "served", "majority", "previous")
+OUTCOMES = ("true_positive", "false_positive", "true_negative", "false_negative")
+LATE_LABEL_RESULTS = ("matched", "expired", "repeated", "unmatched")
+
+
+@dataclass
+class Counters:
+    """The model's thread adds to these. Every key exists from the start, so others may read at any time."""
+
+    examples: int = 0
+    mistakes: dict[str, int] = field(default_factory=lambda: dict.fromkeys(PREDICTORS, 0))
+    outcomes: dict[str, int] = field(default_factory=lambda: dict.fromkeys(OUTCOMES, 0))
+    log_loss: float = 0.0
+    evictions: int = 0
+    predictions: int = 0
+    rejected: dict[str, int] = field(default_factory=lambda: {reason.value: 0 for reason in Reason})
+    late_labels: dict[str, int] = field(default_factory=lambda: dict.fromkeys(LATE_LABEL_RESULTS, 0))

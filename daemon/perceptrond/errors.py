@@ -1,0 +1,13 @@
+"""Expected failures. Each is shown as one message, which names the cause and the mend."""
+
+
+class Failure(Exception):
+    """Something outside the caller's control went wrong."""
+
+    exit_code = 1
+
+
+class UsageError(Failure):
+    """A wrong call, setting, input file or saved state: trying again cannot help."""
+
+    exit_code = 2

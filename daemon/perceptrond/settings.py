@@ -1,0 +1,64 @@
+"""The settings, with their defaults. A field's name is its flag's, with underscores for hyphens."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+
+@dataclass(frozen=True)
+class ModelSettings:
+    """What shapes a model. A snapshot holds these."""
+
+    label: str = "label"
+    positive: str | None = None
+    ignore: tuple[str, ...] = ()
+    categorical: tuple[str, ...] = ()
+    text: tuple[str, ...] = ()
+    id: str | None = None
+    budget: int | None = 256
+    scale: str = "standard"
+    window: int = 16384
+    kernel: str = "theorem10"
+    gamma: float | None = None
+    alpha: float | None = None
+    threshold: float = 0.5
+    readout: bool = True
+    label_wait: int = 0
+    label_timeout: float | None = None
+    unlabelled_is: str = "dropped"
+
+
+@dataclass(frozen=True)
+class Connection:
+    """How to reach a Kafka cluster."""
+
+    brokers: tuple[str, ...]
+    security_protocol: str | None = None
+    sasl_mechanism: str | None = None
+    sasl_username: str | None = None
+    sasl_password_file: Path | None = None
+    sasl_password: str | None = field(default=None, repr=False)  # From the environment alone.
+    tls_ca: Path | None = None
+    tls_cert: Path | None = None
+    tls_key: Path | None = None
+
+
+@dataclass(frozen=True)
+class GroupSettings:
+    """What a group of daemons reads and writes."""
+
+    topic: str
+    group: str = "perceptrond"
+    models: int = 1
+    start_from: str = "earliest"
+    on_data_loss: str = "stop"
+    commit_interval: float = 5.0
+    predictions_topic: str | None = None
+    dead_letter_topic: str | None = None
+    labels_topic: str | None = None
+    warm_start: Path | None = None
+
+
+@dataclass(frozen=True)
+class WebSettings:
+    listen: str = "127.0.0.1:8710"
+    token_file: Path | None = None

@@ -1,0 +1,1 @@
+"""Snapshots: a model and its place in the input, as bytes."""

@@ -1,0 +1,1 @@
+"""Online learning with live mistake bounds."""

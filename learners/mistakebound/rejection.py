@@ -1,0 +1,38 @@
+"""Why a record cannot be learned, and the limits that a record must keep."""
+
+from enum import StrEnum
+
+MAX_RECORD_BYTES = 1 << 20
+MAX_DEPTH = 32
+MAX_FIELDS = 100_000
+
+
+class Reason(StrEnum):
+    TOMBSTONE = "tombstone"
+    NOT_UTF8 = "not_utf8"
+    NOT_JSON = "not_json"
+    NOT_OBJECT = "not_object"
+    SCHEMA_REGISTRY = "schema_registry"
+    BAD_ROW = "bad_row"
+    TOO_LARGE = "too_large"
+    TOO_DEEP = "too_deep"
+    TOO_MANY_FIELDS = "too_many_fields"
+    NO_LABEL = "no_label"
+    BAD_LABEL = "bad_label"
+    BAD_ID = "bad_id"
+    BAD_VALUE = "bad_value"
+    OUTSIDE_BALL = "outside_ball"
+
+
+class Rejection(ValueError):
+    """A record that is refused whole. The message names the field and the cause."""
+
+    def __init__(self, reason: Reason, message: str) -> None:
+        super().__init__(message)
+        self.reason = reason
+
+
+def quoted(value: object, limit: int = 60) -> str:
+    """Someone's name or value, short and with its control characters escaped, for a message."""
+    text = repr(value[: limit + 1] if isinstance(value, str) else value)
+    return text if len(text) <= limit else text[: limit - 1] + "…"
