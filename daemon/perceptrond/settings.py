@@ -62,3 +62,14 @@ class GroupSettings:
 class WebSettings:
     listen: str = "127.0.0.1:8710"
     token_file: Path | None = None
+
+
+@dataclass(frozen=True)
+class FileFormat:
+    """How a file is written. Whatever is None is detected."""
+
+    format: str | None = None
+    encoding: str | None = None
+    delimiter: str | None = None
+    decimal: str | None = None
+    header_line: int | None = None

@@ -1,0 +1,3 @@
+from perceptrond.cli.main import main
+
+main()

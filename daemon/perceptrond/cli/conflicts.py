@@ -1,0 +1,76 @@
+"""Settings that are each valid, but not together."""
+
+from itertools import combinations
+
+from perceptrond.cli.config import PASSWORD_VARIABLE
+from perceptrond.errors import UsageError
+from perceptrond.settings import Connection, GroupSettings, ModelSettings
+
+
+def flag(name: str) -> str:
+    return "--" + name.replace("_", "-")
+
+
+def _given(settings: object, *names: str) -> list[str]:
+    return [flag(name) for name in names if getattr(settings, name) is not None]
+
+
+def check_fields(settings: ModelSettings) -> None:
+    roles: dict[str, set[str]] = {
+        "label": {settings.label},
+        "id": {settings.id} if settings.id else set(),
+        "ignore": set(settings.ignore),
+        "categorical": set(settings.categorical),
+        "text": set(settings.text),
+    }
+    for first, second in combinations(roles, 2):
+        # An id is never a feature, so ignoring it as well contradicts nothing.
+        if (shared := roles[first] & roles[second]) and (first, second) != ("id", "ignore"):
+            raise UsageError(
+                f"The field {shared.pop()!r} is named by both --{first} and --{second}. Give it one role."
+            )
+
+
+def check_model(settings: ModelSettings) -> None:
+    check_fields(settings)
+    if settings.kernel == "designed" and (settings.gamma is None or settings.alpha is None):
+        raise UsageError(
+            "--kernel designed needs both --gamma and --alpha. `perceptrond plan` shows what a pair costs."
+        )
+    if settings.label_wait and settings.id is None:
+        raise UsageError("--label-wait needs --id: the field that joins a late label to its record.")
+    if not settings.label_wait and settings.label_timeout is not None:
+        raise UsageError("--label-timeout needs --label-wait N: without it no record waits for a label.")
+    if not settings.label_wait and settings.unlabelled_is == "negative":
+        raise UsageError("--unlabelled-is negative needs --label-wait N: it applies when a wait ends.")
+
+
+def check_connection(connection: Connection) -> None:
+    protocol = connection.security_protocol or "PLAINTEXT"
+    tls = _given(connection, "tls_ca", "tls_cert", "tls_key")
+    sasl = _given(connection, "sasl_mechanism", "sasl_username", "sasl_password_file")
+    if tls and not protocol.endswith("SSL"):
+        raise UsageError(f"{tls[0]} needs --security-protocol SSL or SASL_SSL.")
+    if connection.tls_key and not connection.tls_cert:
+        raise UsageError("--tls-key needs --tls-cert: the certificate that the key belongs to.")
+    if not protocol.startswith("SASL"):
+        if sasl:
+            raise UsageError(f"{sasl[0]} needs --security-protocol SASL_SSL or SASL_PLAINTEXT.")
+        return
+    for needed in ("sasl_mechanism", "sasl_username"):
+        if not getattr(connection, needed):
+            raise UsageError(f"--security-protocol {protocol} needs {flag(needed)}.")
+    if not (connection.sasl_password_file or connection.sasl_password):
+        raise UsageError(f"--security-protocol {protocol} needs --sasl-password-file or {PASSWORD_VARIABLE}.")
+
+
+def check_group(group: GroupSettings, label_wait: int | None) -> None:
+    """`label_wait` is None for a command that has no such setting."""
+    names = ("topic", "labels_topic", "predictions_topic", "dead_letter_topic")
+    topics = {flag(name): getattr(group, name) for name in names if getattr(group, name)}
+    topics["the state topic of --group"] = f"{group.group}-state"
+    for first, second in combinations(topics, 2):
+        if topics[first] == topics[second]:
+            raise UsageError(f"{first} and {second} are both {topics[first]}. Give each a topic of its own.")
+    if group.labels_topic and label_wait == 0:
+        raise UsageError("--labels-topic needs --label-wait N and --id: without them no record waits.")
