@@ -8,6 +8,8 @@ from perceptrond.view import ModelView
 
 # How often a loop publishes a model that is changing: what /predict sees is at most a second old.
 PUBLISH_SECONDS = 0.5
+# A loop that has not turned for this long is stuck: /healthz says so.
+STUCK_SECONDS = 60.0
 
 
 class Board:
@@ -18,6 +20,7 @@ class Board:
         self.owned: dict[int, ModelView] = {}
         self.followed: dict[int, ModelView] = {}  # Other processes' models, as last committed.
         self.not_ready: str | None = "starting"
+        self.note: str | None = None  # A line about the source, for the status page.
         self.broker_up: bool | None = None  # None where there is no broker.
         self.lag: dict[tuple[int, str, int], int] = {}  # By model, topic and partition.
         self.last_commit: dict[int, float] = {}  # Unix time, by model.
@@ -28,6 +31,9 @@ class Board:
 
     def seconds_since_turn(self) -> float:
         return self._clock() - self._last_turn
+
+    def is_turning(self) -> bool:
+        return self.seconds_since_turn() < STUCK_SECONDS
 
     def publish(self, model: int, view: ModelView) -> None:
         self.owned = {**self.owned, model: view}

@@ -1,0 +1,101 @@
+"""POST /predict: answers from a published copy of the model, so it neither changes nor delays learning."""
+
+import asyncio
+from concurrent.futures import Executor
+from typing import Any
+
+from aiohttp import web
+
+from mistakebound.rejection import MAX_RECORD_BYTES, Reason, Rejection
+from perceptrond.board import Board
+from perceptrond.records import parse
+from perceptrond.view import ModelView
+from perceptrond.web.refusal import Refusal, json_response
+
+MAX_BODY_BYTES = MAX_RECORD_BYTES
+MAX_RECORDS = 10_000
+BODY_SECONDS = 10.0
+# Bodies in memory at once, over all requests. Only bytes that arrived count, so a slow client holds little.
+MAX_HELD_BYTES = 32 * MAX_BODY_BYTES
+# One record up to this size costs less to answer on the spot than to hand to another thread.
+SMALL_BODY_BYTES = 4096
+
+
+class Predictor:
+    def __init__(self, board: Board, worker: Executor) -> None:
+        self._board = board
+        self._worker = worker
+        self._held_bytes = 0
+
+    async def answer(self, request: web.Request, model: int) -> web.Response:
+        _check_headers(request)
+        body = bytearray()
+        try:
+            await self._receive(request, body)
+            view = self._view(model)
+            if len(body) <= SMALL_BODY_BYTES and body.startswith(b"{"):
+                return _predict(view, bytes(body))
+            return await asyncio.get_running_loop().run_in_executor(self._worker, _predict, view, bytes(body))
+        finally:
+            self._held_bytes -= len(body)
+
+    def _view(self, model: int) -> ModelView:
+        view = self._board.view(model)
+        if view is None:
+            why = self._board.not_ready or "its owner has not committed it"
+            raise Refusal(503, f"Model {model} is not here yet: {why}. Try again shortly.")
+        return view
+
+    async def _receive(self, request: web.Request, body: bytearray) -> None:
+        try:
+            async with asyncio.timeout(BODY_SECONDS):
+                async for chunk in request.content.iter_any():
+                    body += chunk
+                    self._held_bytes += len(chunk)
+                    if len(body) > MAX_BODY_BYTES:
+                        raise _too_large()
+                    if self._held_bytes > MAX_HELD_BYTES and len(body) > SMALL_BODY_BYTES:
+                        raise Refusal(503, "Too many large requests are waiting. Try again shortly.")
+        except TimeoutError:
+            raise Refusal(408, f"The body did not arrive within {BODY_SECONDS:g} seconds.") from None
+        except (web.RequestPayloadError, ConnectionError):
+            raise Refusal(400, "The body was cut short or badly framed. Send it again.") from None
+
+
+def _check_headers(request: web.Request) -> None:
+    # A page of another site cannot send this type without a CORS preflight, which is never granted.
+    if request.content_type != "application/json":
+        raise Refusal(415, "Send the body as JSON, with 'Content-Type: application/json'.")
+    if request.headers.get("Content-Encoding", "identity").lower() != "identity":
+        raise Refusal(415, "Send the body uncompressed, without a Content-Encoding.")
+    if (request.content_length or 0) > MAX_BODY_BYTES:
+        raise _too_large()
+
+
+def _too_large() -> Refusal:
+    message = f"The body is over the limit of {MAX_BODY_BYTES >> 20} MiB. Send less at a time."
+    return Refusal(413, message, reason=Reason.TOO_LARGE)
+
+
+def _predict(view: ModelView, body: bytes) -> web.Response:
+    try:
+        parsed = parse(body)
+    except Rejection as rejection:
+        raise Refusal(400, str(rejection), reason=rejection.reason) from None
+    many = isinstance(parsed, list)
+    records = parsed if many else [parsed]
+    if len(records) > MAX_RECORDS:
+        message = f"The list is over the limit of {MAX_RECORDS:,} records. Send fewer at a time."
+        raise Refusal(413, message, reason=Reason.TOO_LARGE)
+
+    answers = view.predict([_as_record(record) for record in records])
+    for index, answer in enumerate(answers):
+        if isinstance(answer, Rejection):
+            raise Refusal(400, str(answer), reason=answer.reason, **({"index": index} if many else {}))
+    return json_response(answers if many else answers[0])
+
+
+def _as_record(value: Any) -> dict[str, Any] | Rejection:
+    if isinstance(value, dict):
+        return value
+    return Rejection(Reason.NOT_OBJECT, 'a record must be a JSON object, such as {"amount": 12.5}')

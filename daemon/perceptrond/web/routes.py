@@ -1,0 +1,122 @@
+"""The routes. The event loop only moves bytes: real work goes to a thread for each kind of request."""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator, Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+from aiohttp import web
+from aiohttp.typedefs import Handler
+from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
+
+from perceptrond.board import Board
+from perceptrond.web import metrics, page
+from perceptrond.web.access import Access
+from perceptrond.web.predict import Predictor
+from perceptrond.web.refusal import Refusal, json_response
+from perceptrond.web.status import Status
+
+SAMPLE_SECONDS = 1.0
+
+T = TypeVar("T")
+
+
+def application(board: Board, access: Access) -> web.Application:
+    routes = _Routes(board, access)
+    app = web.Application(middlewares=[_answer])
+    app.add_routes(
+        [
+            web.get("/", routes.page),
+            web.get("/status.json", routes.status),
+            web.get("/metrics", routes.metrics),
+            web.get("/healthz", routes.healthz),
+            web.get("/readyz", routes.readyz),
+            web.post("/predict", routes.predict),
+        ]
+    )
+    app.cleanup_ctx.append(routes.background)
+    return app
+
+
+@web.middleware
+async def _answer(request: web.Request, handler: Handler) -> web.StreamResponse:
+    try:
+        response = await handler(request)
+    except Refusal as refusal:
+        response = refusal.response()
+    response.headers.update(
+        {"Cache-Control": "no-store", "X-Content-Type-Options": "nosniff", "Server": "perceptrond"}
+    )
+    return response
+
+
+class _Routes:
+    def __init__(self, board: Board, access: Access) -> None:
+        self._board = board
+        self._access = access
+        # A queue each, so that no kind of request waits behind another.
+        self._workers = {kind: ThreadPoolExecutor(1, kind) for kind in ("metrics", "status", "predict")}
+        self._predictor = Predictor(board, self._workers["predict"])
+        self._predict_counters = metrics.PredictCounters()
+        self._registry = metrics.registry(board, self._predict_counters)
+        self._status = Status(board)
+        self._page = page.assemble()
+
+    async def page(self, request: web.Request) -> web.Response:
+        headers = {"Content-Security-Policy": self._page.content_security_policy}
+        return web.Response(body=self._page.html, content_type="text/html", charset="utf-8", headers=headers)
+
+    async def status(self, request: web.Request) -> web.Response:
+        self._access.check_host(request)
+        model = self._model(request, "curves") if "curves" in request.query else None
+        return await self._on("status", lambda: json_response(self._status.document(model)))
+
+    async def metrics(self, request: web.Request) -> web.Response:
+        body = await self._on("metrics", lambda: generate_latest(self._registry))
+        return web.Response(body=body, headers={"Content-Type": CONTENT_TYPE_PLAIN_0_0_4})
+
+    async def healthz(self, request: web.Request) -> web.Response:
+        if self._board.is_turning():
+            return web.Response(text="ok\n")
+        seconds = self._board.seconds_since_turn()
+        return web.Response(status=503, text=f"the loop has not turned for {seconds:.0f} seconds\n")
+
+    async def readyz(self, request: web.Request) -> web.Response:
+        reason = self._board.not_ready
+        return (
+            web.Response(text="ready\n") if reason is None else web.Response(status=503, text=f"{reason}\n")
+        )
+
+    async def predict(self, request: web.Request) -> web.Response:
+        started = time.perf_counter()
+        try:
+            self._access.check_predict(request)
+            response = await self._predictor.answer(request, self._model(request, "model"))
+        except Refusal as refusal:
+            response = refusal.response()
+        self._predict_counters.requests[response.status] += 1
+        self._predict_counters.seconds += time.perf_counter() - started
+        return response
+
+    async def background(self, app: web.Application) -> AsyncIterator[None]:
+        sampler = asyncio.create_task(self._keep_sampling())
+        yield
+        sampler.cancel()
+        await asyncio.wait([sampler])
+        for worker in self._workers.values():
+            worker.shutdown(wait=False, cancel_futures=True)
+
+    async def _keep_sampling(self) -> None:
+        while True:
+            await self._on("status", self._status.sample)
+            await asyncio.sleep(SAMPLE_SECONDS)
+
+    async def _on(self, worker: str, work: Callable[[], T]) -> T:
+        return await asyncio.get_running_loop().run_in_executor(self._workers[worker], work)
+
+    def _model(self, request: web.Request, parameter: str) -> int:
+        asked, models = request.query.get(parameter, "0"), len(self._board.counters)
+        if not (asked.isdecimal() and len(asked) < 10 and int(asked) < models):
+            raise Refusal(400, f"There is no such model. Use ?{parameter}=N, with N from 0 to {models - 1}.")
+        return int(asked)

@@ -1,0 +1,40 @@
+"""GET /status.json: the reports of the models that this process has, and how the process is doing."""
+
+from collections import defaultdict
+from importlib.metadata import version
+from typing import Any
+
+from perceptrond.board import Board
+from perceptrond.web.history import History
+
+
+class Status:
+    """Call it from one thread."""
+
+    def __init__(self, board: Board) -> None:
+        self._board = board
+        self._version = version("perceptrond")
+        self._histories: defaultdict[int, History] = defaultdict(History)
+
+    def sample(self) -> None:
+        for model, view in (self._board.followed | self._board.owned).items():
+            self._histories[model].add(view.report())
+
+    def document(self, curves_of: int | None = None) -> dict[str, Any]:
+        board, owned = self._board, self._board.owned
+        views = dict(sorted((board.followed | owned).items()))
+        document = {
+            "version": self._version,
+            "healthy": board.is_turning(),
+            "not_ready": board.not_ready,
+            "broker_up": board.broker_up,
+            "note": board.note,
+            "owned": sorted(owned),
+            "lag": sum(board.lag.values()) if board.lag else None,
+            "models": [view.report() | {"warnings": list(view.warnings)} for view in views.values()],
+        }
+        if curves_of is not None and views:
+            model = curves_of if curves_of in views else min(views)
+            self._histories[model].add(views[model].report())
+            document["curves"] = {"model": model, **self._histories[model].columns()}
+        return document
