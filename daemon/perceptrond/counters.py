@@ -13,6 +13,7 @@ LATE_LABEL_RESULTS = ("matched", "expired", "repeated", "unmatched")
 class Counters:
     """The model's thread adds to these. Every key exists from the start, so others may read at any time."""
 
+    records: int = 0  # Everything that came in: learned, scored, waiting or rejected.
     examples: int = 0
     mistakes: dict[str, int] = field(default_factory=lambda: dict.fromkeys(PREDICTORS, 0))
     outcomes: dict[str, int] = field(default_factory=lambda: dict.fromkeys(OUTCOMES, 0))
