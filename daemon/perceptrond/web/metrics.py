@@ -17,6 +17,7 @@ PREFIX = "perceptrond_"
 
 # A name that ends in _total is a counter, and any other is a gauge.
 HELP = {
+    "records_total": "Records taken in, whatever became of them.",
     "examples_total": "Labelled examples learned.",
     "mistakes_total": "Examples predicted wrongly before they were learned.",
     "outcomes_total": "The served prediction against the label.",
@@ -45,6 +46,7 @@ HELP = {
     "last_commit_timestamp_seconds": "When the model was last committed, in Unix time.",
     "broker_up": "1 if the broker answered the last probe, else 0.",
     "ready": "1 while /readyz answers 200, else 0.",
+    "last_turn_age_seconds": "Time since the loop last turned.",
     "predict_requests_total": "Requests to POST /predict, by the answer's status.",
     "predict_seconds_total": "Time taken by those requests, summed.",
     "build_info": "Always 1. The labels give the versions.",
@@ -102,6 +104,7 @@ class _BoardCollector(Collector):
         if board.broker_up is not None:
             yield Sample("broker_up", board.broker_up, {})
         yield Sample("ready", board.not_ready is None, {})
+        yield Sample("last_turn_age_seconds", board.seconds_since_turn(), {})
         for code, requests in self._predict.requests.items():
             yield Sample("predict_requests_total", requests, {"code": str(code)})
         yield Sample("predict_seconds_total", self._predict.seconds, {})
@@ -114,6 +117,7 @@ def _family(name: str) -> Metric:
 
 
 def _counted(counters: Counters, labels: dict[str, str]) -> Iterator[Sample]:
+    yield Sample("records_total", counters.records, labels)
     yield Sample("examples_total", counters.examples, labels)
     yield Sample("log_loss_total", counters.log_loss, labels)
     yield Sample("predictions_total", counters.predictions, labels)

@@ -1,0 +1,122 @@
+# A model's series are grouped by job and model, so an alert follows it from one process to the next.
+# After a change here, run: python -m deploy.generate
+groups:
+  - name: perceptrond-process
+    rules:
+      - alert: PerceptrondDown
+        expr: up{job=~".*perceptrond.*"} == 0 or absent(up{job=~".*perceptrond.*"})
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: Prometheus cannot reach perceptrond.
+          runbook: docs/alerts.md#perceptronddown
+
+      - alert: PerceptrondBrokerDown
+        expr: max by (job) (perceptrond_broker_up) == 0
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: No perceptrond process can reach Kafka.
+          runbook: docs/alerts.md#perceptrondbrokerdown
+
+      - alert: PerceptrondUnowned
+        expr: |
+          max by (job, model) (perceptrond_model_owned) == 0
+          and on (job) max by (job) (perceptrond_broker_up) == 1
+        for: 10m
+        labels: {severity: critical}
+        annotations:
+          summary: Kafka answers, but no process is learning the model.
+          runbook: docs/alerts.md#perceptrondunowned
+
+      # A loop that has stopped no longer updates its lag, hence the second half.
+      - alert: PerceptrondStuck
+        expr: |
+          (
+            sum by (job, model) (perceptrond_consumer_lag_records) > 0
+            and sum by (job, model) (rate(perceptrond_records_total[5m])) == 0
+          )
+          or max by (job, model) (
+            perceptrond_model_owned == 1 and on (job, instance) perceptrond_last_turn_age_seconds > 60
+          )
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: Records are waiting, and the model takes none in.
+          runbook: docs/alerts.md#perceptrondstuck
+
+      # An idle model commits only hourly. One that has never committed has no timestamp at all.
+      - alert: PerceptrondNotCommitting
+        expr: |
+          sum by (job, model) (rate(perceptrond_records_total[5m])) > 0
+          unless
+          time() - max by (job, model) (max_over_time(perceptrond_last_commit_timestamp_seconds[5m])) < 300
+        for: 10m
+        labels: {severity: critical}
+        annotations:
+          summary: The model takes records in, and saves nothing.
+          runbook: docs/alerts.md#perceptrondnotcommitting
+
+      - alert: PerceptrondRejecting
+        expr: |
+          sum by (job, model) (rate(perceptrond_rejected_total{reason!="tombstone"}[5m]))
+          / sum by (job, model) (rate(perceptrond_records_total[5m])) > 0.01
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: Over 1% of records are rejected.
+          runbook: docs/alerts.md#perceptrondrejecting
+
+  - name: perceptrond-model
+    rules:
+      # A bound can be exactly tight, so rounding is allowed for.
+      - alert: PerceptrondAboveBound
+        expr: |
+          max by (job, model, bound, span) (
+            (
+              perceptrond_mistake_bound_ratio{bound="sharp"}
+              or perceptrond_mistake_bound_ratio{bound="theorem10"}
+                and on (job, instance, model) perceptrond_theorem10_applies == 1
+            ) + 1e-6
+            < on (job, instance, model, span) group_left perceptrond_mistake_ratio{predictor="perceptron"}
+          )
+        labels: {severity: warning}
+        annotations:
+          summary: The Perceptron has made more mistakes than a proof allows. This is a bug.
+          runbook: docs/alerts.md#perceptrondabovebound
+
+      # Both spans count examples, not minutes, so the rule holds at any throughput. The second half
+      # asks for 100 units of extra hinge loss, so that a few stray labels do not double a tiny term.
+      - alert: PerceptrondDrift
+        expr: |
+          max by (job, model) (perceptrond_mistake_bound_term_ratio{bound="sharp", term="noise", span="recent"})
+          > 2 *
+          max by (job, model) (perceptrond_mistake_bound_term_ratio{bound="sharp", term="noise", span="lifetime"})
+          and
+          max by (job, model) (perceptrond_mistake_bound_term_ratio{bound="sharp", term="noise", span="recent"})
+          * max by (job, model) (perceptrond_recent_examples) > 200
+        keep_firing_for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: What the model had learned no longer explains the stream.
+          runbook: docs/alerts.md#perceptronddrift
+
+      - alert: PerceptrondWorseThanBaseline
+        expr: |
+          (
+            max by (job, model) (perceptrond_mistake_ratio{span="recent", predictor="served"})
+            - 1.1 * min by (job, model) (perceptrond_mistake_ratio{span="recent", predictor=~"majority|previous"})
+          ) * max by (job, model) (perceptrond_recent_examples) > 20
+        for: 30m
+        labels: {severity: warning}
+        annotations:
+          summary: A guess that ignores the features beats the served prediction.
+          runbook: docs/alerts.md#perceptrondworsethanbaseline
+
+      - alert: PerceptrondBudgetTooSmall
+        expr: max by (job, model) (perceptrond_eviction_loss_ratio) > 0.1
+        for: 30m
+        labels: {severity: info}
+        annotations:
+          summary: Evictions have thrown away over a tenth of what was learned.
+          runbook: docs/alerts.md#perceptrondbudgettoosmall
