@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.optimize import linprog, nnls
 
+from mistakebound.theory.guarantees import OutOfRange, require_between
 from mistakebound.theory.polynomial import OddPolynomial
 
 Array = NDArray[np.float64]
@@ -25,7 +26,7 @@ _MOST_ROUNDS = 30
 _SLACKS = (1e-6, 1e-3)
 
 
-class OutOfReach(ValueError):
+class OutOfReach(OutOfRange):
     """γ and α are in range, but double precision finds no polynomial for them."""
 
 
@@ -57,10 +58,8 @@ def least_B_polynomial(gamma: float, alpha: float) -> OddPolynomial:
 
 
 def _check_range(gamma: float, alpha: float) -> None:
-    if not 0 < gamma < 1:
-        raise ValueError(f"Equation 9 needs 0 < gamma < 1, not {gamma:g}")
-    if not 1 < alpha < math.inf:
-        raise ValueError(f"Equation 9 needs a finite alpha > 1, not {alpha:g}")
+    require_between("Equation 9", 0, 1, gamma=gamma)
+    require_between("Equation 9", 1, math.inf, alpha=alpha)
 
 
 def _cheapest(programme: Programme, terms: int, gamma: float, alpha: float) -> OddPolynomial:
@@ -70,8 +69,8 @@ def _cheapest(programme: Programme, terms: int, gamma: float, alpha: float) -> O
             if found := _exchange(programme, terms, gamma, alpha, slack):
                 return found
     raise OutOfReach(
-        f"found no polynomial of degree {2 * terms - 1} or less for gamma {gamma:g} and alpha {alpha:g}; "
-        f"raise either (the range is about alpha ≥ 1.5 and gamma × alpha ≥ 0.1)"
+        f"No polynomial of degree {2 * terms - 1} or less was found for gamma {gamma:g} and alpha {alpha:g}. "
+        f"Raise either: the solver's range is about alpha ≥ 1.5 and gamma × alpha ≥ 0.1"
     )
 
 

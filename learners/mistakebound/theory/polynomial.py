@@ -21,7 +21,7 @@ class OddPolynomial:
     coefficients: tuple[float, ...]
 
     def __call__(self, z: ArrayLike) -> Any:
-        return z * polyval(np.square(z), self.coefficients)
+        return np.multiply(z, polyval(np.square(z), self.coefficients))
 
     @property
     def degree(self) -> int:
