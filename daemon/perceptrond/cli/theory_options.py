@@ -21,7 +21,7 @@ def gamma_option(**attributes: Any) -> Decorator:
 
 def alpha_option(**attributes: Any) -> Decorator:
     factor = number(
-        f"in the range 1 < alpha ≤ 1e9 (Theorems 1 and 10 need alpha ≥ 5)",
+        "in the range 1 < alpha ≤ 1e9 (Theorems 1 and 10 need alpha ≥ 5)",
         lambda x: 1 < x <= 1e9,
     )
     purpose = "Allow 1 + alpha times that halfspace's margin errors. Lower costs more."

@@ -9,6 +9,7 @@ from collections.abc import Callable
 from functools import lru_cache
 
 import numpy as np
+from numpy.polynomial.polynomial import polytrim
 from numpy.typing import NDArray
 from scipy.optimize import linprog, nnls
 
@@ -90,7 +91,8 @@ def _exchange(
         solution = programme(rows, floors)
         if solution is None or not solution.any():
             return None
-        shape = OddPolynomial(tuple(np.trim_zeros(solution, "b").tolist()))
+        # A negligible leading term would overflow the search for roots.
+        shape = OddPolynomial(tuple(polytrim(solution, 1e-18 * abs(solution).max()).tolist()))
         extrema = np.append(shape.extrema(0, gamma)[1:], shape.extrema(gamma, 1))
         least = shape(extrema[extrema >= gamma]).min() * (1 - slack / 100)
         if abs(shape(extrema)).max() <= alpha * least and least >= gamma * (1 - slack):
@@ -104,7 +106,8 @@ def _exchange(
 def _least_norm1(rows: Array, floors: Array) -> Array | None:
     """The linear programme, with β split into its positive and negative parts."""
     terms = rows.shape[1]
-    result = linprog(np.ones(2 * terms), np.hstack([-rows, rows]), -floors, method="highs-ds")
+    exact = {"primal_feasibility_tolerance": 1e-9}
+    result = linprog(np.ones(2 * terms), np.hstack([-rows, rows]), -floors, method="highs-ds", options=exact)
     return result.x[:terms] - result.x[terms:] if result.success else None
 
 
