@@ -1,0 +1,141 @@
+"""Questions about topics and groups."""
+
+import contextlib
+import threading
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal, NamedTuple
+
+from kafka import KafkaAdminClient, TopicPartition, errors
+from kafka.admin import ConfigResource, ConfigResourceType, OffsetSpec
+
+from perceptrond.errors import UsageError
+from perceptrond.kafka.batches import Partition
+from perceptrond.kafka.clients import open_client
+from perceptrond.kafka.failures import Denied, Interrupted, translated
+from perceptrond.settings import Connection
+
+# "end" is the high watermark. "stable" stops before the first open transaction.
+Edge = Literal["start", "stable", "end"]
+
+
+@dataclass(frozen=True)
+class Topic:
+    id: str | None  # Changes when the topic is deleted and made again.
+    partitions: int
+    replicas: int = field(compare=False)
+
+
+class TopicConfig(NamedTuple):
+    cleanup_policy: str
+    max_message_bytes: int
+
+
+class Cluster:
+    """Safe from any thread. It connects when first asked, and again after any interruption."""
+
+    def __init__(self, connection: Connection) -> None:
+        self.connection = connection
+        self._lock = threading.Lock()
+        self._client: Any = None
+
+    def close(self) -> None:
+        client, self._client = self._client, None
+        if client:
+            client.close()
+
+    def topics(self, names: Collection[str]) -> dict[str, Topic]:
+        """Those of the topics that exist."""
+        found = {}
+        with self._admin("look up topics") as admin:
+            for topic in admin.describe_topics(list(names)):
+                name, error = topic["name"], errors.for_code(topic["error_code"])
+                if error is errors.NoError:
+                    replicas = [len(partition["replica_nodes"]) for partition in topic["partitions"]]
+                    found[name] = Topic(topic.get("topic_id"), len(replicas), min(replicas, default=1))
+                elif error is not errors.UnknownTopicOrPartitionError:
+                    raise error(name)
+        return found
+
+    def config(self, topic: str) -> TopicConfig:
+        with self._admin(f"read the settings of {topic}") as admin:
+            resource = ConfigResource(ConfigResourceType.TOPIC, topic)
+            values = admin.describe_configs([resource], config_filter="all")["topic"][topic]
+            if values:
+                return TopicConfig(
+                    values["cleanup.policy"]["value"], int(values["max.message.bytes"]["value"])
+                )
+            # The library drops the error code, so ask whether it was a refusal.
+            described = admin.describe_topics([topic])[0]
+            if not described["error_code"] and "DESCRIBE_CONFIGS" not in described["authorized_operations"]:
+                raise Denied(f"DescribeConfigs on the topic {topic}")
+            raise errors.UnknownTopicOrPartitionError(topic)
+
+    def create(self, topic: str, partitions: int, replicas: int, configs: Mapping[str, str]) -> None:
+        """Create it, unless it exists."""
+        with self._admin(f"create {topic}") as admin:
+            wanted = {
+                topic: {"num_partitions": partitions, "replication_factor": replicas, "configs": configs}
+            }
+            [result] = admin.create_topics(wanted, raise_errors=False)["topics"]
+            error = errors.for_code(result["error_code"])
+            if issubclass(error, errors.AuthorizationError):
+                raise Denied(f"Create on the topic {topic}, unless that is made for it")
+            if error in (errors.PolicyViolationError, errors.InvalidConfigurationError):
+                raise UsageError(
+                    f"The broker will not create {topic}: {result['error_message']} Create it yourself."
+                )
+            if error not in (errors.NoError, errors.TopicAlreadyExistsError):
+                raise error(result["error_message"])
+
+    def offsets(self, partitions: Collection[Partition], edge: Edge) -> dict[Partition, int]:
+        spec = OffsetSpec.EARLIEST if edge == "start" else OffsetSpec.LATEST
+        return self._list_offsets(
+            partitions, spec, "read_committed" if edge == "stable" else "read_uncommitted"
+        )
+
+    def offsets_at(self, partitions: Collection[Partition], time_ms: int) -> dict[Partition, int]:
+        """Each partition's first record from that time on, or its end if there is none."""
+        ends = self.offsets(partitions, "stable")
+        found = self._list_offsets(partitions, max(0, time_ms), "read_committed")
+        return {partition: offset if offset >= 0 else ends[partition] for partition, offset in found.items()}
+
+    def group_offsets(self, group: str) -> dict[Partition, int]:
+        with self._admin("read the group's offsets") as admin:
+            found = admin.list_group_offsets(group)[group]
+        return {Partition(*partition): at.offset for partition, at in found.items() if at.offset >= 0}
+
+    def members(self, group: str) -> dict[str, set[Partition]]:
+        """What the coordinator has given each member, by client id. Nothing, in a rebalance."""
+        with self._admin("describe the group") as admin:
+            described = admin.describe_groups([group])[group]
+            error = described["error"] or ""
+            if "GroupAuthorizationFailed" in error:
+                raise errors.GroupAuthorizationFailedError(group)
+            if error and "GroupIdNotFound" not in error:
+                raise errors.KafkaError(error)
+        return {
+            member["client_id"]: {
+                Partition(topic["topic"], number)
+                for topic in (member["member_assignment"] or {}).get("assigned_partitions", ())
+                for number in topic["partitions"]
+            }
+            for member in described["members"]
+        }
+
+    def _list_offsets(self, partitions: Collection[Partition], spec: int, level: str) -> dict[Partition, int]:
+        with self._admin("look up offsets") as admin:
+            found = admin.list_partition_offsets({TopicPartition(*each): spec for each in partitions}, level)
+        return {Partition(*partition): at.offset for partition, at in found.items()}
+
+    @contextlib.contextmanager
+    def _admin(self, doing: str) -> Iterator[Any]:
+        with self._lock:
+            if self._client is None:
+                self._client = open_client(KafkaAdminClient, self.connection)
+            try:
+                with translated(doing):
+                    yield self._client
+            except Interrupted:
+                self.close()
+                raise
