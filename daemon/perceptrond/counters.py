@@ -20,5 +20,8 @@ class Counters:
     log_loss: float = 0.0
     evictions: int = 0
     predictions: int = 0
+    failed_commits: int = 0  # Each takes the model back to its last commit.
+    data_losses: int = 0  # Gaps in the input that --on-data-loss skip has passed.
+    lost_records: int = 0  # The offsets in those gaps, where that is known.
     rejected: dict[str, int] = field(default_factory=lambda: {reason.value: 0 for reason in Reason})
     late_labels: dict[str, int] = field(default_factory=lambda: dict.fromkeys(LATE_LABEL_RESULTS, 0))
