@@ -1,0 +1,163 @@
+"""One model's way through: records in; predictions, rejections and a report out."""
+
+import dataclasses
+import logging
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import msgspec
+
+from mistakebound.arrays import Record, copied
+from mistakebound.compiler import when_compiling
+from mistakebound.config import Config
+from mistakebound.examples import UNLABELLED
+from mistakebound.learner import Learner
+from mistakebound.rejection import Reason, Rejection, quoted
+from mistakebound.report import OUTCOMES, counts_since
+from perceptrond.advice import Advice
+from perceptrond.counters import Counters
+from perceptrond.errors import UsageError
+from perceptrond.late_labels import LateLabels
+from perceptrond.records import Fields, Id, Raw, id_text, new_encoder
+from perceptrond.settings import ModelSettings
+from perceptrond.view import ModelView, predictions_of
+
+log = logging.getLogger(__name__)
+
+
+class Processed(NamedTuple):
+    """Each item comes with its record's place in the batch."""
+
+    predictions: list[tuple[int, bytes]]
+    rejections: list[tuple[int, Rejection]]
+
+
+def config_of(settings: ModelSettings) -> Config:
+    return Config(**{field.name: getattr(settings, field.name) for field in dataclasses.fields(Config)})
+
+
+def prepare() -> None:
+    """Load the compiled code, or compile it and say so."""
+    with when_compiling(
+        lambda: log.info("compiling the learner for this machine, which takes under a minute")
+    ):
+        pipeline = Pipeline(ModelSettings())
+        pipeline.process([{"x": float(i), "label": i % 2} for i in range(40)])
+        Learner.load(Config(), pipeline.learner.save())
+
+
+class Pipeline:
+    """One thread owns it. Results never depend on where a batch ends."""
+
+    def __init__(
+        self,
+        settings: ModelSettings,
+        model: int = 0,
+        *,
+        counters: Counters | None = None,
+        predictions: bool = False,
+        learner: Learner | None = None,
+    ) -> None:
+        self.settings, self.model = settings, model
+        try:
+            self.learner = learner or Learner(config_of(settings))
+        except ValueError as error:
+            raise UsageError(str(error)) from None
+        self._counters, self._wants_predictions = counters or Counters(), predictions
+        self._fields, self._encoder = Fields(settings), new_encoder(settings)
+        self._advice = Advice(settings, model)
+        self.late_labels = LateLabels(settings, self._encoder)
+        self.rejected: Counter[str] = Counter()
+
+    @property
+    def warnings(self) -> Sequence[str]:
+        return self._advice.warnings
+
+    def process(self, records: Sequence[Raw], times: Sequence[int] | None = None) -> Processed:
+        """Take a batch. `times` are the records' own, in milliseconds."""
+        before, late_before = copied(self.learner.tally), dict(self.late_labels.results)
+        predicted, rejections = self._encode(records, times)
+        examples = self._encoder.take()
+        if self.settings.label_wait:
+            forecasts = self.late_labels.run(self.learner, examples)
+        else:
+            forecasts = self.learner.run(examples)
+        predictions = []
+        if predicted:
+            indices, numbers, ids = zip(*predicted, strict=True)
+            encoded = map(msgspec.json.encode, predictions_of(forecasts[list(numbers)], ids, self.model))
+            predictions = list(zip(indices, encoded, strict=True))
+        processed = Processed(predictions, rejections)
+        self._counters.records += len(records)
+        self._count(processed, before, late_before)
+        self._advice.watch(examples, len(records), rejections, self.learner.names_recycled)
+        return processed
+
+    def _encode(
+        self, records: Sequence[Raw], times: Sequence[int] | None
+    ) -> tuple[list[tuple[int, int, Id]], list[tuple[int, Rejection]]]:
+        """Returns the records to predict, each with its example's number and its id, and those rejected."""
+        split, encoder, late, wanted = (
+            self._fields.split,
+            self._encoder,
+            self.settings.label_wait,
+            self._wants_predictions,
+        )
+        predicted, rejections = [], []
+        for index, raw in enumerate(records):
+            try:
+                record, label, identity = split(raw)
+                if late:
+                    example = self.late_labels.take(
+                        record, label, id_text(identity), times[index] if times else 0
+                    )
+                elif label != UNLABELLED or wanted:
+                    example = encoder.add(record, label)
+                else:
+                    field = quoted(self.settings.label)
+                    raise Rejection(
+                        Reason.NO_LABEL, f"there is no label in field {field}; --label names its field"
+                    )
+            except Rejection as rejection:
+                rejections.append((index, rejection.with_traceback(None)))
+                continue
+            if wanted and example is not None:
+                predicted.append((index, example, identity))
+        return predicted, rejections
+
+    def _count(self, processed: Processed, before: Record, late_before: dict[str, int]) -> None:
+        counters, tally = self._counters, self.learner.tally
+        new = counts_since(tally, before)
+        counters.examples += new["examples"]
+        mistakes = {
+            "perceptron": new["mistakes"],
+            "served": new["served_mistakes"],
+            **new["baseline_mistakes"],
+        }
+        for predictor, count in mistakes.items():
+            counters.mistakes[predictor] += count
+        for outcome in OUTCOMES:
+            counters.outcomes[outcome] += int(tally[outcome] - before[outcome])
+        counters.log_loss += float(tally["log_loss"] - before["log_loss"])
+        counters.evictions += int(tally["evictions"] - before["evictions"])
+        counters.predictions += len(processed.predictions)
+        for result, count in self.late_labels.results.items():
+            counters.late_labels[result] += count - late_before[result]
+        for _, rejection in processed.rejections:
+            counters.rejected[rejection.reason.value] += 1
+            self.rejected[rejection.reason.value] += 1
+
+    def _own_counts(self) -> dict[str, Any]:
+        return {
+            "rejected": self.rejected.total(),
+            "rejected_by_reason": dict(sorted(self.rejected.items())),
+            "waiting_records": len(self.late_labels.records),
+            "late_labels": dict(self.late_labels.results),
+        }
+
+    def report(self) -> dict[str, Any]:
+        return self.view().report()
+
+    def view(self) -> ModelView:
+        return ModelView(self.settings, self.model, self.learner, self._own_counts(), self.warnings)

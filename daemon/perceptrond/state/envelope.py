@@ -1,0 +1,41 @@
+"""The frame around a snapshot, the same in every format version: mark, version, length and checksum."""
+
+import hashlib
+import struct
+
+from perceptrond.errors import UsageError
+
+FORMAT_VERSION = 1
+MARK = b"perceptrond\0"
+_HEADER = struct.Struct(f"<{len(MARK)}sIQ")
+_CHECKSUM_BYTES = 32
+
+
+class SnapshotError(UsageError):
+    """A snapshot that cannot be used."""
+
+
+def seal(body: bytes, version: int = FORMAT_VERSION) -> bytes:
+    framed = _HEADER.pack(MARK, version, len(body)) + body
+    return framed + hashlib.sha256(framed).digest()
+
+
+def unseal(snapshot: bytes) -> bytes:
+    if not snapshot.startswith(MARK) and not MARK.startswith(snapshot):
+        raise SnapshotError("this is not a perceptrond snapshot, or its start is corrupt")
+    if len(snapshot) < _HEADER.size:
+        raise SnapshotError(f"the snapshot is cut short, at {len(snapshot)} bytes")
+    _, version, length = _HEADER.unpack_from(snapshot)
+    whole = _HEADER.size + length + _CHECKSUM_BYTES
+    if len(snapshot) < whole:
+        raise SnapshotError(
+            f"the snapshot is cut short or corrupt: it has {len(snapshot):,} of {whole:,} bytes"
+        )
+    if hashlib.sha256(snapshot[:-_CHECKSUM_BYTES]).digest() != snapshot[-_CHECKSUM_BYTES:]:
+        raise SnapshotError("the snapshot is corrupt: its checksum does not match")
+    if version > FORMAT_VERSION:
+        raise SnapshotError(
+            f"the snapshot is of a newer format, version {version}, and this release reads up to "
+            f"{FORMAT_VERSION}; upgrade perceptrond"
+        )
+    return snapshot[_HEADER.size : -_CHECKSUM_BYTES]

@@ -1,0 +1,60 @@
+"""The served probability: Bayesian probit regression on the other predictors' scores."""
+
+import math
+
+import numpy as np
+
+from mistakebound import probit
+from mistakebound.arrays import Floats, Record, layout, record
+from mistakebound.compiler import compiled
+
+# The inputs. The previous label tells much in a stream ordered by time; elsewhere its weight stays near 0.
+PERCEPTRON, AVERAGE, READOUT, LINEAR, PREVIOUS, CONSTANT = range(6)
+INPUTS = 6
+
+_NOISE = 2.55
+_PRIOR = 0.1
+_WANDER = 1e-5  # The variance that each weight gains a round.
+
+_BLEND = layout(mean=(np.float64, INPUTS), covariance=(np.float64, (INPUTS, INPUTS)))
+
+# What was served for one example. A late label is judged against it, and teaches the blend through it.
+FORECAST = layout(inputs=(np.float64, INPUTS), score=np.float64, probability=np.float64, positive=np.int64)
+
+
+def new_blend() -> Record:
+    blend = record(_BLEND)
+    blend["mean"][[PERCEPTRON, AVERAGE, READOUT, LINEAR]] = 1 / 3
+    blend["covariance"][:] = _PRIOR * np.eye(INPUTS)
+    return blend
+
+
+@compiled
+def _score_and_variance(blend: Record, inputs: Floats, s: Floats) -> tuple[float, float]:
+    score, variance = 0.0, _NOISE
+    for i in range(INPUTS):
+        total = 0.0
+        for j in range(INPUTS):
+            total += blend.covariance[i, j] * inputs[j]
+        s[i] = total
+        score += blend.mean[i] * inputs[i]
+        variance += total * inputs[i]
+    return score, max(variance, _NOISE)
+
+
+@compiled
+def probability(blend: Record, inputs: Floats, s: Floats) -> float:
+    score, variance = _score_and_variance(blend, inputs, s)
+    return probit.cdf(score / math.sqrt(variance))
+
+
+@compiled
+def update(blend: Record, inputs: Floats, label: int, s: Floats) -> None:
+    score, variance = _score_and_variance(blend, inputs, s)
+    pull, shrink = probit.step(label, score, variance)
+    for i in range(INPUTS):
+        blend.mean[i] += pull * s[i]
+        for j in range(INPUTS):
+            blend.covariance[i, j] -= shrink * (s[i] * s[j])
+        if blend.covariance[i, i] < _PRIOR:  # An input that is always 0 would gain without end.
+            blend.covariance[i, i] += _WANDER

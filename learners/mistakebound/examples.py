@@ -1,0 +1,29 @@
+"""A batch of examples as arrays: what the encoder makes and the compiled loop reads."""
+
+from typing import NamedTuple
+
+from mistakebound.arrays import Floats, Ints
+from mistakebound.rejection import MAX_FIELDS
+
+UNLABELLED = 0
+
+
+class Rows(NamedTuple):
+    """Example i has the features from starts[i] to starts[i + 1], in the order of their names."""
+
+    starts: Ints
+    keys: Ints
+    values: Floats  # NaN for a category or a word, which has no number.
+    labels: Ints  # ±1, or UNLABELLED to be scored and not learned.
+
+
+class Examples(NamedTuple):
+    rows: Rows
+    name_numbers: Ints  # Each feature's place in `names`.
+    names: list[str]
+
+    def features(self, i: int, most: int = MAX_FIELDS) -> dict[str, float]:
+        start, end = self.rows.starts[i : i + 2].tolist()
+        span = slice(start, min(end, start + most))
+        names = map(self.names.__getitem__, self.name_numbers[span].tolist())
+        return dict(zip(names, self.rows.values[span].tolist(), strict=True))

@@ -1,0 +1,70 @@
+"""The kernels. Each is a function of ⟨x, x'⟩ and the two squared norms."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from mistakebound.arrays import Floats
+from mistakebound.compiler import compiled
+
+THEOREM10, DESIGNED, RBF = range(3)
+Bx = 2.0  # K(x, x) ≤ Bx in the unit ball.
+NAMES = ("theorem10", "designed", "rbf")
+
+
+class Kernel(NamedTuple):
+    kind: int
+    coefficients: Floats  # Theorem 3's |βⱼ|, for the odd powers.
+    norm1: float
+
+
+def new_kernel(name: str, gamma: float | None = None, alpha: float | None = None) -> Kernel:
+    if name not in NAMES:
+        raise ValueError(f"kernel must be one of {', '.join(NAMES)}, not {name!r}")
+    if name != "designed":
+        return Kernel(NAMES.index(name), np.zeros(0), 0.0)
+    if gamma is None or alpha is None:
+        raise ValueError("the designed kernel needs gamma and alpha")
+    from mistakebound.theory.design import design_kernel  # SciPy is slow to import.
+
+    return polynomial_kernel(np.array(design_kernel(gamma, alpha).coefficients))
+
+
+def polynomial_kernel(coefficients: Floats) -> Kernel:
+    magnitudes = np.abs(coefficients)
+    return Kernel(DESIGNED, magnitudes, math.fsum(magnitudes))
+
+
+@compiled
+def equation5(inner: float) -> float:
+    return 1.0 / (1.0 - 0.5 * inner)
+
+
+@compiled
+def odd_polynomial(coefficients: Floats, inner: float) -> float:
+    value = 0.0
+    for j in range(len(coefficients) - 1, -1, -1):
+        value = value * inner * inner + coefficients[j]
+    return value * inner
+
+
+@compiled
+def evaluate(kernel: Kernel, inner: float, squared_norm: float, other_squared_norm: float) -> float:
+    if kernel.kind == DESIGNED:
+        # Scaling a kernel changes no mistake of the Perceptron, and lets all three share their constants.
+        return Bx / kernel.norm1 * odd_polynomial(kernel.coefficients, inner)
+    if kernel.kind == RBF:
+        return equation5(math.exp(-max(squared_norm + other_squared_norm - 2.0 * inner, 0.0)))
+    return equation5(inner)
+
+
+@compiled
+def apply(kernel: Kernel, row: Floats, size: int, squared_norm: float, squared_norms: Floats) -> None:
+    """Turn a row of inner products into a kernel row."""
+    if kernel.kind == THEOREM10:  # A loop of its own vectorises.
+        for i in range(size):
+            row[i] = equation5(row[i])
+    else:
+        for i in range(size):
+            row[i] = evaluate(kernel, row[i], squared_norm, squared_norms[i])

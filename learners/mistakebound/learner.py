@@ -1,0 +1,145 @@
+"""The learner: it feeds batches to the compiled loop, and does between rounds what needs new memory."""
+
+import copy
+import dataclasses
+from typing import Any, Self
+
+import numpy as np
+
+from mistakebound import arrays, epochs, kernels, loop, points, rebudget, report, room
+from mistakebound.arrays import Arrays, Ints, Record, Records, copied
+from mistakebound.blend import FORECAST
+from mistakebound.bounds import witnesses
+from mistakebound.config import Config
+from mistakebound.examples import Examples
+from mistakebound.state import Model, new_scratch
+from mistakebound.vocabulary import new_index
+
+_NAME_LENGTH = 100  # Names are kept only to be shown.
+_NO_FORECASTS = np.zeros(0, FORECAST)
+
+
+class Learner:
+    """One model. Results never depend on how the examples are cut into batches."""
+
+    def __init__(self, config: Config | None = None) -> None:
+        self.config = config or Config()
+        rules = self.config.rules()
+        self._names = [""]  # By slot.
+        self._adopt(room.new_model(rules, room.room_for(rules)))
+
+    def _adopt(self, model: Model) -> None:
+        self.model = model
+        self._index = new_index(model.memory.features.vocabulary)
+
+    @property
+    def tally(self) -> Record:
+        return self.model.memory.tally
+
+    @property
+    def names_recycled(self) -> int:
+        return int(self.model.memory.features.vocabulary.counts.recycled)
+
+    def run(
+        self, examples: Examples, served: Ints | None = None, earlier: Records = _NO_FORECASTS
+    ) -> Records:
+        """Predict each example, then learn it if it has a label. Returns a forecast for each.
+
+        Where labels come late, `served[i]` says which forecast was served for example i, counting through
+        this batch's and on into `earlier`.
+        """
+        rows, count = examples.rows, len(examples.rows.labels)
+        forecasts = np.zeros(count + len(earlier), FORECAST)
+        if len(earlier):
+            forecasts[count:] = earlier
+        slots = np.zeros(len(rows.keys), np.int32)
+        batch = loop.Batch(rows, slots, forecasts, np.arange(count) if served is None else served)
+        done = 0
+        while done < count:
+            rounds, epoch_end = int(self.tally["rounds"]), int(self.model.memory.epoch["end"])
+            freeze_at = max(witnesses.FIRST_FREEZE, 1 << rounds.bit_length())
+            done = loop.run(self.model, self._index, batch, done, min(epoch_end, freeze_at))
+            rounds = int(self.tally["rounds"])
+            if rounds == freeze_at and len(self.model.rules.gammas):
+                witnesses.freeze(self.model.memory.witnesses, self.model.rules.gammas, rounds)
+            if rounds == epoch_end:
+                epochs.close(self.model)
+                self.model = epochs.begin(self.model)
+            if done < count and rounds not in (freeze_at, epoch_end):
+                self._adopt(room.with_room_for(self.model, int(rows.starts[done + 1] - rows.starts[done])))
+        self._note_names(examples, slots)
+        return forecasts[:count]
+
+    def _note_names(self, examples: Examples, slots: Ints) -> None:
+        new = (slots < 0).nonzero()[0]
+        for slot, number in zip((-slots[new]).tolist(), examples.name_numbers[new].tolist(), strict=True):
+            self._names[slot : slot + 1] = [examples.names[number][:_NAME_LENGTH]]
+
+    def report(self) -> dict[str, Any]:
+        return report.report(self.model, self.config, self._names)
+
+    def frozen(self) -> Self:
+        """A copy for scoring and reporting only: it shares the large matrices, which neither reads."""
+        model, support = self.model, self.model.memory.support
+        support = support._replace(
+            a=copied(support.a),
+            average=copied(support.average),
+            u=copied(support.u),
+            readout=support.readout._replace(g=copied(support.readout.g)),
+        )
+        memory = copied(model.memory._replace(support=np.zeros(0)))._replace(support=support)  # type: ignore[arg-type]
+        scratch = new_scratch(model.rules, len(memory.features.moments), len(support.a))
+        twin = copy.copy(self)
+        twin.model = model._replace(memory=memory, points=copied(model.points), scratch=scratch)
+        twin._index, twin._names = copied(self._index), self._names.copy()
+        return twin
+
+    def reconfigure(self, config: Config) -> None:
+        """Take a new budget, window, threshold or readout. Both bounds stay valid."""
+        for name in ("scale", "kernel", "gamma", "alpha"):
+            if getattr(config, name) != getattr(self.config, name):
+                raise ValueError(f"a model's {name} cannot change")
+        self.config = config
+        self._adopt(rebudget.under_rules(self.model, config.rules(self.model.rules.kernel)))
+
+    def save(self) -> Arrays:
+        """Everything that shapes a later result, as plain arrays. Equal states give equal arrays."""
+        return {
+            **arrays.save("memory", self.model.memory),
+            **points.save_packed("points", points.pack(self.model.points)),
+            **points.save_packed("comparator_points", points.pack(self.model.comparator_points)),
+            "kernel.coefficients": self.model.rules.kernel.coefficients,
+            "names.text": np.frombuffer("".join(self._names).encode("utf-8", "surrogatepass"), np.uint8),
+            "names.lengths": np.fromiter(map(len, self._names), np.uint8, len(self._names)),
+        }
+
+    @classmethod
+    def load(cls, config: Config, saved: Arrays) -> Self:
+        """The learner that `save` described, under the config that it had."""
+        learner = cls.__new__(cls)
+        learner.config = config
+        text, ends = (
+            saved["names.text"].tobytes().decode("utf-8", "surrogatepass"),
+            saved["names.lengths"].cumsum(),
+        )
+        learner._names = [
+            text[start:end] for start, end in zip([0, *ends.tolist()], ends.tolist(), strict=False)
+        ]
+        designed = config.kernel == "designed"
+        rules = config.rules(kernels.polynomial_kernel(saved["kernel.coefficients"]) if designed else None)
+        support, comparator = (
+            points.load_packed("points", saved),
+            points.load_packed("comparator_points", saved),
+        )
+        space = room.room_for(rules, len(learner._names) - 1, len(support.squared_norms))
+        model = room.new_model(rules, space, support, comparator)
+        arrays.load("memory", model.memory, saved)
+        learner._adopt(model)
+        return learner
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _unpickle, (dataclasses.asdict(self.config), self.save())
+
+
+def _unpickle(config: dict[str, Any], saved: Arrays) -> Learner:
+    return Learner.load(Config(**config), saved)

@@ -1,0 +1,103 @@
+"""The one compiled loop: predict, count, learn."""
+
+from typing import NamedTuple
+
+from mistakebound import blend, drift, features, linear, perceptron, points, readout, tally, vocabulary
+from mistakebound.arrays import Ints, Record, Records
+from mistakebound.bounds import sharp, witnesses
+from mistakebound.compiler import compiled, entry_point
+from mistakebound.examples import UNLABELLED, Rows
+from mistakebound.points import Vector
+from mistakebound.state import Model
+from mistakebound.vectors import dot
+from mistakebound.vocabulary import Index
+
+
+class Batch(NamedTuple):
+    rows: Rows
+    slots: Ints  # Filled with each feature's slot.
+    forecasts: Records  # Filled for each example. Any after those are from earlier batches.
+    served: Ints  # For each example, the forecast that was served for it: its own, unless its label is late.
+
+
+@entry_point
+def run(model: Model, index: Index, batch: Batch, first: int, pause_at: int) -> int:
+    """Take examples from `first` on, up to round `pause_at` or a lack of room. Returns the next to take."""
+    rules, memory, rows = model.rules, model.memory, batch.rows
+    for i in range(first, len(rows.labels)):
+        label, start, end = int(rows.labels[i]), rows.starts[i], rows.starts[i + 1]
+        if label != UNLABELLED and not _has_room(model, end - start):
+            return i
+        features.find_slots(memory.features, index, rows, i, batch.slots)
+        for k in range(start, end):
+            if batch.slots[k] < 0:  # The slot may have been another name's.
+                linear.forget(memory.linear, -2 * batch.slots[k], -2 * batch.slots[k] + 2)
+        length, squared_norm = features.embed(
+            memory.features, rules.standard, rows, i, batch.slots, model.scratch.x
+        )
+        x = features.vector_in(model.scratch.x, length, squared_norm)
+        _predict(model, x, batch.forecasts[i])
+        if label != UNLABELLED:
+            _learn(model, x, label, batch.forecasts[i], batch.forecasts[batch.served[i]])
+            if memory.tally.rounds == pause_at:
+                return i + 1
+    return len(rows.labels)
+
+
+@compiled
+def _has_room(model: Model, names: int) -> bool:
+    known, counts = model.memory.features.vocabulary, model.points.counts
+    return (
+        min(known.counts.names + 1 + names, vocabulary.MAX_SLOTS) <= len(known.slots)
+        and counts.points < len(model.memory.support.a)
+        and counts.entries + 2 * names + 1 < len(model.points.entries)
+    )
+
+
+@compiled
+def _predict(model: Model, x: Vector, forecast: Record) -> None:
+    rules, memory, row, n = model.rules, model.memory, model.scratch.row, model.points.counts.points
+    points.kernel_row(model.points, rules.kernel, x, row)
+    forecast.score = dot(memory.support.a, row, n)
+    inputs = forecast.inputs
+    inputs[blend.PERCEPTRON] = forecast.score
+    inputs[blend.AVERAGE] = dot(memory.support.average, row, n)
+    inputs[blend.READOUT] = dot(memory.support.readout.g, row, n) if rules.readout else 0.0
+    inputs[blend.LINEAR] = linear.score(memory.linear, x)
+    inputs[blend.PREVIOUS] = memory.status.previous_label
+    inputs[blend.CONSTANT] = 1.0
+    forecast.probability = blend.probability(memory.blend, inputs, model.scratch.small)
+    forecast.positive = forecast.probability > rules.threshold
+
+
+@compiled
+def _learn(model: Model, x: Vector, label: int, now: Record, served: Record) -> None:
+    rules, memory, scratch = model.rules, model.memory, model.scratch
+    mistake = label * now.score <= 0.0
+    tally.count(memory.tally, served, label, mistake)
+    u_of_x = _observe_for_bounds(model, x, label, mistake)
+
+    blend.update(memory.blend, served.inputs, label, scratch.small)
+    linear.update(memory.linear, x, label, now.inputs[blend.LINEAR])
+    unexplained = perceptron.admit(model, x, float(label), u_of_x) if mistake else 0.0
+    if rules.readout:
+        n, score = model.points.counts.points, now.inputs[blend.READOUT]
+        readout.update(memory.support.readout, scratch.row, n, label, score, unexplained, scratch.s)
+    if mistake:
+        perceptron.keep_budget(model)
+    drift.restart_if_behind(model, now.inputs, label, mistake)
+    drift.average(model)
+    memory.status.previous_label = label
+
+
+@compiled
+def _observe_for_bounds(model: Model, x: Vector, label: int, mistake: bool) -> float:
+    """Show the round to the witnesses and the comparator, and return u(x)."""
+    rules, memory, scratch = model.rules, model.memory, model.scratch
+    if len(rules.gammas):
+        witnesses.observe(memory.witnesses, rules.gammas, x, label, scratch.small)
+        witnesses.train(memory.witnesses, x, label, 2 * memory.features.vocabulary.counts.names + 2)
+    points.kernel_row(model.comparator_points, rules.kernel, x, scratch.s)
+    u_of_x = dot(memory.comparator, scratch.s, model.comparator_points.counts.points)
+    sharp.observe(memory.epoch, label * u_of_x, mistake)
+    return u_of_x

@@ -1,0 +1,59 @@
+"""How much room a model's arrays have. Compiled code cannot allocate, so it stops and asks for more."""
+
+from typing import NamedTuple
+
+from mistakebound import points
+from mistakebound.arrays import fill
+from mistakebound.points import Packed, Points
+from mistakebound.state import NO_BUDGET, Model, Rules, new_memory, new_scratch
+from mistakebound.vectors import padded
+from mistakebound.vocabulary import MAX_SLOTS
+
+_DENSE_NUMBERS = 1 << 20  # The most in a set of points' dense rows, under a budget.
+
+
+class Room(NamedTuple):
+    slots: int
+    capacity: int
+    entries: int
+
+
+def room_for(rules: Rules, names: int = 0, size: int = 0, entries: int = 0) -> Room:
+    """Room for so many names, points and list entries, and some to spare."""
+    capacity = padded(max(rules.budget + 1, size)) if rules.budget != NO_BUDGET else _above(size, 256)
+    return Room(min(_above(names, 16), MAX_SLOTS), capacity, _above(entries, 1024))
+
+
+def _above(count: int, least: int) -> int:
+    return max(least, 1 << int(count).bit_length())
+
+
+def new_model(
+    rules: Rules, room: Room, support: Packed | None = None, comparator: Packed | None = None
+) -> Model:
+    """A model that has learned nothing, but may hold points."""
+    memory, scratch = (
+        new_memory(rules, room.slots, room.capacity),
+        new_scratch(rules, room.slots, room.capacity),
+    )
+    return Model(rules, memory, _points(rules, room, support), _points(rules, room, comparator), scratch)
+
+
+def _points(rules: Rules, room: Room, packed: Packed | None) -> Points:
+    dense = min(2048, _DENSE_NUMBERS // rules.budget) if rules.budget != NO_BUDGET else 128
+    entries = room.entries if packed is None else max(room.entries, int((packed.coordinates >= dense).sum()))
+    held = points.new_points(room.capacity, 2 * room.slots, dense, entries)
+    if packed is not None:
+        points.unpack(packed, held)
+    return held
+
+
+def with_room_for(model: Model, names: int) -> Model:
+    """The same model, with room to learn a record that has so many names."""
+    known, counts = model.memory.features.vocabulary, model.points.counts
+    needed = room_for(model.rules, known.counts.names + names, counts.points, counts.entries + 2 * names + 1)
+    held = Room(len(known.slots), len(model.memory.support.a), len(model.points.entries) - 1)
+    room = Room(*map(max, needed, held))
+    larger = new_model(model.rules, room, points.pack(model.points), points.pack(model.comparator_points))
+    fill(larger.memory, model.memory)
+    return larger
