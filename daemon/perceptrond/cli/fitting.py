@@ -1,0 +1,138 @@
+"""What `fit` does: read the training rows whole, solve, and stream the test rows past the result."""
+
+import logging
+import math
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack
+from functools import partial
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
+
+from mistakebound.examples import UNLABELLED, Examples, Rows
+from mistakebound.kernels import Kernel
+from mistakebound.rejection import Reason, Rejection, quoted
+from mistakebound.theory import batch
+from mistakebound.theory.hinge import Solution
+from perceptrond.advice import Advice
+from perceptrond.cli.reading import FieldNames, RejectedRows
+from perceptrond.errors import Failure, UsageError
+from perceptrond.files import Source, open_records
+from perceptrond.records import Fields, new_encoder
+from perceptrond.settings import FileFormat, ModelSettings
+
+log = logging.getLogger(__name__)
+
+
+class _LabelledFile:
+    def __init__(self, source: Source, settings: ModelSettings) -> None:
+        self.source, self._settings = source, settings
+        self.rejected = RejectedRows(source.name)
+        self.count = 0
+
+    def batches(self) -> Iterator[Examples]:
+        """At least one batch, and none empty."""
+        fields, encoder, names = Fields(self._settings), new_encoder(self._settings), FieldNames()
+        for records, lines in self.source.batches():
+            names.note(records)
+            for raw, line in zip(records, lines, strict=True):
+                try:
+                    record, label, _ = fields.split(raw)
+                    if label == UNLABELLED:
+                        raise Rejection(Reason.NO_LABEL, f"field {quoted(self._settings.label)} has no label")
+                    encoder.add(record, label)
+                except Rejection as rejection:
+                    self.rejected.note(rejection, line)
+            if len(encoder):
+                self.count += len(encoder)
+                yield encoder.take()
+        if not self.count:
+            names.check_for(self._settings.label, self.source.name)
+            raise self.rejected.no_usable_row()
+
+
+def fit(
+    file: Path,
+    test: Path | None,
+    format: FileFormat,
+    settings: ModelSettings,
+    kernel: Kernel,
+    B: float,
+    tolerance: float,
+    delta: float,
+) -> dict[str, Any]:
+    with ExitStack() as stack:
+        training = _LabelledFile(stack.enter_context(open_records(file, format, settings)), settings)
+        rows = _read_whole(training, settings)
+        if test:  # Begun now, so that a wrong test file is refused before the long part.
+            testing = _LabelledFile(stack.enter_context(open_records(test, format, settings)), settings)
+            test_batches = testing.batches()
+            first = next(test_batches)
+            if not np.isin(first.rows.keys, rows.keys).any():
+                log.warning(
+                    "%s begins with no feature that %s has", testing.source.name, training.source.name
+                )
+
+        bar = stack.enter_context(_progress_bar())
+        show = partial(bar.update, bar.add_task("Fitting", total=1))
+        standard, progress = settings.scale == "standard", partial(_show_gap, show, tolerance)
+        try:
+            model = batch.BatchModel(
+                rows, kernel, B, standard=standard, tolerance=tolerance, progress=progress
+            )
+        except MemoryError:
+            raise Failure("Out of memory: fit needs up to 2 GB. Give it fewer rows, or use replay.") from None
+        report = {**model.report(delta), "rejected": training.rejected.count}
+        report |= {"test_error": None, "test_examples": None, "test_rejected": None}
+        if test:
+            errors = 0
+            for examples in chain([first], test_batches):
+                errors += model.errors(examples.rows)
+                show(description="Testing", total=testing.source.size, completed=testing.source.position)
+            report["test_error"], report["test_examples"] = errors / testing.count, testing.count
+            report["test_rejected"] = testing.rejected.count
+    if not report["converged"]:
+        log.warning(
+            "the duality gap stalled at %.2g of the objective; lower --norm-bound, or raise --tolerance",
+            report["relative_gap"],
+        )
+    return report
+
+
+def _read_whole(file: _LabelledFile, settings: ModelSettings) -> Rows:
+    advice, parts, values = Advice(settings, model=0), [], 0
+    for examples in file.batches():
+        values += len(examples.rows.keys)
+        try:
+            batch.check_size(file.count, values)
+        except batch.TooLarge as error:
+            raise UsageError(
+                f"{error}, and {file.source.name} has more. Fit a sample of it, or learn from all of it "
+                "with `perceptrond replay`."
+            ) from None
+        advice.watch(examples, len(examples.rows.labels), [], 0)
+        parts.append(examples.rows)
+    starts, keys, numbers, labels = zip(*parts, strict=True)
+    lengths = np.concatenate([[0], *map(np.diff, starts)])
+    rows = Rows(lengths.cumsum(), np.concatenate(keys), np.concatenate(numbers), np.concatenate(labels))
+    if len(np.unique(rows.labels)) == 1:
+        log.warning("every row of %s has the same label; check --label and --positive", file.source.name)
+    return rows
+
+
+def _progress_bar() -> Progress:
+    columns = TextColumn("{task.description}"), BarColumn(), TimeElapsedColumn()
+    return Progress(*columns, console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty())
+
+
+def _show_gap(show: Callable[..., None], tolerance: float, best: Solution) -> None:
+    """The gap shrinks by a like factor each stage, so the bar follows its logarithm."""
+    show(
+        description=f"Fitting: objective {best.objective:.6g}, gap {best.relative_gap:.2%}",
+        completed=math.log(max(best.relative_gap, tolerance)) / math.log(tolerance),
+    )
