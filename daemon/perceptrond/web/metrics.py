@@ -26,6 +26,9 @@ HELP = {
     "rejected_total": "Records refused.",
     "late_labels_total": "What became of waiting records and of late labels.",
     "evictions_total": "Support vectors absorbed or dropped to keep the budget.",
+    "failed_commits_total": "Times that the model was taken back to its last commit.",
+    "data_losses_total": "Gaps in the input that --on-data-loss skip has passed.",
+    "lost_records_total": "Offsets in those gaps, where that is known.",
     "model_owned": "1 if this process learns the model, else 0.",
     "lifetime_examples": "Examples that the model has ever learned.",
     "lifetime_mistakes": "Mistakes that the Perceptron has ever made.",
@@ -43,7 +46,7 @@ HELP = {
     "features": "Feature names held.",
     "waiting_records": "Records that wait for a late label.",
     "consumer_lag_records": "Offsets between the model's position and the partition's end.",
-    "last_commit_timestamp_seconds": "When the model was last committed, in Unix time.",
+    "last_commit_timestamp_seconds": "Unix time of the last commit, or before one, of the takeover.",
     "broker_up": "1 if the broker answered the last probe, else 0.",
     "ready": "1 while /readyz answers 200, else 0.",
     "last_turn_age_seconds": "Time since the loop last turned.",
@@ -122,6 +125,9 @@ def _counted(counters: Counters, labels: dict[str, str]) -> Iterator[Sample]:
     yield Sample("log_loss_total", counters.log_loss, labels)
     yield Sample("predictions_total", counters.predictions, labels)
     yield Sample("evictions_total", counters.evictions, labels)
+    yield Sample("failed_commits_total", counters.failed_commits, labels)
+    yield Sample("data_losses_total", counters.data_losses, labels)
+    yield Sample("lost_records_total", counters.lost_records, labels)
     for name, label, counts in (
         ("mistakes_total", "predictor", counters.mistakes),
         ("outcomes_total", "outcome", counters.outcomes),

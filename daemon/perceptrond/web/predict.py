@@ -14,6 +14,7 @@ from perceptrond.web.refusal import Refusal, json_response
 
 MAX_BODY_BYTES = MAX_RECORD_BYTES
 MAX_RECORDS = 10_000
+MAX_QUEUED = 256
 BODY_SECONDS = 10.0
 # Bodies in memory at once, over all requests. Only bytes that arrived count, so a slow client holds little.
 MAX_HELD_BYTES = 32 * MAX_BODY_BYTES
@@ -26,18 +27,28 @@ class Predictor:
         self._board = board
         self._worker = worker
         self._held_bytes = 0
+        self._queued = 0
 
     async def answer(self, request: web.Request, model: int) -> web.Response:
         _check_headers(request)
         body = bytearray()
         try:
             await self._receive(request, body)
-            view = self._view(model)
-            if len(body) <= SMALL_BODY_BYTES and body.startswith(b"{"):
-                return _predict(view, bytes(body))
-            return await asyncio.get_running_loop().run_in_executor(self._worker, _predict, view, bytes(body))
+            return await self._score(self._view(model), bytes(body))
         finally:
             self._held_bytes -= len(body)
+
+    async def _score(self, view: ModelView, body: bytes) -> web.Response:
+        # A view scores for one thread at a time, and the event loop must never wait for the worker.
+        if not self._queued and len(body) <= SMALL_BODY_BYTES and body.startswith(b"{"):
+            return _predict(view, body)
+        if self._queued >= MAX_QUEUED:
+            raise _busy()
+        self._queued += 1
+        try:
+            return await asyncio.get_running_loop().run_in_executor(self._worker, _predict, view, body)
+        finally:
+            self._queued -= 1
 
     def _view(self, model: int) -> ModelView:
         view = self._board.view(model)
@@ -55,7 +66,7 @@ class Predictor:
                     if len(body) > MAX_BODY_BYTES:
                         raise _too_large()
                     if self._held_bytes > MAX_HELD_BYTES and len(body) > SMALL_BODY_BYTES:
-                        raise Refusal(503, "Too many large requests are waiting. Try again shortly.")
+                        raise _busy()
         except TimeoutError:
             raise Refusal(408, f"The body did not arrive within {BODY_SECONDS:g} seconds.") from None
         except (web.RequestPayloadError, ConnectionError):
@@ -70,6 +81,10 @@ def _check_headers(request: web.Request) -> None:
         raise Refusal(415, "Send the body uncompressed, without a Content-Encoding.")
     if (request.content_length or 0) > MAX_BODY_BYTES:
         raise _too_large()
+
+
+def _busy() -> Refusal:
+    return Refusal(503, "Too many requests are waiting. Try again shortly.")
 
 
 def _too_large() -> Refusal:

@@ -69,7 +69,7 @@ class _Routes:
 
     async def status(self, request: web.Request) -> web.Response:
         self._access.check_host(request)
-        model = self._model(request, "curves") if "curves" in request.query else None
+        model = _whole_number(request.query.get("curves", ""))
         return await self._on("status", lambda: json_response(self._status.document(model)))
 
     async def metrics(self, request: web.Request) -> web.Response:
@@ -92,7 +92,7 @@ class _Routes:
         started = time.perf_counter()
         try:
             self._access.check_predict(request)
-            response = await self._predictor.answer(request, self._model(request, "model"))
+            response = await self._predictor.answer(request, self._model(request))
         except Refusal as refusal:
             response = refusal.response()
         self._predict_counters.requests[response.status] += 1
@@ -115,8 +115,12 @@ class _Routes:
     async def _on(self, worker: str, work: Callable[[], T]) -> T:
         return await asyncio.get_running_loop().run_in_executor(self._workers[worker], work)
 
-    def _model(self, request: web.Request, parameter: str) -> int:
-        asked, models = request.query.get(parameter, "0"), len(self._board.counters)
-        if not (asked.isdecimal() and len(asked) < 10 and int(asked) < models):
-            raise Refusal(400, f"There is no such model. Use ?{parameter}=N, with N from 0 to {models - 1}.")
-        return int(asked)
+    def _model(self, request: web.Request) -> int:
+        model, models = _whole_number(request.query.get("model", "0")), len(self._board.counters)
+        if model is None or model >= models:
+            raise Refusal(400, f"There is no such model. Use ?model=N, with N from 0 to {models - 1}.")
+        return model
+
+
+def _whole_number(text: str) -> int | None:
+    return int(text) if text.isdecimal() and len(text) < 10 else None

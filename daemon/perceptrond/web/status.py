@@ -1,11 +1,14 @@
 """GET /status.json: the reports of the models that this process has, and how the process is doing."""
 
-from collections import defaultdict
+import time
+from collections import defaultdict, deque
 from importlib.metadata import version
 from typing import Any
 
 from perceptrond.board import Board
 from perceptrond.web.history import History
+
+PACE_SAMPLES = 6
 
 
 class Status:
@@ -15,8 +18,10 @@ class Status:
         self._board = board
         self._version = version("perceptrond")
         self._histories: defaultdict[int, History] = defaultdict(History)
+        self._progress: deque[tuple[float, list[int]]] = deque(maxlen=PACE_SAMPLES)
 
     def sample(self) -> None:
+        self._progress.append((time.monotonic(), [counters.examples for counters in self._board.counters]))
         for model, view in (self._board.followed | self._board.owned).items():
             self._histories[model].add(view.report())
 
@@ -30,6 +35,7 @@ class Status:
             "broker_up": board.broker_up,
             "note": board.note,
             "owned": sorted(owned),
+            "examples_per_second": self._pace(),
             "lag": sum(board.lag.values()) if board.lag else None,
             "models": [view.report() | {"warnings": list(view.warnings)} for view in views.values()],
         }
@@ -38,3 +44,10 @@ class Status:
             self._histories[model].add(views[model].report())
             document["curves"] = {"model": model, **self._histories[model].columns()}
         return document
+
+    def _pace(self) -> list[float]:
+        """What this process has learned lately, by model."""
+        if len(self._progress) < 2:
+            return [0.0] * len(self._board.counters)
+        (start, before), (end, after) = self._progress[0], self._progress[-1]
+        return [round((new - old) / (end - start), 1) for old, new in zip(before, after, strict=True)]
