@@ -1,0 +1,107 @@
+"""Slow, idle and oversized requests, and what they leave for everyone else."""
+
+import socket
+import threading
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from contextlib import ExitStack
+
+import pytest
+
+from perceptrond.view import ModelView
+from perceptrond.web import connections
+from perceptrond.web import predict as predict_route
+from tests.support.web import JSON, call, predict, serving, trained_board
+from tools.processes import wait_until
+
+
+def post(length):
+    headers = f"Host: localhost\r\nContent-Type: application/json\r\nContent-Length: {length}"
+    return f"POST /predict HTTP/1.1\r\n{headers}\r\n\r\n".encode()
+
+
+@pytest.fixture
+def url():
+    with serving(trained_board(200)) as url:
+        yield url
+
+
+@pytest.fixture
+def connect(url):
+    with ExitStack() as stack:
+
+        def connect(sent):
+            address = "127.0.0.1", url.rpartition(":")[2]
+            client = stack.enter_context(socket.create_connection(address, timeout=30))
+            client.sendall(sent)
+            return client
+
+        yield connect
+
+
+def assert_watchers_are_answered(url):
+    assert [call(url, path).status for path in ("/metrics", "/healthz", "/status.json")] == [200] * 3
+
+
+def assert_all_else_answers(url):
+    assert_watchers_are_answered(url)
+    assert predict(url, {"a": 1}).status == 200
+
+
+def is_closed(client):
+    try:
+        return client.recv(1) == b""
+    except ConnectionResetError:
+        return True
+
+
+@pytest.mark.parametrize("sent", [b"", b"GET /metr", post(100) + b"{"], ids=["idle", "headers", "body"])
+def test_at_the_cap_stalled_clients_give_way(url, connect, monkeypatch, sent):
+    monkeypatch.setattr(connections, "MAX_CONNECTIONS", 20)
+    stalled = [connect(sent) for _ in range(60)]
+    assert_all_else_answers(url)
+    assert all(is_closed(client) for client in stalled[:10])
+
+
+def test_a_body_that_never_ends_is_408(url, connect, monkeypatch):
+    monkeypatch.setattr(predict_route, "BODY_SECONDS", 0.05)
+    assert b" 408 " in connect(post(100) + b"{").recv(100)
+
+
+def test_an_oversized_body_is_refused_before_it_is_sent(connect):
+    assert b" 413 " in connect(post(10**12)).recv(100)
+
+
+def test_large_bodies_share_a_limit_and_give_their_part_back(url, connect, monkeypatch):
+    monkeypatch.setattr(predict_route, "MAX_HELD_BYTES", 15_000)
+    large = b"{}".ljust(10_000)
+    holder = connect(post(20_000))
+
+    def is_refused():
+        holder.sendall(b" " * 500)
+        return call(url, "/predict", large, JSON).status == 503
+
+    wait_until(is_refused, "the limit to be reached")
+    assert_all_else_answers(url)
+    holder.close()
+    wait_until(lambda: call(url, "/predict", large, JSON).status == 200, "room again")
+
+
+def test_while_the_model_is_busy_only_predictions_wait_and_only_so_many(url, monkeypatch):
+    started, finish, real = threading.Event(), threading.Event(), ModelView.predict
+
+    def slowly(view, records):
+        started.set()
+        finish.wait(60)
+        return real(view, records)
+
+    monkeypatch.setattr(ModelView, "predict", slowly)
+    monkeypatch.setattr(predict_route, "MAX_QUEUED", 2)
+    with ThreadPoolExecutor(3) as pool:
+        long_list = pool.submit(predict, url, [{}, {}])
+        assert started.wait(30)
+        singles = [pool.submit(predict, url, {}) for _ in range(2)]
+        assert next(as_completed(singles, 30)).result().status == 503
+        assert_watchers_are_answered(url)
+        assert not long_list.done()
+        finish.set()
+        assert sorted(each.result().status for each in (long_list, *singles)) == [200, 200, 503]
