@@ -2,6 +2,7 @@
 
 import contextlib
 import threading
+import time
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
@@ -13,6 +14,7 @@ from perceptrond.errors import UsageError
 from perceptrond.kafka.batches import Partition
 from perceptrond.kafka.clients import open_client
 from perceptrond.kafka.failures import Denied, Interrupted, translated
+from perceptrond.kafka.timing import TIMING
 from perceptrond.settings import Connection
 
 # "end" is the high watermark. "stable" stops before the first open transaction.
@@ -57,6 +59,13 @@ class Cluster:
                     raise error(name)
         return found
 
+    def await_topics(self, names: Collection[str]) -> dict[str, Topic]:
+        """As `topics`, but allowing the brokers a moment to hear of new ones."""
+        deadline = time.monotonic() + TIMING.request / 2
+        while len(found := self.topics(names)) < len(names) and time.monotonic() < deadline:
+            time.sleep(0.02)
+        return found
+
     def config(self, topic: str) -> TopicConfig:
         with self._admin(f"read the settings of {topic}") as admin:
             resource = ConfigResource(ConfigResourceType.TOPIC, topic)
@@ -71,8 +80,8 @@ class Cluster:
                 raise Denied(f"DescribeConfigs on the topic {topic}")
             raise errors.UnknownTopicOrPartitionError(topic)
 
-    def create(self, topic: str, partitions: int, replicas: int, configs: Mapping[str, str]) -> None:
-        """Create it, unless it exists."""
+    def create(self, topic: str, partitions: int, replicas: int, configs: Mapping[str, str]) -> bool:
+        """Returns False if it exists already."""
         with self._admin(f"create {topic}") as admin:
             wanted = {
                 topic: {"num_partitions": partitions, "replication_factor": replicas, "configs": configs}
@@ -87,6 +96,7 @@ class Cluster:
                 )
             if error not in (errors.NoError, errors.TopicAlreadyExistsError):
                 raise error(result["error_message"])
+            return error is errors.NoError
 
     def offsets(self, partitions: Collection[Partition], edge: Edge) -> dict[Partition, int]:
         spec = OffsetSpec.EARLIEST if edge == "start" else OffsetSpec.LATEST

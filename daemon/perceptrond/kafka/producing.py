@@ -15,6 +15,8 @@ from perceptrond.kafka.timing import TIMING, milliseconds
 from perceptrond.settings import Connection
 
 BATCH_BYTES = 256 << 10
+# What a lone record needs beyond its key and value, within a topic's max.message.bytes.
+FRAMING_BYTES = 200
 # The library's buffer has no limit. A record in it takes about RECORD_OVERHEAD bytes besides its own.
 MAX_UNCONFIRMED_BYTES = 32 << 20
 RECORD_OVERHEAD = 1000
@@ -23,14 +25,16 @@ RECORD_OVERHEAD = 1000
 class Producer:
     """After any error it must be closed: the library would carry the failed work into later work."""
 
-    def __init__(self, connection: Connection, topics: Collection[str], **config: Any) -> None:
+    def __init__(
+        self, connection: Connection, topics: Collection[str], batch_size: int = BATCH_BYTES, **config: Any
+    ) -> None:
         deadline = milliseconds(TIMING.deadline)
         self._client = open_client(
             KafkaProducer,
             connection,
             topics,
             linger_ms=20,
-            batch_size=BATCH_BYTES,
+            batch_size=batch_size,
             max_request_size=64 << 20,  # The topic's own limit decides.
             max_block_ms=deadline,
             delivery_timeout_ms=deadline + milliseconds(TIMING.request),
@@ -67,9 +71,10 @@ class Producer:
             return receipt.get(TIMING.deadline).offset
 
     def flush(self) -> None:
-        """Return once everything sent has been delivered. The library's own flush ignores failures."""
-        with self._translated("deliver records"):
-            self._client.flush(TIMING.deadline)
+        """Return once everything sent has been delivered.
+
+        The library's own flush ignores a failed record, and raises for a batch that it has had to split.
+        """
         self._confirm(down_to=0)
 
     def close(self) -> None:
@@ -99,10 +104,13 @@ class Producer:
 
 
 class TransactionalProducer(Producer):
-    def __init__(self, connection: Connection, topics: Collection[str], name: str, lasting: float) -> None:
-        """`lasting` is how long a transaction is meant to stay open, in seconds."""
+    def __init__(self, connection: Connection, limits: Mapping[str, int], name: str, lasting: float) -> None:
+        """`limits` holds each topic's largest message. A transaction is meant to last `lasting` seconds."""
+        batch_size = min(BATCH_BYTES, *limits.values())
         timeout = milliseconds(lasting + TIMING.transaction_slack)
-        super().__init__(connection, topics, transactional_id=name, transaction_timeout_ms=timeout)
+        super().__init__(
+            connection, limits, batch_size, transactional_id=name, transaction_timeout_ms=timeout
+        )
         self._open = False
 
     def fence(self) -> None:

@@ -1,7 +1,6 @@
 """Produces messages to one topic, for `perceptrond send`."""
 
 import contextlib
-import time
 from typing import Self
 
 from kafka import errors
@@ -10,7 +9,6 @@ from perceptrond.errors import Failure, UsageError
 from perceptrond.kafka.cluster import Cluster
 from perceptrond.kafka.failures import Interrupted
 from perceptrond.kafka.producing import Producer
-from perceptrond.kafka.timing import TIMING
 from perceptrond.settings import Connection
 
 
@@ -47,12 +45,9 @@ class Sender:
             self._producer.close()
 
     def _await_topic(self) -> None:
-        deadline = time.monotonic() + TIMING.request / 2
         with contextlib.closing(Cluster(self._connection)) as cluster:
-            while not cluster.topics([self._topic]):
-                if time.monotonic() > deadline:
-                    raise UsageError(f"There is no topic {self._topic}. Create it, or check --topic.")
-                time.sleep(0.05)
+            if not cluster.await_topics([self._topic]):
+                raise UsageError(f"There is no topic {self._topic}. Create it, or check --topic.")
 
     def _undelivered(self, error: Interrupted) -> Failure:
         if isinstance(error.__cause__, errors.MessageSizeTooLargeError):

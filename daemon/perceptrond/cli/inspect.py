@@ -1,0 +1,103 @@
+"""perceptrond inspect"""
+
+import dataclasses
+from contextlib import closing
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from perceptrond.cli.options import (
+    group_name_option,
+    json_option,
+    optional_connection_options,
+    print_json,
+)
+from perceptrond.cli.types import EXISTING_FILE, OUTPUT_FILE, whole_number
+from perceptrond.errors import UsageError
+from perceptrond.logs import escaped
+from perceptrond.settings import Connection
+
+if TYPE_CHECKING:
+    from perceptrond.state.snapshot import Saved
+
+
+@click.command()
+@click.argument("file", type=EXISTING_FILE, required=False)
+@optional_connection_options
+@group_name_option
+@click.option("--model", type=whole_number(0), help="Only this one of a group's models.")
+@click.option("--save", type=OUTPUT_FILE, help="Export the model to this file, as a backup.")
+@json_option
+def command(
+    file: Path | None,
+    connection: Connection | None,
+    group: str,
+    model: int | None,
+    save: Path | None,
+    as_json: bool,
+) -> None:
+    """Show a saved model, from a snapshot FILE or a group's state topic.
+
+    A running group is not disturbed: this shows its last commit.
+    """
+    if file is None and connection is None:
+        raise UsageError("Name a snapshot file, or a group's state with --brokers and --group.")
+    from perceptrond.cli.summary import print_summary
+    from perceptrond.state import snapshot
+    from perceptrond.state.files import read_snapshot, write_atomically
+
+    if file:
+        models = [snapshot.load(read_snapshot(file))]
+    else:
+        assert connection is not None
+        models = _from_state_topic(connection, group, model, one=save is not None)
+    if save:
+        write_atomically(save, snapshot.dump(*models[0]))
+    if as_json:
+        print_json({"models": [_described(saved) for saved in models]})
+        return
+    for saved in models:
+        click.echo(_heading(saved))
+        print_summary(saved.pipeline.report())
+
+
+def _from_state_topic(connection: Connection, group: str, model: int | None, *, one: bool) -> list["Saved"]:
+    from perceptrond.kafka.cluster import Cluster
+    from perceptrond.service.backup import count_models, read_models
+
+    with closing(Cluster(connection)) as cluster:
+        if one and model is None and (count := count_models(cluster, group) or 0) > 1:
+            raise UsageError(f"A file holds one model, and the group has {count}. Choose one with --model.")
+        models = list(read_models(cluster, group, model))
+    if not models:
+        which = "a model" if model is None else f"model {model}"
+        raise UsageError(f"The group {group} has not saved {which} yet. Start it with `perceptrond run`.")
+    return models
+
+
+def _described(saved: "Saved") -> dict[str, Any]:
+    import msgspec
+
+    settings = dataclasses.asdict(saved.pipeline.settings)
+    return {**saved.pipeline.report(), "settings": settings, "place": msgspec.to_builtins(saved.place)}
+
+
+def _heading(saved: "Saved") -> str:
+    pipeline, place = saved
+    lines = [
+        f"Model {pipeline.model}"
+        + (f" of {place.models}, counted from 0" if place and place.models > 1 else "")
+    ]
+    changed = {
+        field.name.replace("_", "-"): getattr(pipeline.settings, field.name)
+        for field in dataclasses.fields(pipeline.settings)
+        if getattr(pipeline.settings, field.name) != field.default
+    }
+    lines.append(
+        "Settings: " + (", ".join(f"{name} = {value!r}" for name, value in changed.items()) or "the defaults")
+    )
+    for name, topic in place.topics.items() if place else ():
+        offsets = ", ".join(f"{offset:,} in partition {number}" for number, offset in topic.offsets.items())
+        lines.append(f"Next offsets in {name}: {offsets or 'none'}")
+    return "\n".join(map(escaped, lines))

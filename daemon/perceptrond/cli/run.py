@@ -1,0 +1,28 @@
+"""perceptrond run"""
+
+import os
+import signal
+
+import click
+
+from perceptrond.cli.options import connection_options, group_options, model_options, web_options
+from perceptrond.settings import Connection, GroupSettings, ModelSettings, WebSettings
+
+
+@click.command()
+@connection_options
+@group_options
+@model_options
+@web_options
+def command(connection: Connection, group: GroupSettings, settings: ModelSettings, web: WebSettings) -> None:
+    """Learn from a Kafka topic, and serve metrics and predictions.
+
+    Each record is learned exactly once, through crashes and restarts. Start more processes with the same
+    --group to share the models, or to stand by.
+    """
+    # Until the loop begins there is nothing to save, and the compiler may swallow an exception.
+    for number in (signal.SIGTERM, signal.SIGINT):
+        signal.signal(number, lambda *_: os._exit(0))
+    from perceptrond.service.daemon import run
+
+    run(connection, group, settings, web)

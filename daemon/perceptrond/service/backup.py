@@ -1,0 +1,102 @@
+"""A group's saved models, from outside the group: reading them, and replacing them."""
+
+from collections.abc import Iterator
+from contextlib import closing
+from dataclasses import replace
+
+from perceptrond.counters import Counters
+from perceptrond.errors import UsageError
+from perceptrond.kafka.cluster import Cluster
+from perceptrond.service.layout import Layout, MissingTopic, find_layout, state_topic
+from perceptrond.service.places import Offsets, first_offsets, resumed_offsets
+from perceptrond.service.saved import refusing
+from perceptrond.service.state_topic import Contents, Damaged, StateReader
+from perceptrond.service.writer import Transactions
+from perceptrond.settings import GroupSettings
+from perceptrond.state import snapshot
+from perceptrond.state.snapshot import Saved
+
+
+def count_models(cluster: Cluster, group: str) -> int | None:
+    topic = cluster.topics([state_topic(group)]).get(state_topic(group))
+    return topic.partitions if topic else None
+
+
+def read_models(cluster: Cluster, group: str, only: int | None) -> Iterator[Saved]:
+    """Each model as last committed. A running group is not disturbed."""
+    models = count_models(cluster, group)
+    if models is None:
+        raise UsageError(f"There is no topic {state_topic(group)}, so no saved model. Check --group.")
+    _check_number(only, models)
+    with closing(StateReader(cluster, state_topic(group))) as reader:
+        for model in range(models) if only is None else [only]:
+            with refusing(group, model):
+                if stored := reader.read(model):
+                    yield snapshot.load(
+                        stored.checkpoint.snapshot, parts=stored.checkpoint.parts, model=model
+                    )
+
+
+def restore(
+    cluster: Cluster, group: GroupSettings, data: bytes, only: int | None, *, from_saved_place: bool
+) -> dict[int, Offsets]:
+    """Returns where each model that was replaced will go on.
+
+    A backup replaces the model that it was taken from, and any other snapshot replaces them all.
+    """
+    pipeline, place = snapshot.load(data)
+    if place and group.topic in place.topics and not group.labels_topic:
+        group = replace(group, labels_topic=next(iter(place.topics.keys() - {group.topic}), None))
+    # Restoring writes no predictions or dead letters.
+    group = replace(group, predictions_topic=None, dead_letter_topic=None)
+    _check_number(only, group.models)
+    own_model = place is not None and place.models == group.models and only in (None, pipeline.model)
+    if place and from_saved_place and not (own_model and group.topic in place.topics):
+        raise UsageError(
+            f"The snapshot's place is that of model {pipeline.model} of {place.models} on "
+            f"{' and '.join(place.topics)}, which does not apply here. Say where to go on with --start-from."
+        )
+    _refuse_if_running(cluster, group.group)
+    try:
+        layout = find_layout(cluster, group)
+    except MissingTopic as missing:
+        raise UsageError(f"There is no topic {missing.name}. Create it, or check its name.") from None
+    places = {}
+    for model in [pipeline.model] if own_model else range(group.models) if only is None else [only]:
+        if place and from_saved_place:
+            places[model] = resumed_offsets(cluster, group, layout, model, place, Counters())
+        else:
+            places[model] = first_offsets(cluster, layout.partitions(model), group.start_from)
+        _replace(cluster, group, layout, snapshot.load(data, model=model), places[model])
+    return places
+
+
+def _replace(cluster: Cluster, group: GroupSettings, layout: Layout, saved: Saved, offsets: Offsets) -> None:
+    model = saved.pipeline.model
+    with closing(Transactions(cluster, group, layout, model)) as transactions:
+        transactions.continue_from(_contents(cluster, group.group, model))
+        _refuse_if_running(cluster, group.group)
+        transactions.commit(snapshot.checkpoint(saved.pipeline, layout.place(offsets)), offsets)
+
+
+def _contents(cluster: Cluster, group: str, model: int) -> Contents | None:
+    """What is there now, so that its chunks can be deleted."""
+    with closing(StateReader(cluster, state_topic(group))) as reader:
+        try:
+            stored = reader.read_settled(model)
+        except Damaged:
+            return None
+    return stored.contents if stored else None
+
+
+def _refuse_if_running(cluster: Cluster, group: str) -> None:
+    if members := cluster.members(group):
+        raise UsageError(
+            f"The group {group} is running, with {len(members)} member(s). Stop them all first. "
+            "One that was killed counts for 10 s more."
+        )
+
+
+def _check_number(model: int | None, models: int) -> None:
+    if model is not None and model >= models:
+        raise UsageError(f"There is no model {model}: the group has {models}, numbered from 0.")

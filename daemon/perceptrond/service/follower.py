@@ -1,0 +1,68 @@
+"""Follows the last committed snapshot of each model that another process owns, so that any can predict."""
+
+import logging
+import queue
+import threading
+from contextlib import closing
+
+from perceptrond.kafka.batches import Partition
+from perceptrond.kafka.cluster import Cluster
+from perceptrond.kafka.failures import Interrupted
+from perceptrond.kafka.membership import Membership
+from perceptrond.kafka.timing import TIMING
+from perceptrond.service.layout import state_topic
+from perceptrond.service.saved import Incompatible, Unusable, refusing
+from perceptrond.service.state_topic import StateReader
+from perceptrond.settings import GroupSettings, ModelSettings
+from perceptrond.state import snapshot
+from perceptrond.view import ModelView
+
+log = logging.getLogger(__name__)
+
+
+class Follower:
+    def __init__(
+        self, cluster: Cluster, group: GroupSettings, settings: ModelSettings, membership: Membership
+    ) -> None:
+        self._cluster = cluster
+        self._group = group
+        self._settings = settings
+        self._membership = membership
+        self._topic = state_topic(group.group)
+        self._read_to: dict[Partition, int] = {}
+        self.views: queue.SimpleQueue[ModelView] = queue.SimpleQueue()
+        self.caught_up = False
+
+    def serve(self, stop: threading.Event) -> None:
+        while not stop.is_set():
+            assigned = self._membership.assigned
+            if assigned is not None:
+                try:
+                    self._look(assigned)
+                except Interrupted as error:
+                    log.debug("could not follow the other models", extra={"cause": str(error)})
+                    stop.wait(TIMING.retry)
+            stop.wait(TIMING.probe / 2 if self.caught_up else 0.02)
+
+    def _look(self, assigned: frozenset[int]) -> None:
+        others = [
+            Partition(self._topic, model) for model in range(self._group.models) if model not in assigned
+        ]
+        ends = self._cluster.offsets(others, "stable")
+        if moved := [partition for partition, end in ends.items() if end != self._read_to.get(partition, 0)]:
+            with closing(StateReader(self._cluster, self._topic)) as reader:
+                for partition in moved:
+                    self._follow(reader, partition.number)
+        self._read_to, self.caught_up = ends, True
+
+    def _follow(self, reader: StateReader, model: int) -> None:
+        try:
+            with refusing(self._group.group, model):
+                if stored := reader.read(model, with_parts=False):
+                    self.views.put(
+                        snapshot.load_view(stored.checkpoint.snapshot, self._settings, model=model)
+                    )
+        except Incompatible:
+            raise  # Better now than when this process is needed.
+        except Unusable as error:
+            log.warning("%s", error)  # Its owner stops for this, or writes a sound one.

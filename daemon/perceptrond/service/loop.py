@@ -1,0 +1,205 @@
+"""The daemon's loop. One turn never waits for long, whatever the broker does."""
+
+import logging
+import math
+import threading
+import time
+from collections.abc import Callable
+from concurrent.futures import Future, wait
+from functools import partial
+
+from perceptrond.board import Board
+from perceptrond.kafka.cluster import Cluster
+from perceptrond.kafka.failures import Interrupted
+from perceptrond.kafka.membership import Membership
+from perceptrond.kafka.timing import TIMING
+from perceptrond.service.follower import Follower
+from perceptrond.service.layout import state_topic
+from perceptrond.service.owned import OwnedModel
+from perceptrond.service.takeover import Takeover
+from perceptrond.service.task import spawn
+from perceptrond.service.watcher import Watcher
+from perceptrond.settings import Connection, GroupSettings, ModelSettings
+
+log = logging.getLogger(__name__)
+
+IDLE_SECONDS = 0.05
+
+
+class Loop:
+    def __init__(
+        self,
+        connection: Connection,
+        group: GroupSettings,
+        settings: ModelSettings,
+        board: Board,
+        warm_start: bytes | None = None,
+        clock: Callable[[], float] = time.monotonic,
+    ) -> None:
+        cluster = Cluster(connection)
+        self._board = board
+        self._clock = clock
+        self._watcher = Watcher(cluster, group, clock)
+        self._membership = Membership(connection, group.group, state_topic(group.group))
+        self._follower = Follower(cluster, group, settings, self._membership)
+        self._take_over = Takeover(cluster, group, settings, warm_start, self._membership.client_id, clock)
+        self._stop = threading.Event()
+        self._services = {"watcher": self._serve("watcher", self._watcher.serve)}
+        self._arriving: dict[int, Future[OwnedModel]] = {}
+        self._owned: dict[int, OwnedModel] = {}
+        self._setbacks: dict[int, tuple[float, str]] = {}  # When and why a takeover last failed.
+        self._assigned: frozenset[int] | None = None
+        self._busy = False
+        self._close_cluster = cluster.close
+
+    def turn(self) -> None:
+        """Raises Failure for what cannot pass by itself."""
+        self._board.beat()
+        self._tend_services()
+        self._follow_assignment()
+        self._step_models()
+        self._update_board()
+
+    def close(self) -> None:
+        """Commit what can be committed in time, and leave the group."""
+        self._board.not_ready = "stopping"
+        try:
+            for owned in self._owned.values():
+                owned.release()
+            wait([owned.writer.ended for owned in self._owned.values()], TIMING.last_commit)
+            for model, owned in self._owned.items():
+                if owned.writer.committing:
+                    log.warning(
+                        "stopping without a commit: the next owner will redo it", extra={"model": model}
+                    )
+        finally:
+            self._membership.hold(())
+            self._stop.set()
+            leaving = [self._services[name] for name in self._services.keys() & {"membership"}]
+            wait([*leaving, spawn("close", self._close_cluster)], 2.5)
+
+    def _serve(self, name: str, serve: Callable[[threading.Event], None]) -> Future[None]:
+        return spawn(name, partial(serve, self._stop))
+
+    def _tend_services(self) -> None:
+        for service in self._services.values():
+            if service.done():
+                service.result()
+        if self._watcher.layout and "membership" not in self._services:
+            self._services["membership"] = self._serve("membership", self._membership.serve)
+            self._services["follower"] = self._serve("follower", self._follower.serve)
+
+    def _follow_assignment(self) -> None:
+        assigned, layout = self._membership.assigned, self._watcher.layout
+        if assigned != self._assigned:
+            self._assigned = assigned
+            _log_assignment(assigned)
+        assigned = assigned or frozenset()
+        for model in [model for model, arriving in self._arriving.items() if arriving.done()]:
+            self._welcome(model, self._arriving.pop(model))
+        for model, owned in list(self._owned.items()):
+            if owned.writer.ended.done():
+                self._forget(model)
+            elif model not in assigned or owned.layout != layout:
+                owned.release()
+        self._membership.hold(self._owned)
+        if layout is None or self._watcher.waiting:
+            return
+        for model in assigned - self._owned.keys() - self._arriving.keys():
+            if self._clock() - self._setbacks.get(model, (-math.inf, ""))[0] >= TIMING.retry:
+                take_over = partial(self._take_over, model, layout, self._board.counters[model])
+                self._arriving[model] = spawn("takeover", take_over)
+
+    def _welcome(self, model: int, arrived: Future[OwnedModel]) -> None:
+        try:
+            self._owned[model] = arrived.result()
+        except Interrupted as error:
+            if str(error) != self._setbacks.get(model, (0, ""))[1]:
+                log.warning("cannot take a model over yet: %s", error, extra={"model": model})
+            self._setbacks[model] = self._clock(), str(error)
+        else:
+            self._setbacks.pop(model, None)
+            self._board.last_commit = {model: time.time(), **self._board.last_commit}
+
+    def _forget(self, model: int) -> None:
+        """After an error, nobody knows whether the commit happened. Restoring settles it."""
+        owned = self._owned.pop(model)
+        owned.abandon()
+        try:
+            owned.writer.ended.result()
+        except Interrupted as error:
+            log.warning("going back to the last commit: %s", error, extra={"model": model})
+            self._board.counters[model].failed_commits += 1
+            self._setbacks[model] = self._clock(), str(error)
+        else:
+            log.info("released a model", extra={"model": model})
+
+    def _step_models(self) -> None:
+        active = {model: owned for model, owned in self._owned.items() if not owned.leaving}
+        reading = {model: owned for model, owned in active.items() if not owned.writer.behind}
+        patience = 0 if self._busy else IDLE_SECONDS / max(1, len(reading))
+        self._busy = False
+        for model, owned in reading.items():
+            self._busy |= owned.learn() or (self._fetch(model, owned, patience) and owned.learn())
+        for owned in active.values():
+            if not owned.leaving:
+                owned.commit_if_due()
+        if not reading:
+            time.sleep(IDLE_SECONDS / 5 if self._owned or self._board.not_ready else IDLE_SECONDS)
+
+    def _fetch(self, model: int, owned: OwnedModel, patience: float) -> bool:
+        try:
+            owned.fetch(patience)
+            if owned.silent_since is not None and not self._watcher.waiting:
+                silence = self._clock() - max(owned.silent_since, self._watcher.well_since)
+                if silence > TIMING.deadline:
+                    raise Interrupted("The broker is up, but answers no fetch")
+        except Interrupted as error:
+            # A takeover checks the place against the topic, and opens new clients.
+            log.warning("reading again from a commit: %s", error, extra={"model": model})
+            self._setbacks[model] = self._clock(), str(error)
+            owned.release()
+        return not owned.leaving
+
+    def _update_board(self) -> None:
+        board = self._board
+        while not self._follower.views.empty():
+            view = self._follower.views.get()
+            board.followed = {**board.followed, view.model: view}
+        for model, owned in self._owned.items():
+            if not owned.leaving and (fresh := owned.view_if_due()):
+                board.publish(model, fresh)
+            if owned.writer.last_commit:
+                board.last_commit = {**board.last_commit, model: owned.writer.last_commit}
+        for model in board.owned.keys() - self._owned.keys() - (self._assigned or set()):
+            board.followed = {**board.followed, model: board.owned[model]}
+            board.withdraw(model)
+            board.last_commit = {other: at for other, at in board.last_commit.items() if other != model}
+        board.lag = {
+            (model, *partition): lag
+            for model, owned in self._owned.items()
+            for partition, lag in owned.lanes.lag().items()
+        }
+        board.broker_up = self._watcher.broker_up
+        board.not_ready = self._why_not_ready()
+
+    def _why_not_ready(self) -> str | None:
+        if self._watcher.waiting:
+            return self._watcher.waiting
+        if self._assigned is None:
+            return "joining the group"
+        for model in sorted(self._assigned):
+            owned = self._owned.get(model)
+            if owned is None or not owned.writer.commits:
+                setback = self._setbacks.get(model)
+                return f"restoring model {model}" + (f". {setback[1]}" if setback else "")
+        return None if self._follower.caught_up else "reading the other processes' models"
+
+
+def _log_assignment(assigned: frozenset[int] | None) -> None:
+    if assigned is None:
+        log.warning("no longer a member of the group: joining again")
+    elif assigned:
+        log.info("joined the group", extra={"models": sorted(assigned)})
+    else:
+        log.info("joined the group as a standby")

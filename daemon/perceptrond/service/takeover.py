@@ -1,0 +1,101 @@
+"""Taking a model over: fence its last owner, then restore it, then find its place."""
+
+import logging
+import time
+from collections.abc import Callable
+from contextlib import ExitStack, closing
+from dataclasses import dataclass
+
+from perceptrond.counters import Counters
+from perceptrond.kafka.batches import Partition
+from perceptrond.kafka.cluster import Cluster
+from perceptrond.kafka.failures import Interrupted
+from perceptrond.kafka.fetching import Consumer
+from perceptrond.kafka.timing import TIMING
+from perceptrond.pipeline import Pipeline
+from perceptrond.service.lanes import Lanes
+from perceptrond.service.layout import Layout, input_topics, state_topic
+from perceptrond.service.owned import OwnedModel
+from perceptrond.service.places import Offsets, first_offsets, resumed_offsets
+from perceptrond.service.saved import refusing
+from perceptrond.service.state_topic import Damaged, StateReader, Stored
+from perceptrond.service.writer import Transactions, Writer
+from perceptrond.settings import GroupSettings, ModelSettings
+from perceptrond.state import snapshot
+
+log = logging.getLogger(__name__)
+
+# How long the broker holds an empty fetch: also the longest that an idle partition can delay a busy one.
+FETCH_WAIT = 0.1
+
+
+@dataclass(frozen=True)
+class Takeover:
+    cluster: Cluster
+    group: GroupSettings
+    settings: ModelSettings
+    warm_start: bytes | None
+    client_id: str  # Of this process's membership.
+    clock: Callable[[], float]
+
+    def __call__(self, model: int, layout: Layout, counters: Counters) -> OwnedModel:
+        self._confirm(model)
+        with ExitStack() as on_failure:
+            transactions = Transactions(self.cluster, self.group, layout, model)
+            on_failure.callback(transactions.close)
+            with refusing(self.group.group, model):
+                with closing(StateReader(self.cluster, state_topic(self.group.group))) as reader:
+                    stored = reader.read_settled(model)
+                if stored:
+                    transactions.continue_from(stored.contents)
+                    pipeline, offsets = self._restore(stored, model, layout, counters)
+                else:
+                    pipeline, offsets = self._begin(model, layout, counters)
+            consumer = Consumer(self.cluster.connection, input_topics(self.group), wait=FETCH_WAIT)
+            on_failure.callback(consumer.close)
+            lanes = Lanes(consumer, offsets, by_time=self.settings.label_wait > 0)
+            on_failure.pop_all()
+        how = "restored" if stored else "warm-started" if self.warm_start else "started"
+        places = " ".join(f"{topic}:{number}@{offset}" for (topic, number), offset in offsets.items())
+        log.info("%s a model", how, extra={"model": model, "offsets": places})
+        return OwnedModel(
+            pipeline, layout, lanes, Writer(transactions), self.group.commit_interval, self.clock
+        )
+
+    def _confirm(self, model: int) -> None:
+        """Ask the coordinator, since a process that was frozen or cut off would fence the rightful owner."""
+        partition = Partition(state_topic(self.group.group), model)
+        deadline = time.monotonic() + TIMING.heartbeat
+        while partition not in self.cluster.members(self.group.group).get(self.client_id, ()):
+            if time.monotonic() > deadline:
+                raise Interrupted("Waiting for the group to confirm its owner")
+            time.sleep(0.05)
+
+    def _restore(
+        self, stored: Stored, model: int, layout: Layout, counters: Counters
+    ) -> tuple[Pipeline, Offsets]:
+        data, parts = stored.checkpoint
+        pipeline, place = snapshot.load(
+            data, self.settings, parts=parts, model=model, counters=counters, predictions=self._predicting
+        )
+        if place is None:
+            raise Damaged("it holds no place in the input")
+        if place.models != layout.models:
+            raise snapshot.SettingsChanged(f"it was made with --models {place.models}, not {layout.models}")
+        return pipeline, resumed_offsets(self.cluster, self.group, layout, model, place, counters)
+
+    def _begin(self, model: int, layout: Layout, counters: Counters) -> tuple[Pipeline, Offsets]:
+        partitions = layout.partitions(model)
+        if self.cluster.group_offsets(self.group.group).keys() & partitions:
+            raise Damaged("it is gone, though the group has offsets that show it has read this topic")
+        if self.warm_start:
+            pipeline, _ = snapshot.load(
+                self.warm_start, self.settings, model=model, counters=counters, predictions=self._predicting
+            )
+        else:
+            pipeline = Pipeline(self.settings, model, counters=counters, predictions=self._predicting)
+        return pipeline, first_offsets(self.cluster, partitions, self.group.start_from)
+
+    @property
+    def _predicting(self) -> bool:
+        return self.group.predictions_topic is not None

@@ -1,0 +1,63 @@
+"""Keeps looking at the group's topics. It is also the probe: to a consumer, a dead broker looks idle."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable
+
+from perceptrond.kafka.cluster import Cluster
+from perceptrond.kafka.failures import Interrupted
+from perceptrond.kafka.timing import TIMING
+from perceptrond.service.layout import Layout, MissingTopic, UnequalPartitions, check_state_topic, find_layout
+from perceptrond.settings import GroupSettings
+
+log = logging.getLogger(__name__)
+
+
+class Watcher:
+    def __init__(self, cluster: Cluster, group: GroupSettings, clock: Callable[[], float] = time.monotonic):
+        self._cluster = cluster
+        self._group = group
+        self._clock = clock
+        self.layout: Layout | None = None  # The last good one.
+        self.broker_up = False
+        self.waiting: str | None = "connecting"  # What keeps the group from working, if anything.
+        self.well_since = clock()
+
+    def serve(self, stop: threading.Event) -> None:
+        while not stop.is_set():
+            self._look()
+            stop.wait(TIMING.retry if self.waiting else TIMING.probe)
+
+    def _look(self) -> None:
+        try:
+            layout = find_layout(self._cluster, self._group)
+            if self.layout is None:
+                check_state_topic(self._cluster, self._group.group)
+                self._warn_of_idle_models(layout)
+        except MissingTopic as missing:
+            self._wait(str(missing), broker_up=True)
+        except UnequalPartitions as unequal:
+            if self.layout is None:
+                raise
+            self._wait(f"Waiting for partitions. {unequal}", broker_up=True)  # One topic has to grow first.
+        except Interrupted as error:
+            self._wait(f"Waiting for the broker. {error}", broker_up=False)
+        else:
+            if self.waiting:
+                self.well_since = self._clock()
+                log.info("connected", extra={"brokers": ",".join(self._cluster.connection.brokers)})
+            self.layout, self.broker_up, self.waiting = layout, True, None
+
+    def _wait(self, reason: str, *, broker_up: bool) -> None:
+        if reason != self.waiting:
+            log.warning("%s", reason)
+        self.waiting, self.broker_up = reason, broker_up
+
+    def _warn_of_idle_models(self, layout: Layout) -> None:
+        partitions = layout.inputs[self._group.topic].partitions
+        if partitions < layout.models:
+            log.warning(
+                "some models will learn nothing, since --models is more than the topic's partitions",
+                extra={"models": layout.models, "partitions": partitions},
+            )
