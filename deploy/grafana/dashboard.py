@@ -31,7 +31,7 @@ def rate(name: str, by: str = "", **labels: str) -> str:
 
 
 def per_example(name: str, **labels: str) -> str:
-    return f"{rate(name, **labels)} / {rate('examples_total')}"
+    return f"{rate(name, **labels)} / ({rate('examples_total')} > 0)"
 
 
 def panel(
@@ -193,7 +193,8 @@ def stream() -> Iterator[timeseries.Panel]:
     )
     yield panel(
         "Time since the last commit",
-        "It should stay near --commit-interval while records come. An idle model commits hourly.",
+        "It stays near --commit-interval while records come, and an idle model commits hourly. "
+        "If it climbs under load, commits are failing: the log says why.",
         "s",
         {
             "Age": f"max(timestamp({series('last_commit_timestamp_seconds')}) - "

@@ -45,7 +45,7 @@ groups:
           summary: Records are waiting, and the model takes none in.
           runbook: docs/alerts.md#perceptrondstuck
 
-      # An idle model commits only hourly. One that has never committed has no timestamp at all.
+      # An idle model commits only hourly. The timestamp is absent while the model changes hands.
       - alert: PerceptrondNotCommitting
         expr: |
           sum by (job, model) (rate(perceptrond_records_total[5m])) > 0
@@ -56,6 +56,18 @@ groups:
         annotations:
           summary: The model takes records in, and saves nothing.
           runbook: docs/alerts.md#perceptrondnotcommitting
+
+      # A gap is often passed before the first scrape, where increase() would not see it.
+      - alert: PerceptrondLostRecords
+        expr: |
+          sum by (job, model) (
+            perceptrond_data_losses_total > 0
+            unless perceptrond_data_losses_total == perceptrond_data_losses_total offset 1h
+          )
+        labels: {severity: warning}
+        annotations:
+          summary: Records were deleted from Kafka before the model had learned them.
+          runbook: docs/alerts.md#perceptrondlostrecords
 
       - alert: PerceptrondRejecting
         expr: |

@@ -52,9 +52,9 @@ spec:
             httpGet: {path: /readyz, port: http}
             periodSeconds: 5
             timeoutSeconds: 3
-          # docs/deploy.md has the measurements. With no CPU limit, it can catch up after downtime.
+          # docs/http.md has the measurements. With no CPU limit, it can catch up after downtime.
           resources:
-            requests: {cpu: 250m, memory: 384Mi}
+            requests: {cpu: 500m, memory: 384Mi}
             limits: {memory: 768Mi}
           securityContext:
             allowPrivilegeEscalation: false
