@@ -55,4 +55,7 @@ async def listen(runner: web.AppRunner, listener: socket.socket) -> asyncio.Serv
             read_bufsize=1 << 16,
         )
 
-    return await loop.create_server(connection, sock=listener)
+    server = await loop.create_server(connection, sock=listener)
+    # asyncio's queue holds 100. A probe that finds it full waits a second to try again.
+    listener.listen(socket.SOMAXCONN)
+    return server
