@@ -61,8 +61,8 @@ class Advice:
             self._warn(
                 "names",
                 "",
-                f"over {MAX_SLOTS - 1:,} names have arrived, such as {quoted(examples.names[-1])}, so rare ones "
-                "are being forgotten; drop a field of ids with --ignore, or split text into words with --text",
+                f"over {MAX_SLOTS - 1:,} names have arrived, such as {quoted(examples.names[-1])}, so rare "
+                "ones are being forgotten; drop a field of ids with --ignore, or split text with --text",
             )
         self._examples += len(labels)
         if self._examples >= _SAMPLE_EVERY:

@@ -8,9 +8,8 @@ from mistakebound import probit
 from mistakebound.arrays import Floats, Record, layout, record
 from mistakebound.compiler import compiled
 
-# The inputs. The previous label tells much in a stream ordered by time; elsewhere its weight stays near 0.
-PERCEPTRON, AVERAGE, READOUT, LINEAR, PREVIOUS, CONSTANT = range(6)
-INPUTS = 6
+INPUTS = 7
+PERCEPTRON, AVERAGE, READOUT, LINEAR, STEADY_CURVES, QUICK_CURVES, CONSTANT = range(INPUTS)
 
 _NOISE = 2.55
 _PRIOR = 0.1
@@ -19,13 +18,21 @@ _WANDER = 1e-5  # The variance that each weight gains a round.
 _BLEND = layout(mean=(np.float64, INPUTS), covariance=(np.float64, (INPUTS, INPUTS)))
 
 # What was served for one example. A late label is judged against it, and teaches the blend through it.
-FORECAST = layout(inputs=(np.float64, INPUTS), score=np.float64, probability=np.float64, positive=np.int64)
+FORECAST = layout(
+    inputs=(np.float64, INPUTS),
+    score=np.float64,
+    probability=np.float64,
+    positive=np.int32,
+    previous_label=np.int32,
+)
 
 
 def new_blend() -> Record:
     blend = record(_BLEND)
-    blend["mean"][[PERCEPTRON, AVERAGE, READOUT, LINEAR]] = 1 / 3
+    # The Perceptron and the quick curves must earn their weight, as they do where the stream moves.
+    blend["mean"][[AVERAGE, READOUT, LINEAR, STEADY_CURVES]] = 1 / 3
     blend["covariance"][:] = _PRIOR * np.eye(INPUTS)
+    blend["covariance"][QUICK_CURVES, QUICK_CURVES] /= 10  # Its scores are large.
     return blend
 
 
@@ -49,7 +56,7 @@ def probability(blend: Record, inputs: Floats, s: Floats) -> float:
 
 
 @compiled
-def update(blend: Record, inputs: Floats, label: int, s: Floats) -> None:
+def update(blend: Record, inputs: Floats, label: int, pace: float, s: Floats) -> None:
     score, variance = _score_and_variance(blend, inputs, s)
     pull, shrink = probit.step(label, score, variance)
     for i in range(INPUTS):
@@ -57,4 +64,4 @@ def update(blend: Record, inputs: Floats, label: int, s: Floats) -> None:
         for j in range(INPUTS):
             blend.covariance[i, j] -= shrink * (s[i] * s[j])
         if blend.covariance[i, i] < _PRIOR:  # An input that is always 0 would gain without end.
-            blend.covariance[i, i] += _WANDER
+            blend.covariance[i, i] += pace * _WANDER

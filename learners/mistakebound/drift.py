@@ -5,7 +5,7 @@ what that one remembers no longer holds.
 """
 
 from mistakebound import linear, readout
-from mistakebound.arrays import Floats
+from mistakebound.arrays import Floats, Record
 from mistakebound.blend import AVERAGE, READOUT
 from mistakebound.compiler import compiled
 from mistakebound.state import Model
@@ -15,18 +15,26 @@ _HANDICAP = 0.1
 
 
 @compiled
+def pace(tally: Record) -> float:
+    """How fast to forget: 1 with balanced labels. Where one is rare, its evidence must last longer."""
+    share = (tally.true_positive + tally.false_negative + 1) / (tally.rounds + 2)
+    return 4.0 * share * (1.0 - share)
+
+
+@compiled
 def restart_if_behind(model: Model, inputs: Floats, label: int, mistake: bool) -> None:
     memory, status = model.memory, model.memory.status
     status.average_handicap = _follow(status.average_handicap, label * inputs[AVERAGE] <= 0, mistake)
     if model.rules.readout:
         status.readout_handicap = _follow(status.readout_handicap, label * inputs[READOUT] <= 0, mistake)
     if status.average_handicap > _HANDICAP:
-        status.rounds_averaged = 0
+        status.rounds_averaged, status.average_handicap = 0, 0.0
     elif status.readout_handicap <= _HANDICAP:
         return
     memory.tally.restarts += 1
-    status.average_handicap = status.readout_handicap = 0.0
+    status.readout_handicap = 0.0
     linear.forget(memory.linear, 0, len(memory.linear))
+    linear.forget(memory.steady_curves, 0, len(memory.steady_curves))
     if model.rules.readout:
         readout.restart(memory.support.readout, memory.support.inverse.Q)
 

@@ -31,6 +31,7 @@ class Buffer(NamedTuple):
 
     coordinates: Ints
     values: Floats
+    z_scores: Floats  # By slot, for the record's own names; NaN for a category or a word.
 
 
 def new_features(slots: int) -> Features:
@@ -38,7 +39,7 @@ def new_features(slots: int) -> Features:
 
 
 def new_buffer(slots: int) -> Buffer:
-    return Buffer(zeros(2 * slots, dtype=np.int32), zeros(2 * slots))
+    return Buffer(zeros(2 * slots, dtype=np.int32), zeros(2 * slots), zeros(slots))
 
 
 @compiled
@@ -66,14 +67,14 @@ def embed(
     records = totals.records + 1
     length, squared_norm = 0, 0.0
     for k in range(rows.starts[i], rows.starts[i + 1]):
-        slot, value, rarity = abs(slots[k]), rows.values[k], 0.0
-        if math.isnan(value):
-            value = 1.0
-        elif standard:
-            rarity = 1.0 - (features.moments[slot].records + 1) / records
-            value = moments.standardise(features.moments[slot], value, learn)
+        slot, value, rarity, z = abs(slots[k]), 1.0, 0.0, math.nan
+        if not math.isnan(rows.values[k]):
+            share = (features.moments[slot].records + 1) / records
+            z = moments.standardise(features.moments[slot], rows.values[k], learn)
+            value, rarity = (z, 1.0 - share) if standard else (rows.values[k], 0.0)
         squared_norm += value * value + rarity * rarity
         if slot:
+            buffer.z_scores[slot] = z
             length = _put(buffer, length, 2 * slot, value)
             length = _put(buffer, length, 2 * slot + 1, rarity)
     mean = totals.mean_squared_norm + (squared_norm - totals.mean_squared_norm) / min(records, moments.MEMORY)

@@ -1,7 +1,7 @@
-"""A linear probit model with one variance a coordinate (Graepel and others' AdPredictor, ICML 2010).
+"""A linear probit model over sparse vectors, with one variance a weight and no covariances.
 
-The support set can hold only so many rare words or categories. This model holds them all, at a cost that
-follows the record's length.
+This is AdPredictor (Graepel and others, ICML 2010). Its cost follows the record's length, and it has room
+for all the rare words and categories that a support set has not.
 """
 
 import numpy as np
@@ -11,10 +11,9 @@ from mistakebound.arrays import Records, layout
 from mistakebound.compiler import compiled
 from mistakebound.points import Vector
 
-_PRIOR = 10.0
-_FORGETTING = 1e-4  # The share of its evidence that a weight loses at each use, so that it never sets.
+_PRIOR = 30.0
 
-WEIGHT = layout(mean=np.float64, evidence=np.float64)  # Its precision is 1 / prior + evidence.
+WEIGHT = layout(mean=np.float64, certainty=np.float64)  # Its variance is the prior less its certainty.
 
 
 @compiled
@@ -26,19 +25,20 @@ def score(weights: Records, x: Vector) -> float:
 
 
 @compiled
-def update(weights: Records, x: Vector, label: int, score: float) -> None:
+def update(weights: Records, x: Vector, label: int, score: float, wander: float) -> None:
+    """`wander` is the variance that a weight regains at a full use: how fast the truth is taken to move."""
     variance = 1.0
     for k in range(len(x.values)):
-        variance += x.values[k] ** 2 / (1.0 / _PRIOR + weights[x.coordinates[k]].evidence)
+        variance += (_PRIOR - weights[x.coordinates[k]].certainty) * x.values[k] ** 2
     pull, shrink = probit.step(label, score, variance)
     for k in range(len(x.values)):
         weight, value = weights[x.coordinates[k]], x.values[k]
-        s = value / (1.0 / _PRIOR + weight.evidence)
+        s = (_PRIOR - weight.certainty) * value
         weight.mean += pull * s
-        weight.evidence += shrink * value * value / (1.0 - shrink * s * value) - _FORGETTING * weight.evidence
+        weight.certainty = max(weight.certainty + shrink * s * s - wander * value * value, 0.0)
 
 
 @compiled
 def forget(weights: Records, start: int, end: int) -> None:
     for coordinate in range(start, end):
-        weights[coordinate].mean = weights[coordinate].evidence = 0.0
+        weights[coordinate].mean = weights[coordinate].certainty = 0.0

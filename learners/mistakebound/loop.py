@@ -2,7 +2,18 @@
 
 from typing import NamedTuple
 
-from mistakebound import blend, drift, features, linear, perceptron, points, readout, tally, vocabulary
+from mistakebound import (
+    additive,
+    blend,
+    drift,
+    features,
+    linear,
+    perceptron,
+    points,
+    readout,
+    tally,
+    vocabulary,
+)
 from mistakebound.arrays import Ints, Record, Records
 from mistakebound.bounds import sharp, witnesses
 from mistakebound.compiler import compiled, entry_point
@@ -11,6 +22,8 @@ from mistakebound.points import Vector
 from mistakebound.state import Model
 from mistakebound.vectors import dot
 from mistakebound.vocabulary import Index
+
+_STEADY_WANDER, _LINEAR_WANDER, _QUICK_WANDER = 1e-3, 1e-2, 0.3
 
 
 class Batch(NamedTuple):
@@ -23,22 +36,21 @@ class Batch(NamedTuple):
 @entry_point
 def run(model: Model, index: Index, batch: Batch, first: int, pause_at: int) -> int:
     """Take examples from `first` on, up to round `pause_at` or a lack of room. Returns the next to take."""
-    rules, memory, rows = model.rules, model.memory, batch.rows
+    rules, memory, scratch, rows = model.rules, model.memory, model.scratch, batch.rows
     for i in range(first, len(rows.labels)):
         label, start, end = int(rows.labels[i]), rows.starts[i], rows.starts[i + 1]
         if label != UNLABELLED and not _has_room(model, end - start):
             return i
         features.find_slots(memory.features, index, rows, i, batch.slots)
-        for k in range(start, end):
-            if batch.slots[k] < 0:  # The slot may have been another name's.
-                linear.forget(memory.linear, -2 * batch.slots[k], -2 * batch.slots[k] + 2)
+        _forget_earlier_holders(model, batch.slots[start:end])
         length, squared_norm = features.embed(
-            memory.features, rules.standard, rows, i, batch.slots, model.scratch.x
+            memory.features, rules.standard, rows, i, batch.slots, scratch.x
         )
-        x = features.vector_in(model.scratch.x, length, squared_norm)
-        _predict(model, x, batch.forecasts[i])
+        x = features.vector_in(scratch.x, length, squared_norm)
+        basis = additive.expand(batch.slots[start:end], scratch.x.z_scores, scratch.basis)
+        _predict(model, x, basis, batch.forecasts[i])
         if label != UNLABELLED:
-            _learn(model, x, label, batch.forecasts[i], batch.forecasts[batch.served[i]])
+            _learn(model, x, basis, label, batch.forecasts[i], batch.forecasts[batch.served[i]])
             if memory.tally.rounds == pause_at:
                 return i + 1
     return len(rows.labels)
@@ -55,7 +67,18 @@ def _has_room(model: Model, names: int) -> bool:
 
 
 @compiled
-def _predict(model: Model, x: Vector, forecast: Record) -> None:
+def _forget_earlier_holders(model: Model, slots: Ints) -> None:
+    """A slot that was given just now may have been another name's."""
+    for k in range(len(slots)):
+        if slots[k] < 0:
+            slot = -slots[k]
+            linear.forget(model.memory.linear, 2 * slot, 2 * slot + 2)
+            for curves in (model.memory.steady_curves, model.memory.quick_curves):
+                linear.forget(curves, additive.first_coordinate(slot), additive.first_coordinate(slot + 1))
+
+
+@compiled
+def _predict(model: Model, x: Vector, basis: Vector, forecast: Record) -> None:
     rules, memory, row, n = model.rules, model.memory, model.scratch.row, model.points.counts.points
     points.kernel_row(model.points, rules.kernel, x, row)
     forecast.score = dot(memory.support.a, row, n)
@@ -64,21 +87,26 @@ def _predict(model: Model, x: Vector, forecast: Record) -> None:
     inputs[blend.AVERAGE] = dot(memory.support.average, row, n)
     inputs[blend.READOUT] = dot(memory.support.readout.g, row, n) if rules.readout else 0.0
     inputs[blend.LINEAR] = linear.score(memory.linear, x)
-    inputs[blend.PREVIOUS] = memory.status.previous_label
+    inputs[blend.STEADY_CURVES] = linear.score(memory.steady_curves, basis)
+    inputs[blend.QUICK_CURVES] = linear.score(memory.quick_curves, basis)
     inputs[blend.CONSTANT] = 1.0
     forecast.probability = blend.probability(memory.blend, inputs, model.scratch.small)
     forecast.positive = forecast.probability > rules.threshold
+    forecast.previous_label = memory.status.previous_label
 
 
 @compiled
-def _learn(model: Model, x: Vector, label: int, now: Record, served: Record) -> None:
+def _learn(model: Model, x: Vector, basis: Vector, label: int, now: Record, served: Record) -> None:
     rules, memory, scratch = model.rules, model.memory, model.scratch
     mistake = label * now.score <= 0.0
     tally.count(memory.tally, served, label, mistake)
     u_of_x = _observe_for_bounds(model, x, label, mistake)
 
-    blend.update(memory.blend, served.inputs, label, scratch.small)
-    linear.update(memory.linear, x, label, now.inputs[blend.LINEAR])
+    pace = drift.pace(memory.tally)
+    blend.update(memory.blend, served.inputs, label, pace, scratch.small)
+    linear.update(memory.linear, x, label, now.inputs[blend.LINEAR], pace * _LINEAR_WANDER)
+    linear.update(memory.steady_curves, basis, label, now.inputs[blend.STEADY_CURVES], pace * _STEADY_WANDER)
+    linear.update(memory.quick_curves, basis, label, now.inputs[blend.QUICK_CURVES], pace * _QUICK_WANDER)
     unexplained = perceptron.admit(model, x, float(label), u_of_x) if mistake else 0.0
     if rules.readout:
         n, score = model.points.counts.points, now.inputs[blend.READOUT]
@@ -87,6 +115,8 @@ def _learn(model: Model, x: Vector, label: int, now: Record, served: Record) -> 
         perceptron.keep_budget(model)
     drift.restart_if_behind(model, now.inputs, label, mistake)
     drift.average(model)
+    if rules.readout and memory.tally.rounds % readout.RELAX_EVERY == 0:
+        readout.relax(memory.support.readout, memory.support.inverse.Q)
     memory.status.previous_label = label
 
 

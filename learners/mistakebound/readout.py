@@ -14,8 +14,10 @@ from mistakebound.symmetric import Symmetric, new_symmetric
 # Prior variances, as multiples of the kernel. A point that joins a full set gets the smaller,
 # since the readout has already learned from its neighbours.
 PRIOR = 30.0
-LATE_PRIOR = 3.0
-SURE_MARGIN = 3.0  # Beyond it, an example has next to nothing to teach.
+LATE_PRIOR = 10.0
+_SURE_MARGIN = 2.0  # Beyond it, an example teaches too little to be worth n² work.
+RELAX_EVERY = 1024
+_MEMORY = 3e6  # The rounds over which Σ would return to the prior.
 
 
 class Readout(NamedTuple):
@@ -32,7 +34,7 @@ def update(
     readout: Readout, row: Floats, size: int, label: int, score: float, unexplained: float, s: Floats
 ) -> None:
     """Learn a round whose g·k is `score`. `unexplained` is prior variance that the basis cannot express."""
-    if label * score >= SURE_MARGIN:
+    if label * score >= _SURE_MARGIN:
         return
     symmetric.multiply(readout.covariance, row, size, s)
     variance = vectors.dot(row, s, size)
@@ -63,4 +65,11 @@ def drop(readout: Readout, i: int, size: int, u: Floats, w: Floats) -> None:
 def restart(readout: Readout, Q: Symmetric) -> None:
     vectors.clear(readout.g)
     symmetric.clear(readout.covariance)
-    symmetric.add_matrix(readout.covariance, PRIOR, Q)
+    symmetric.mix(readout.covariance, 0.0, PRIOR, Q)
+
+
+@compiled
+def relax(readout: Readout, Q: Symmetric) -> None:
+    """Grow a little less sure, so that an old readout follows a slow change as a young one does."""
+    share = RELAX_EVERY / _MEMORY
+    symmetric.mix(readout.covariance, 1.0 - share, share * PRIOR, Q)

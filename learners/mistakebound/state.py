@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from mistakebound.additive import coordinates_for
 from mistakebound.arrays import Floats, Record, Records, layout, record, zeros
 from mistakebound.blend import INPUTS, new_blend
 from mistakebound.bounds.sharp import new_epoch
@@ -58,6 +59,8 @@ class Memory(NamedTuple):
     features: Features
     support: Support
     linear: Records
+    steady_curves: Records
+    quick_curves: Records
     blend: Record
     witnesses: Witnesses
     epoch: Record
@@ -68,6 +71,7 @@ class Scratch(NamedTuple):
     """Working space. Nothing in it outlives a round."""
 
     x: Buffer
+    basis: Buffer
     point: Buffer
     row: Floats
     e: Floats
@@ -94,6 +98,8 @@ def new_memory(rules: Rules, slots: int, capacity: int) -> Memory:
         new_features(slots),
         Support(zeros(capacity), zeros(capacity), zeros(capacity), new_inverse(square), readout),
         zeros(2 * slots, dtype=WEIGHT),
+        zeros(coordinates_for(slots), dtype=WEIGHT),
+        zeros(coordinates_for(slots), dtype=WEIGHT),
         new_blend(),
         new_witnesses(2 * slots, len(rules.gammas)),
         new_epoch(),
@@ -103,7 +109,13 @@ def new_memory(rules: Rules, slots: int, capacity: int) -> Memory:
 
 def new_scratch(rules: Rules, slots: int, capacity: int) -> Scratch:
     square = capacity if rules.budget != NO_BUDGET else 0
-    rows = (zeros(capacity) for _ in range(3))
     return Scratch(
-        new_buffer(slots), new_buffer(slots), *rows, zeros(max(POOL, INPUTS)), zeros(2, square, square)
+        x=new_buffer(slots),
+        basis=new_buffer(slots),
+        point=new_buffer(slots),
+        row=zeros(capacity),
+        e=zeros(capacity),
+        s=zeros(capacity),
+        small=zeros(max(POOL, INPUTS)),
+        factors=zeros(2, square, square),
     )

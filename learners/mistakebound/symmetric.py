@@ -121,10 +121,13 @@ def clear(matrix: Symmetric) -> None:
 
 
 @compiled
-def add_matrix(matrix: Symmetric, weight: float, other: Symmetric) -> None:
-    """matrix += weight · other"""
-    settle(other)
-    vectors.add_scaled(matrix.tiles, weight, other.tiles, len(matrix.tiles))
+def mix(matrix: Symmetric, kept: float, weight: float, other: Symmetric) -> None:
+    """matrix = kept · matrix + weight · other. It leaves `other` unsettled, to keep its rounding."""
+    settle(matrix)
+    for at in range(len(matrix.tiles)):
+        matrix.tiles[at] = kept * matrix.tiles[at] + weight * other.tiles[at]
+    for j in range(other.pending.products):
+        add_outer(matrix, weight * other.pending.weights[j], other.factors[j], other.pending.size)
 
 
 @compiled

@@ -5,7 +5,6 @@ import math
 import numpy as np
 
 from mistakebound.arrays import Record, layout
-from mistakebound.blend import PREVIOUS
 from mistakebound.compiler import compiled
 
 _LEAST_PROBABILITY = 1e-15
@@ -31,7 +30,7 @@ def count(tally: Record, served: Record, label: int, mistake: bool) -> None:
     positive, said_positive = label > 0, served.positive != 0
     positives = tally.true_positive + tally.false_negative
     tally.majority_mistakes += (2 * positives > tally.rounds) != positive
-    tally.previous_mistakes += (served.inputs[PREVIOUS] > 0) != positive
+    tally.previous_mistakes += (served.previous_label > 0) != positive
     tally.rounds += 1
     tally.mistakes += mistake
     tally.true_positive += said_positive and positive
