@@ -86,7 +86,7 @@ def fit(
                 rows, kernel, B, standard=standard, tolerance=tolerance, progress=progress
             )
         except MemoryError:
-            raise Failure("Out of memory: fit needs up to 2 GB. Give it fewer rows, or use replay.") from None
+            raise Failure("Out of memory: fit can need 2 GB. Give it fewer rows, or use replay.") from None
         report = {**model.report(delta), "rejected": training.rejected.count}
         report |= {"test_error": None, "test_examples": None, "test_rejected": None}
         if test:

@@ -26,7 +26,7 @@ class KernelSVM:
     gamma, alpha
         The margin, and the factor allowed on its errors. They set B and the designed kernel.
     kernel
-        "theorem10" for Equation 5, "designed" for Theorem 3's polynomial, or "rbf" for Equation 5 over an RBF.
+        "theorem10" for Equation 5, "designed" for Theorem 3's, or "rbf" for Equation 5 over an RBF.
     B
         "paper" for the theorem's B, "least" for the least that gives the same guarantee, or a number.
     scale

@@ -1,12 +1,13 @@
 """The online learner's map into the unit ball, fitted to a training set and then held still."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 from scipy.sparse import csr_array
 
 from mistakebound import features, vocabulary
-from mistakebound.arrays import Ints, copied
+from mistakebound.arrays import Floats, Ints, copied
 from mistakebound.compiler import entry_point
 from mistakebound.examples import UNLABELLED, Rows
 
@@ -14,55 +15,57 @@ from mistakebound.examples import UNLABELLED, Rows
 _UNSEEN = 1
 
 
+class _Scaling(NamedTuple):
+    features: features.Features
+    names: vocabulary.Index
+
+
+class _Vectors(NamedTuple):
+    values: Floats
+    coordinates: Ints
+    starts: Ints
+
+
 class UnitBall:
     def __init__(self, training: Rows, standard: bool) -> None:
-        self._standard = standard
         slots = min(1 << len(np.unique(training.keys)).bit_length(), vocabulary.MAX_SLOTS)
-        self._features = features.new_features(slots)
-        self._index = vocabulary.new_index(self._features.vocabulary)
+        known = features.new_features(slots)
+        self._scaling, self._standard = _Scaling(known, vocabulary.new_index(known.vocabulary)), standard
         # The running moments follow drift, and would take a file that is sorted by class for drift.
         order = np.random.default_rng(0).permutation(len(training.labels))
-        self._embed(
-            self._features, self._index, training._replace(labels=np.ones(len(order), np.int8)), order
-        )
+        _embed(self._scaling, standard, training, order, learn=True)
 
     def vectors(self, rows: Rows) -> csr_array:
         """One vector a row. It depends on no other row, and nothing here changes."""
-        count = len(rows.labels)
-        unlabelled = rows._replace(labels=np.full(count, UNLABELLED, np.int8))
         # Compiled code refuses read-only arrays, which is how joblib may load a model.
-        return self._embed(copied(self._features), copied(self._index), unlabelled, np.arange(count))
+        return _embed(copied(self._scaling), self._standard, rows, np.arange(len(rows.labels)), learn=False)
 
-    def _embed(self, known: features.Features, index: vocabulary.Index, rows: Rows, order: Ints) -> csr_array:
-        rows = Rows(rows.starts.astype(np.int64), rows.keys.astype(np.uint64), rows.values, rows.labels)
-        room = 2 * (len(rows.keys) + len(order))
-        out = features.Buffer(np.empty(room, np.int32), np.empty(room))
-        starts, slots = np.zeros(len(order) + 1, np.int64), np.empty(len(rows.keys), np.int32)
-        _embed_all(known, index, self._standard, rows, order, slots, out, starts)
-        return csr_array(
-            (out.values[: starts[-1]], out.coordinates[: starts[-1]], starts),
-            shape=(len(order), 2 * len(known.moments)),
-        )
+
+def _embed(scaling: _Scaling, standard: bool, rows: Rows, order: Ints, learn: bool) -> csr_array:
+    labels = np.full(len(order), 1 if learn else UNLABELLED, np.int8)
+    rows = Rows(rows.starts.astype(np.int64), rows.keys.astype(np.uint64), rows.values, labels)
+    room, width = 2 * (len(rows.keys) + len(order)), len(scaling.features.moments)
+    out = _Vectors(np.empty(room), np.empty(room, np.int32), np.zeros(len(order) + 1, np.int64))
+    _embed_all(
+        scaling, standard, rows, order, np.empty(len(rows.keys), np.int32), features.new_buffer(width), out
+    )
+    used = slice(out.starts[-1])
+    return csr_array((out.values[used], out.coordinates[used], out.starts), shape=(len(order), 2 * width))
 
 
 @entry_point
 def _embed_all(
-    known: features.Features,
-    index: vocabulary.Index,
-    standard: bool,
-    rows: Rows,
-    order: Ints,
-    slots: Ints,
-    out: features.Buffer,
-    starts: Ints,
+    scaling: _Scaling, standard: bool, rows: Rows, order: Ints, slots: Ints, x: features.Buffer, out: _Vectors
 ) -> None:
+    end = 0
     for n in range(len(order)):
-        vector = features.Buffer(out.coordinates[starts[n] :], out.values[starts[n] :])
-        features.find_slots(known, index, rows, order[n], slots)
-        length, unseen = features.embed(known, standard, rows, order[n], slots, vector)
+        features.find_slots(scaling.features, scaling.names, rows, order[n], slots)
+        length, unseen = features.embed(scaling.features, standard, rows, order[n], slots, x)
         for k in range(length):
-            unseen -= vector.values[k] ** 2
+            out.coordinates[end], out.values[end] = x.coordinates[k], x.values[k]
+            unseen -= x.values[k] ** 2
+            end += 1
         if unseen > 1e-12:
-            vector.coordinates[length], vector.values[length] = _UNSEEN, math.sqrt(unseen)
-            length += 1
-        starts[n + 1] = starts[n] + length
+            out.coordinates[end], out.values[end] = _UNSEEN, math.sqrt(unseen)
+            end += 1
+        out.starts[n + 1] = end

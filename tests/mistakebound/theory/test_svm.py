@@ -124,10 +124,11 @@ def test_standard_scaling_ignores_units_and_takes_missing_values():
 
 
 def test_rows_sorted_by_class_are_not_taken_for_drift():
-    y = np.repeat([0, 1], 300)
-    X = np.random.default_rng(0).normal(size=(600, 2)) * [0.01, 1] + np.outer(y, [1, 0])
-    fitted = KernelSVM(B=5).fit(X, y)
-    assert fitted.predict([[0.3, 0], [0.7, 0]]).tolist() == [0, 1]
+    y = np.repeat([0, 1], [300, 900])
+    X = np.random.default_rng(0).normal(size=(1200, 2)) * [0.01, 1] + np.outer(y, [1, 0])
+    in_order, in_reverse = (KernelSVM(B=5).fit(X[::step], y[::step]) for step in (1, -1))
+    probes = [[0.3, 0], [0.7, 0], [0.95, 0]]
+    assert in_order.decision_function(probes) == pytest.approx(in_reverse.decision_function(probes), abs=0.05)
 
 
 @pytest.mark.filterwarnings("ignore:Estimator KernelSVM does not inherit", "ignore:Skipping check")
