@@ -1,10 +1,12 @@
 """`perceptrond demo`: the daemon on River's Shuttle stream, paced for watching, with no broker."""
 
 import itertools
+import os
 import signal
 import time
+from collections.abc import Callable
 from contextlib import suppress
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -25,7 +27,7 @@ MAX_BATCH = 4096
 @web_options
 def command(rate: float, budget: int | None, web: WebSettings) -> None:
     """Watch the daemon learn River's Shuttle stream. It needs no broker."""
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    _on_stop(lambda *_: os._exit(0))  # The compiler may swallow an exception.
     with suppress(KeyboardInterrupt):
         from perceptrond.board import Board
         from perceptrond.web.server import serve
@@ -42,6 +44,11 @@ def command(rate: float, budget: int | None, web: WebSettings) -> None:
                 time.sleep(TURN_SECONDS)
 
 
+def _on_stop(handler: Callable[..., Any]) -> None:
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, handler)
+
+
 def _learn_shuttle(board: "Board", settings: ModelSettings, rate: float) -> None:
     from river.datasets import Shuttle
 
@@ -49,6 +56,7 @@ def _learn_shuttle(board: "Board", settings: ModelSettings, rate: float) -> None
 
     board.not_ready = "preparing the compiled code, which takes up to a minute the first time"
     prepare()
+    _on_stop(signal.default_int_handler)
     pipeline = Pipeline(settings, counters=board.counters[0])
     stream = Shuttle()
     records = ({**features, settings.label: label} for features, label in stream)

@@ -39,6 +39,7 @@ class Predictor:
             self._held_bytes -= len(body)
 
     async def _score(self, view: ModelView, body: bytes) -> web.Response:
+        await asyncio.sleep(0)  # Or a client that pipelines its requests could keep the event loop.
         # A view scores for one thread at a time, and the event loop must never wait for the worker.
         if not self._queued and len(body) <= SMALL_BODY_BYTES and body.startswith(b"{"):
             return _predict(view, body)
