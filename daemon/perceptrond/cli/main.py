@@ -3,7 +3,6 @@
 import errno
 import functools
 import importlib
-import importlib.util
 import logging
 import signal
 import sys
@@ -76,7 +75,7 @@ def _load(name: str) -> click.Command:
 
 class _Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return [name for name in COMMANDS if importlib.util.find_spec(f"perceptrond.cli.{name}")]
+        return list(COMMANDS)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         return _load(cmd_name) if cmd_name in COMMANDS else None

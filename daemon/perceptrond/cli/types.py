@@ -2,6 +2,7 @@
 
 import codecs
 import math
+import os
 import re
 from collections.abc import Callable
 from datetime import UTC, datetime
@@ -14,7 +15,28 @@ MAX_BUDGET = 4096
 
 EXISTING_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 INPUT_FILE = click.Path(exists=True, dir_okay=False, allow_dash=True, path_type=Path)
-OUTPUT_FILE = click.Path(dir_okay=False, writable=True, readable=False, path_type=Path)
+
+
+class _OutputFile(click.Path):
+    """Checked before the work is done, and not after."""
+
+    def __init__(self, allow_dash: bool = False) -> None:
+        super().__init__(dir_okay=False, writable=True, readable=False, allow_dash=allow_dash, path_type=Path)
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        path = Path(os.fsdecode(super().convert(value, param, ctx)))
+        if str(path) == "-":
+            if not self.allow_dash:
+                self.fail("it cannot be standard output. Name a file.", param, ctx)
+        elif not path.parent.is_dir():
+            self.fail(f"there is no folder {str(path.parent)!r}.", param, ctx)
+        elif not path.exists() and not os.access(path.parent, os.W_OK):
+            self.fail(f"the folder {str(path.parent)!r} is not writable.", param, ctx)
+        return path
+
+
+OUTPUT_FILE = _OutputFile()
+OUTPUT_FILE_OR_DASH = _OutputFile(allow_dash=True)
 
 
 class Parsed(click.ParamType):  # type: ignore[type-arg]

@@ -37,8 +37,11 @@ class Table:
         warn_of_absent_fields(names, name, settings)
         if unnamed := [str(number) for number, column in enumerate(names, 1) if not column]:
             log.info("%s: columns with no name are left out: number %s", name, ", ".join(unnamed[:10]))
-        as_written = {"", *written_fields(settings), *settings.ignore}
-        numeric = [index for index, column in enumerate(names) if column not in as_written]
+        numeric = [
+            index
+            for index, column in enumerate(names)
+            if column and column not in settings.ignore and not is_as_written(column, settings)
+        ]
         self._decimals = Decimals(name, format.decimal, numeric)
         self._rows = Rows(
             chain([sample[header.line :]], blocks), header.line + 1, header.delimiter, len(names)
@@ -81,9 +84,10 @@ class Table:
         return rows, lines, refused
 
 
-def written_fields(settings: ModelSettings) -> set[str]:
-    """The fields whose cells are not numbers, whatever they look like."""
-    return {*settings.text, *settings.categorical, *filter(None, [settings.id])}
+def is_as_written(column: str, settings: ModelSettings) -> bool:
+    """Whether a column's cells are not numbers, whatever they look like."""
+    fields = settings.text + settings.categorical
+    return column == settings.id or (bool(fields) and any(f"{column}.".startswith(f"{f}.") for f in fields))
 
 
 def _sample(blocks: Iterator[Lines], count: int) -> Lines:

@@ -1,0 +1,106 @@
+"""What the commands that read a file share: the progress bar, and the account of the rows they refuse."""
+
+import logging
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import Any
+
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
+
+from mistakebound.rejection import Reason, Rejection
+from mistakebound.values import flatten
+from perceptrond.errors import UsageError
+from perceptrond.files import Source
+from perceptrond.files.header import no_label
+from perceptrond.files.lines import Batch, Record
+from perceptrond.records import as_record
+
+ROWS_SHOWN = 10
+
+log = logging.getLogger(__name__)
+
+
+@contextmanager
+def batches_with_progress(source: Source, doing: str) -> Iterator[Iterator[Batch]]:
+    """The bar is drawn only on a terminal, and is gone when the block ends."""
+    progress = Progress(
+        TextColumn(doing),
+        BarColumn(),
+        TaskProgressColumn(),
+        TextColumn("{task.fields[rows]:,} rows"),
+        TimeRemainingColumn(),
+        console=Console(stderr=True),
+        transient=True,
+        redirect_stdout=False,
+        disable=not sys.stderr.isatty(),
+    )
+    task = progress.add_task(doing, total=source.size, rows=0)
+
+    def batches() -> Iterator[Batch]:
+        rows = 0
+        for batch in source.batches():
+            yield batch
+            rows += len(batch[0])
+            progress.update(task, completed=source.position, rows=rows)
+
+    with progress:
+        yield batches()
+
+
+class RejectedRows:
+    """Counts them, and shows the first few with their line numbers."""
+
+    def __init__(self, name: str) -> None:
+        self.count = 0
+        self._name = name
+        self._first: str | None = None
+
+    def note(self, rejection: Rejection, line: int) -> None:
+        self.count += 1
+        if self.count <= ROWS_SHOWN:
+            hint = ""
+            if rejection.reason is Reason.NOT_UTF8 and "--encoding" not in str(rejection):
+                hint = ". If the file has another encoding, pass --encoding"
+            self._first = self._first or f"line {line}: {rejection}{hint}"
+            log.warning(
+                "rejected line %d: %s%s", line, rejection, hint, extra={"reason": rejection.reason.value}
+            )
+        elif self.count == ROWS_SHOWN + 1:
+            log.warning("more rows are rejected; they are counted and not shown")
+
+    def no_usable_row(self) -> UsageError:
+        if not self.count:
+            return UsageError(f"{self._name} has no usable row: it holds no records.")
+        which = (
+            "its only row was rejected. It is"
+            if self.count == 1
+            else f"all {self.count:,} were rejected. The first is"
+        )
+        return UsageError(f"{self._name} has no usable row: {which} on {self._first}.")
+
+
+def as_object(record: Record) -> dict[str, Any] | None:
+    if not isinstance(record, Rejection):
+        with suppress(Rejection):
+            return as_record(record)
+    return None
+
+
+class FieldNames:
+    """The names in a file's first records, to list if none turns out to have a label."""
+
+    def __init__(self) -> None:
+        self._names: dict[str, None] = {}
+        self._records_left = 20
+
+    def note(self, records: list[Record]) -> None:
+        for record in records[: self._records_left]:
+            self._records_left -= 1
+            with suppress(Rejection):
+                self._names |= dict.fromkeys(flatten(as_object(record) or {}))
+
+    def check_for(self, label: str, name: str) -> None:
+        if self._names and label not in self._names:
+            raise no_label(name, label, self._names, "field")

@@ -1,0 +1,112 @@
+"""`perceptrond send`: a file's rows onto a topic."""
+
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from perceptrond.cli import options
+from perceptrond.cli.types import INPUT_FILE, TOPIC, number
+from perceptrond.settings import Connection, FileFormat, ModelSettings
+
+if TYPE_CHECKING:
+    from perceptrond.cli.reading import RejectedRows
+    from perceptrond.files.lines import Batch
+
+_LONGEST_BURST = 0.1  # Seconds of messages that may go at once after a stall.
+_MOST_HELD = 100
+
+
+@click.command()
+@click.argument("file", type=INPUT_FILE)
+@options.connection_options
+@options.option("--topic", type=TOPIC, required=True, help="The topic to write to.")
+@options.option("--rate", type=number("a number above 0", lambda x: x > 0, "n"), help="Messages a second.")
+@options.option("--unlabelled", is_flag=True, help="Send a table although it has no label column.")
+@options.record_options
+@options.file_options
+@options.json_option
+def command(
+    file: Path,
+    connection: Connection,
+    topic: str,
+    rate: float | None,
+    unlabelled: bool,
+    settings: ModelSettings,
+    format: FileFormat,
+    as_json: bool,
+) -> None:
+    """Produce a file's rows as JSON messages.
+
+    FILE is anything that `replay` reads; - is standard input. A message's key is its --id. Give the daemon's
+    own --text and --categorical, so that those cells are sent as they are written.
+    """
+    from perceptrond.cli.reading import RejectedRows, batches_with_progress
+    from perceptrond.files import open_records
+    from perceptrond.kafka.sender import Sender
+    from perceptrond.records import record_id
+
+    sent = 0
+    with open_records(file, format, settings, labelled=not unlabelled) as source:
+        rejected = RejectedRows(source.name)
+        with Sender(connection, topic) as sender, batches_with_progress(source, "Sending") as batches:
+            started = due = time.monotonic()
+            for message in _after_an_object(_messages(batches, settings, rejected), rejected):
+                if rate:
+                    now = time.monotonic()
+                    if due > now:
+                        time.sleep(due - now)
+                    due = max(due, now - _LONGEST_BURST) + 1 / rate
+                key = record_id(message, settings) if settings.id else None
+                sender.send(key.encode() if key else None, message)
+                sent += 1
+    if as_json:
+        seconds = round(time.monotonic() - started, 3)
+        options.print_json({"topic": topic, "sent": sent, "rejected": rejected.count, "seconds": seconds})
+    else:
+        skipped = f" Rows that could not be read, and were not sent: {rejected.count:,}." * bool(
+            rejected.count
+        )
+        click.echo(f"Sent {sent:,} message{'s' * (sent != 1)} to {topic}.{skipped}")
+
+
+def _messages(
+    batches: Iterator["Batch"], settings: ModelSettings, rejected: "RejectedRows"
+) -> Iterator[tuple[bytes, int]]:
+    from mistakebound.rejection import MAX_RECORD_BYTES, Rejection
+    from perceptrond.files.lines import too_large
+    from perceptrond.files.messages import as_message
+
+    for records, lines in batches:
+        for record, line in zip(records, lines, strict=True):
+            if isinstance(record, Rejection):
+                rejected.note(record, line)
+            elif len(message := as_message(record, settings)) > MAX_RECORD_BYTES:
+                rejected.note(too_large(), line)
+            else:
+                yield message, line
+
+
+def _after_an_object(messages: Iterator[tuple[bytes, int]], rejected: "RejectedRows") -> Iterator[bytes]:
+    """Bad JSON is the daemon's to reject, but nothing is sent from a file that begins with nothing else."""
+    from mistakebound.rejection import Rejection
+    from perceptrond.records import as_record
+
+    held = []
+    for message, line in messages:
+        try:
+            as_record(message)
+        except Rejection as rejection:
+            held.append((message, rejection, line))
+            if len(held) == _MOST_HELD:
+                break
+        else:
+            yield from (earlier for earlier, _, _ in held)
+            yield message
+            yield from (later for later, _ in messages)
+            return
+    for _, refusal, line in held:
+        rejected.note(refusal, line)
+    raise rejected.no_usable_row()
