@@ -66,11 +66,12 @@ def own(board, records, model=0, **settings):
     pipeline.process(records)
     board.publish(model, pipeline.view())
     board.not_ready = None
+    board.beat()
     return pipeline
 
 
 def trained_board(count=2000, **settings):
-    board = Board()
+    board = Board(clock=lambda: 0.0)  # No loop turns it, and it must not come to look stuck.
     own(board, halfspace(count), **settings)
     return board
 

@@ -13,6 +13,7 @@ from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 from perceptrond.board import Board
 from perceptrond.web import metrics, page
 from perceptrond.web.access import Access
+from perceptrond.web.connections import note_request_in_hand
 from perceptrond.web.predict import Predictor
 from perceptrond.web.refusal import Refusal, json_response
 from perceptrond.web.status import Status
@@ -24,7 +25,7 @@ T = TypeVar("T")
 
 def application(board: Board, access: Access) -> web.Application:
     routes = _Routes(board, access)
-    app = web.Application(middlewares=[_answer])
+    app = web.Application(middlewares=[note_request_in_hand, _answer])
     app.add_routes(
         [
             web.get("/", routes.page),

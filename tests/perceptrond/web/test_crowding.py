@@ -8,7 +8,7 @@ from contextlib import ExitStack
 import pytest
 
 from perceptrond.view import ModelView
-from perceptrond.web import connections
+from perceptrond.web import connections, routes
 from perceptrond.web import predict as predict_route
 from tests.support.web import JSON, call, predict, serving, trained_board
 from tools.processes import wait_until
@@ -47,6 +47,19 @@ def assert_all_else_answers(url):
     assert predict(url, {"a": 1}).status == 200
 
 
+def hold_up(monkeypatch, owner, name):
+    """Makes a function wait. Gives the event that it sets, and the one that lets it go on."""
+    started, finish, real = threading.Event(), threading.Event(), getattr(owner, name)
+
+    def slowly(*arguments):
+        started.set()
+        finish.wait(60)
+        return real(*arguments)
+
+    monkeypatch.setattr(owner, name, slowly)
+    return started, finish
+
+
 def is_closed(client):
     try:
         return client.recv(1) == b""
@@ -60,6 +73,17 @@ def test_at_the_cap_stalled_clients_give_way(url, connect, monkeypatch, sent):
     stalled = [connect(sent) for _ in range(60)]
     assert_all_else_answers(url)
     assert all(is_closed(client) for client in stalled[:10])
+
+
+def test_a_flood_of_connections_does_not_cut_off_a_scrape_in_hand(url, connect, monkeypatch):
+    monkeypatch.setattr(connections, "MAX_CONNECTIONS", 5)
+    started, finish = hold_up(monkeypatch, routes, "generate_latest")
+    scraper = connect(b"GET /metrics HTTP/1.1\r\nHost: localhost\r\n\r\n")
+    assert started.wait(30)
+    idle = [connect(b"") for _ in range(20)]
+    assert is_closed(idle[0])
+    finish.set()
+    assert b" 200 " in scraper.recv(100)
 
 
 def test_a_body_that_never_ends_is_408(url, connect, monkeypatch):
@@ -87,14 +111,7 @@ def test_large_bodies_share_a_limit_and_give_their_part_back(url, connect, monke
 
 
 def test_while_the_model_is_busy_only_predictions_wait_and_only_so_many(url, monkeypatch):
-    started, finish, real = threading.Event(), threading.Event(), ModelView.predict
-
-    def slowly(view, records):
-        started.set()
-        finish.wait(60)
-        return real(view, records)
-
-    monkeypatch.setattr(ModelView, "predict", slowly)
+    started, finish = hold_up(monkeypatch, ModelView, "predict")
     monkeypatch.setattr(predict_route, "MAX_QUEUED", 2)
     with ThreadPoolExecutor(3) as pool:
         long_list = pool.submit(predict, url, [{}, {}])
