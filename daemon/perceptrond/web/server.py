@@ -19,7 +19,7 @@ from perceptrond.web.routes import application
 
 # A request gives up the GIL at each system call, and a busy learning thread hands it back only
 # after this long. At Python's default of 5 ms, those waits are nearly all of a request's time.
-SWITCH_SECONDS = 0.0002
+SWITCH_SECONDS = 50e-6
 SHUTDOWN_SECONDS = 1.0
 
 
