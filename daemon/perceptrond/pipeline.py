@@ -4,11 +4,13 @@ import dataclasses
 import logging
 from collections import Counter
 from collections.abc import Sequence
+from itertools import count
 from typing import Any, NamedTuple
 
 import msgspec
 
 from mistakebound.arrays import Record, copied
+from mistakebound.columns import Columns, Irregular
 from mistakebound.compiler import when_compiling
 from mistakebound.config import Config
 from mistakebound.examples import UNLABELLED
@@ -20,6 +22,7 @@ from perceptrond.counters import Counters
 from perceptrond.errors import UsageError
 from perceptrond.late_labels import LateLabels
 from perceptrond.records import Fields, Id, Raw, id_text, new_encoder
+from perceptrond.runs import Runs
 from perceptrond.settings import ModelSettings
 from perceptrond.view import ModelView, predictions_of
 
@@ -66,7 +69,7 @@ class Pipeline:
             raise UsageError(str(error)) from None
         self._counters, self._wants_predictions = counters or Counters(), predictions
         self._fields, self._encoder = Fields(settings), new_encoder(settings)
-        self._advice = Advice(settings, model)
+        self._runs, self._advice = Runs(), Advice(settings, model)
         self.late_labels = LateLabels(settings, self._encoder)
         self.rejected: Counter[str] = Counter()
 
@@ -98,16 +101,21 @@ class Pipeline:
         self, records: Sequence[Raw], times: Sequence[int] | None
     ) -> tuple[list[tuple[int, int, Id]], list[tuple[int, Rejection]]]:
         """Returns the records to predict, each with its example's number and its id, and those rejected."""
-        split, encoder, late, wanted = (
-            self._fields.split,
-            self._encoder,
-            self.settings.label_wait,
-            self._wants_predictions,
-        )
-        predicted, rejections = [], []
-        for index, raw in enumerate(records):
+        encoder, late, wanted = self._encoder, self.settings.label_wait, self._wants_predictions
+        predicted: list[tuple[int, int, Id]] = []
+        rejections = []
+
+        def take_run(start: int, run: Columns) -> None:
+            features, labels, ids = self._fields.split_columns(run)
+            if not wanted and not labels.all():
+                raise Irregular
+            first = encoder.add_columns(features, labels)
+            if wanted:
+                predicted.extend(zip(count(start), count(first), ids))
+
+        for index in range(len(records)) if late else self._runs.split(records, take_run):
             try:
-                record, label, identity = split(raw)
+                record, label, identity = self._fields.split(records[index])
                 if late:
                     example = self.late_labels.take(
                         record, label, id_text(identity), times[index] if times else 0
@@ -135,29 +143,31 @@ class Pipeline:
             "served": new["served_mistakes"],
             **new["baseline_mistakes"],
         }
-        for predictor, count in mistakes.items():
-            counters.mistakes[predictor] += count
+        for predictor, made in mistakes.items():
+            counters.mistakes[predictor] += made
         for outcome in OUTCOMES:
             counters.outcomes[outcome] += int(tally[outcome] - before[outcome])
         counters.log_loss += float(tally["log_loss"] - before["log_loss"])
         counters.evictions += int(tally["evictions"] - before["evictions"])
         counters.predictions += len(processed.predictions)
-        for result, count in self.late_labels.results.items():
-            counters.late_labels[result] += count - late_before[result]
+        for result, total in self.late_labels.results.items():
+            counters.late_labels[result] += total - late_before[result]
         for _, rejection in processed.rejections:
             counters.rejected[rejection.reason.value] += 1
             self.rejected[rejection.reason.value] += 1
 
-    def _own_counts(self) -> dict[str, Any]:
+    def report(self) -> dict[str, Any]:
+        return {"model": self.model, **self.learner.report(), **self._own_counts()}
+
+    def view(self, waiting_elsewhere: int = 0) -> ModelView:
+        return ModelView(
+            self.settings, self.model, self.learner, self._own_counts(waiting_elsewhere), self.warnings
+        )
+
+    def _own_counts(self, waiting_elsewhere: int = 0) -> dict[str, Any]:
         return {
             "rejected": self.rejected.total(),
             "rejected_by_reason": dict(sorted(self.rejected.items())),
-            "waiting_records": len(self.late_labels.records),
+            "waiting_records": len(self.late_labels.records) + waiting_elsewhere,
             "late_labels": dict(self.late_labels.results),
         }
-
-    def report(self) -> dict[str, Any]:
-        return self.view().report()
-
-    def view(self) -> ModelView:
-        return ModelView(self.settings, self.model, self.learner, self._own_counts(), self.warnings)

@@ -3,11 +3,15 @@
 import codecs
 import json
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import msgspec
+import numpy as np
 
-from mistakebound import values
+from mistakebound import columns, values
+from mistakebound.arrays import Ints
+from mistakebound.columns import Columns, Irregular
 from mistakebound.encoding import Encoder
 from mistakebound.rejection import MAX_DEPTH, MAX_RECORD_BYTES, Reason, Rejection, quoted
 from perceptrond.errors import UsageError
@@ -18,6 +22,7 @@ Raw = bytes | dict[str, Any] | Rejection | None
 Id = str | int | float | None
 
 MAX_ID_LENGTH = 1024
+ENVELOPE = {"schema", "payload"}  # Kafka Connect's.
 _FLOAT_DIGITS = 310
 _decode = msgspec.json.Decoder().decode
 
@@ -61,8 +66,8 @@ def _parse_leniently(message: bytes) -> Any:
 
 def as_record(raw: Raw) -> dict[str, Any]:
     record = parse(raw) if isinstance(raw, bytes) else raw
-    if type(record) is dict and len(record) == 2 and "payload" in record and "schema" in record:
-        record = raw = record["payload"]  # A Kafka Connect envelope.
+    if type(record) is dict and len(record) == 2 and record.keys() == ENVELOPE:
+        record = raw = record["payload"]
     if type(record) is dict:
         return record
     if isinstance(raw, Rejection):
@@ -94,6 +99,18 @@ class Fields:
             record = values.flatten(record)
         label = record.pop(self._label, None)
         return record, label, self._checked(record.pop(self._id, None)) if self._id else None
+
+    def split_columns(self, fields: Columns) -> tuple[Columns, Ints, Sequence[Id]]:
+        """The same for a run of records. Raises Irregular if any would be rejected."""
+        absent = [None] * len(next(iter(fields.values())))
+        if self._nested:
+            fields = columns.flatten(fields)
+        labels, places = columns.read_distinct(fields.pop(self._label, absent), self._labels.read)
+        try:
+            ids = list(map(self._checked, fields.pop(self._id, absent))) if self._id else absent
+        except Rejection:
+            raise Irregular from None
+        return fields, np.array(labels)[places], ids
 
     def _checked(self, identity: object) -> Id:
         if isinstance(identity, str):

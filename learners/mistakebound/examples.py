@@ -3,7 +3,6 @@
 from typing import NamedTuple
 
 from mistakebound.arrays import Floats, Ints
-from mistakebound.rejection import MAX_FIELDS
 
 UNLABELLED = 0
 
@@ -21,9 +20,3 @@ class Examples(NamedTuple):
     rows: Rows
     name_numbers: Ints  # Each feature's place in `names`.
     names: list[str]
-
-    def features(self, i: int, most: int = MAX_FIELDS) -> dict[str, float]:
-        start, end = self.rows.starts[i : i + 2].tolist()
-        span = slice(start, min(end, start + most))
-        names = map(self.names.__getitem__, self.name_numbers[span].tolist())
-        return dict(zip(names, self.rows.values[span].tolist(), strict=True))

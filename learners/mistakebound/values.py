@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from collections.abc import Mapping
 from decimal import Decimal
 from functools import lru_cache
@@ -16,14 +17,14 @@ from mistakebound.rejection import MAX_DEPTH, MAX_FIELDS, Reason, Rejection, quo
 _NUMBER = re.compile(r"[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([eE][+-]?[0-9]+)?")
 _WORD = re.compile(r"\w+")
 _SPELLINGS: dict[str, float | None] = {
-    **dict.fromkeys(("", "na", "n/a", "nan", "null", "?")),
+    **dict.fromkeys(("", "na", "n/a", "nan", "-nan", "null", "?")),
     **dict.fromkeys(("inf", "+inf", "-inf", "infinity", "+infinity", "-infinity"), math.inf),
     "true": 1.0,
     "false": 0.0,
 }
 _LABELS: dict[float | str, int] = {1.0: 1, "yes": 1, 0.0: -1, -1.0: -1, "no": -1}
 _PLAIN = {str, float, int, bool, type(None)}
-_SHORT = 64
+LONG_NAME = 64
 
 
 def flatten(record: dict[str, Any]) -> dict[str, Any]:
@@ -60,8 +61,8 @@ def _flatten_into(flat: dict[str, Any], prefix: str, items: Any, depth: int) -> 
 
 def _check_name_length(name: str, count: int) -> None:
     """Each of `count` features repeats the name, so a small record could swell to gigabytes."""
-    if len(name) > _SHORT and len(name) * count > _SHORT * MAX_FIELDS:
-        limit = f"{_SHORT * MAX_FIELDS:,} characters"
+    if len(name) > LONG_NAME and len(name) * count > LONG_NAME * MAX_FIELDS:
+        limit = f"{LONG_NAME * MAX_FIELDS:,} characters"
         raise Rejection(
             Reason.TOO_LARGE, f"the names made from field {quoted(name)} are over the limit of {limit}"
         )
@@ -77,7 +78,7 @@ def check_field_count(count: int) -> None:
 def meaning(name: str, value: object) -> float | str | None:
     """A finite number, a category, or None for a missing value."""
     if isinstance(value, str):
-        meant = _short_text_meaning(value) if len(value) <= _SHORT else _text_meaning(value)
+        meant = _short_text_meaning(value) if len(value) <= LONG_NAME else _text_meaning(value)
     else:
         meant = value if type(value) is float else _number(name, value)
     if type(meant) is not float or math.isfinite(meant):
@@ -91,8 +92,14 @@ def meaning(name: str, value: object) -> float | str | None:
 
 
 def _text_meaning(text: str) -> float | str | None:
-    text = text.strip()
-    return float(text) if _NUMBER.fullmatch(text) else _SPELLINGS.get(text.lower(), str(text))
+    text = _normal(text)
+    number = text.replace("−", "-")
+    return float(number) if _NUMBER.fullmatch(number) else _SPELLINGS.get(text.lower(), text)
+
+
+def _normal(text: str) -> str:
+    """Without the spaces around it, and with one spelling of each accent."""
+    return unicodedata.normalize("NFC", text.strip())
 
 
 _short_text_meaning = lru_cache(maxsize=1 << 14)(_text_meaning)
@@ -115,12 +122,12 @@ def _number(name: str, value: object) -> float | None:
 def category(name: str, value: object) -> str | None:
     """A value as a name, the same whether a CSV cell or JSON carried it. None if it is missing."""
     if isinstance(value, str):
-        text = value.strip()
+        text = _normal(value)
         if text.lower() in ("true", "false"):
             return text.lower()
         # "1.0" is 1. Digits alone stay as they are, for postcodes and long ids.
         if text.lstrip("-").isdigit() or not _NUMBER.fullmatch(text) or math.isinf(float(text)):
-            return str(text) or None
+            return text or None
         value = float(text)
     number = meaning(name, value)
     if not isinstance(number, float):
@@ -135,7 +142,7 @@ def category(name: str, value: object) -> str | None:
 def words(name: str, value: object) -> list[str]:
     """A text's distinct words, lower-cased and in order."""
     text = value if isinstance(value, str) else category(name, value) or ""
-    distinct = set(_WORD.findall(text.lower()))
+    distinct = set(_WORD.findall(_normal(text).lower()))
     _check_name_length(name, len(distinct))
     return sorted(distinct)
 

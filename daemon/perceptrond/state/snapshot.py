@@ -124,7 +124,9 @@ def load(
 
 def load_view(snapshot: bytes, settings: ModelSettings, *, model: int | None = None) -> ModelView:
     """A checkpoint's model for predicting, which needs none of its parts."""
-    return _open(snapshot, settings, model)[1].view()
+    body, pipeline = _open(snapshot, settings, model)
+    records = body.queues[0]
+    return pipeline.view(len(records.entries) + sum(part.queued.count(1) for part in records.parts))
 
 
 def _open(
