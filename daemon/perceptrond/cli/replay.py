@@ -124,4 +124,4 @@ def _start(
     try:
         return snapshot.load(saved, settings, model=0, counters=counters, predictions=predictions).pipeline
     except snapshot.SettingsChanged as error:
-        raise UsageError(f"{error} To start afresh, leave out --warm-start.") from None
+        raise UsageError(f"{warm_start}: {error}. To start afresh, leave out --warm-start.") from None

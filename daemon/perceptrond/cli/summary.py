@@ -41,7 +41,9 @@ def _percent(ratio: float) -> str:
     value = 100 * ratio
     if abs(value) >= 1e6:
         return f"{value:.1e}%"
-    return f"{value:,.0f}%" if abs(value) >= 100 else f"{value:.3g}%" if abs(value) >= 0.001 else "0%"
+    if abs(value) < 1:
+        return f"{value:.2g}%" if abs(value) >= 1e-4 else "0%"
+    return f"{value:,.0f}%" if abs(value) >= 100 else f"{value:.1f}%"
 
 
 def _count(number: int, noun: str) -> str:
@@ -64,7 +66,8 @@ def _predictions(report: Report) -> Iterator[RenderableType]:
     yield _mistakes_table(report)
     served, baseline = report["served_mistakes"], min(report["baseline_mistakes"].values())
     if served < baseline:
-        yield f"The served prediction made {_percent(1 - served / baseline)} fewer mistakes than the better baseline."
+        gain = _percent(1 - served / baseline)
+        yield f"The served prediction made {gain} fewer mistakes than the better baseline."
     else:
         yield (
             "The served prediction did not beat the better baseline. There may be too few examples, or the "
@@ -101,7 +104,8 @@ def _precision_and_recall(outcomes: dict[str, int], log_loss: float | None) -> I
         return
     yield f"It found {_percent(found / positives)} of the {_count(positives, 'positive')} (recall),"
     if called:
-        yield f"and was right in {_percent(found / called)} of its {_count(called, 'positive call')} (precision)."
+        calls = _count(called, "positive call")
+        yield f"and was right in {_percent(found / called)} of its {calls} (precision)."
     else:
         yield "and made no positive call."
     if log_loss is not None:

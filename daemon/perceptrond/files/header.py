@@ -118,7 +118,9 @@ def no_label(name: str, label: str, names: Iterable[str], noun: str = "column") 
     names = list(filter(None, names))
     by_case = {column.casefold(): column for column in names}
     nearest = difflib.get_close_matches(label.casefold(), by_case, n=1)
-    mend = "Name the label's with --label" + (f", perhaps {quoted(by_case[nearest[0]])}." if nearest else ".")
+    mend = "Name the one with the label in --label" + (
+        f", perhaps {quoted(by_case[nearest[0]])}." if nearest else "."
+    )
     if noun == "column" and len(names) == 1:
         mend += " If that is several columns, pass --delimiter or --format."
     elif noun == "column" and 2 * sum(map(bool, map(_NOT_A_NAME.fullmatch, names))) > len(names):

@@ -9,7 +9,7 @@ import msgspec
 from perceptrond.files.table import is_as_written
 from perceptrond.settings import ModelSettings
 
-# Narrower than JSON's grammar: 007 and a long id lose nothing as strings, and every consumer can hold the rest.
+# Narrower than JSON's grammar: 007 and a long id stay strings, which mean the same and lose no digit.
 _NUMBER = re.compile(r"(?!-0$)-?(0|[1-9][0-9]{0,14})(\.[0-9]+)?([eE][-+]?[0-9]{1,2})?")
 _WORDS = {"": None, "true": True, "false": False}
 

@@ -1,0 +1,133 @@
+import json
+import os
+import pty
+import signal
+import subprocess
+from contextlib import suppress
+
+import pytest
+
+from tests.support.cli import invoke, json_of
+from tests.support.programs import PERCEPTROND
+from tests.support.tables import as_lines, as_table, people, write
+
+ROWS = people(600)
+
+
+def summary(rows, *flags):
+    result = invoke("replay", "-", *flags, input=as_lines(rows))
+    assert result.exit_code == 0, result.stderr
+    return " ".join(result.stdout.split())
+
+
+@pytest.mark.parametrize("cut", [1, 31, 32, 33, 300, 599])
+@pytest.mark.parametrize("flags", [["--budget", 16, "--window", 64], ["--budget", "none"]], ids=str)
+def test_two_halves_equal_one_unbroken_run(cut, flags, tmp_path):
+    def run(name, rows, *more):
+        outputs = ["--save", tmp_path / name, "--predictions", tmp_path / f"{name}.jsonl"]
+        report = json_of("replay", "-", *flags, *outputs, *more, input=as_table(rows))
+        return report, (tmp_path / name).read_bytes(), (tmp_path / f"{name}.jsonl").read_text().splitlines()
+
+    report, snapshot, predictions = run("whole", ROWS)
+    first = run("first", ROWS[:cut])
+    second = run("second", ROWS[cut:], "--warm-start", tmp_path / "first")
+    assert len(predictions) == len(ROWS)
+    assert (second[0], second[1], first[2] + second[2]) == (report, snapshot, predictions)
+
+
+def test_a_saved_model_scores_a_table_with_no_labels(tmp_path):
+    model = tmp_path / "model"
+    json_of("replay", "-", "--save", model, input=as_table(ROWS))
+    table = "who,age,income\nold,88,10\nyoung,18,8000\n"
+    result = invoke("replay", "-", "--id", "who", "--warm-start", model, "--predictions", "-", input=table)
+    scored = [json.loads(line) for line in result.stdout.splitlines()]
+    assert [(each["id"], each["prediction"]) for each in scored] == [("old", True), ("young", False)]
+    changed = invoke("replay", "-", "--warm-start", model, "--kernel", "rbf", input=as_table(ROWS))
+    assert changed.exit_code == 2 and "leave out --warm-start" in changed.stderr
+
+
+def test_the_first_rejected_rows_are_shown_with_their_lines():
+    result = invoke("replay", "-", "--json", input="x,label\n1,1\n\n" + "2,spam\n" * 50)
+    assert json.loads(result.stdout)["rejected_by_reason"] == {"bad_label": 50}
+    assert "line 4: the label 'spam'" in result.stderr and "--positive" in result.stderr
+    assert result.stderr.count("rejected line") == 10
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("age,Labels\n1,1\n", "columns found: 'age', 'Labels'"),
+        ('{"x": {"age": 1}, "y": 1}\n', "fields found: 'x.age', 'y'"),
+        ("x,label\n", "holds no records"),
+        ("x,label\n1,a\n2,b\n", "all 2 were rejected. The first is on line 2"),
+        ('{"x": 1, "label": null}\n', "no usable row"),
+    ],
+)
+def test_a_file_with_nothing_to_learn_is_a_wrong_call_and_writes_nothing(content, message, tmp_path):
+    result = invoke("replay", "-", "--save", tmp_path / "model", input=content)
+    assert (result.exit_code, result.stdout, os.listdir(tmp_path)) == (2, "", [])
+    assert message in result.stderr
+
+
+def test_outputs_are_checked_before_the_work(tmp_path):
+    path = write(tmp_path, as_table(ROWS))
+    for flags in (["--save", path], ["--predictions", path], ["--save", tmp_path / "no" / "model"]):
+        assert invoke("replay", path, *flags).exit_code == 2
+    assert path.read_text() == as_table(ROWS)
+
+
+def test_a_file_has_no_record_time():
+    lines = as_lines([{"id": 1, "x": 1}, {"id": 2, "x": 2}, {"id": 1, "label": 1}])
+    result = invoke("replay", "-", "--id", "id", "--label-wait", 5, "--label-timeout", 1e-9, input=lines)
+    assert "--label-timeout has no effect" in result.stderr
+    assert "1 matched" in result.stdout and "Still waiting for a label: 1 record" in " ".join(
+        result.stdout.split()
+    )
+
+
+def test_the_summary_agrees_with_the_report():
+    report, text = json_of("replay", "-", "--budget", 2, input=as_lines(ROWS)), summary(ROWS, "--budget", 2)
+    found = report["outcomes"]["true_positive"]
+    assert f"Served prediction {report['served_mistakes']} {report['served_mistake_ratio']:.1%}" in text
+    assert f"found {found / (found + report['outcomes']['false_negative']):.1%}" in text
+    assert f"right in {found / (found + report['outcomes']['false_positive']):.1%}" in text
+    assert "vacuous" in text and "a reference and not a proof" in text and "try --budget 4" in text
+
+
+def test_the_summary_calls_a_proof_a_proof():
+    separable = [{"x": 0.9 * sign, "label": sign} for sign in [1, 1, -1] * 2000]
+    text = summary(separable, "--scale", "none")
+    assert text.count("This is a proof") == 2 and "vacuous" not in text and "Nothing was evicted" in text
+    assert "Every label was negative" in summary(ROWS, "--positive", "spam")
+
+
+def test_a_terminal_gets_a_bar_and_no_escapes_from_the_file(tmp_path):
+    path = write(tmp_path, as_table(ROWS) + "1,1,x,\x1b]0;title\x07\n")
+    ours, theirs = pty.openpty()
+    environment = {**os.environ, "TERM": "xterm"}
+    with subprocess.Popen(
+        [PERCEPTROND, "replay", path], stdout=theirs, stderr=theirs, env=environment
+    ) as process:
+        os.close(theirs)
+        shown = b""
+        with suppress(OSError), open(ours, "rb", buffering=0) as terminal:
+            while more := terminal.read(4096):
+                shown += more
+    assert process.returncode == 0
+    assert b"601 rows" in shown and b"warning rejected line 602" in shown and b"\x1b]" not in shown
+
+
+@pytest.mark.parametrize("ending", ["ctrl-c", "closed pipe"])
+def test_an_early_end_is_quiet(ending):
+    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+    line = as_lines(ROWS[:1]).encode()
+    with subprocess.Popen([PERCEPTROND, "replay", "-", "--predictions", "-"], bufsize=0, **pipes) as process:
+        process.stdin.write(line)
+        assert b"probability" in process.stdout.readline()  # A pipe flows from its first line.
+        if ending == "ctrl-c":
+            process.send_signal(signal.SIGINT)
+        else:
+            process.stdout.close()
+            process.stdin.write(line)
+        assert process.wait(60) == (130 if ending == "ctrl-c" else 1)
+        assert [line for line in process.stderr if b"compiling" not in line] == []

@@ -1,0 +1,178 @@
+"""What the readers do with files that are ambiguous, damaged or arbitrary."""
+
+import bz2
+import gzip
+import io
+import json
+import math
+from unittest import mock
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from mistakebound.rejection import Reason, Rejection
+from perceptrond.errors import UsageError
+from perceptrond.files import Source, chunks
+from perceptrond.pipeline import Pipeline
+from perceptrond.settings import FileFormat, ModelSettings
+from tests.support.tables import as_lines, as_table, read, write
+
+
+def column(path, name="x", **options):
+    return [record[name] for _, record in read(path, **options)]
+
+
+def records_of(data, format=None):
+    source = Source(io.BytesIO(data), "data", FileFormat(format), ModelSettings())
+    return [record for records, _ in source.batches() for record in records]
+
+
+def test_a_row_keeps_the_line_on_which_it_begins(tmp_path):
+    path = write(tmp_path, 'Title\nx,label\n"a\nb",1\n\n1,2,3\nc,0\nshort\n')
+    assert read(path) == [
+        (3, {"x": "a\nb", "label": "1"}),
+        (6, Reason.BAD_ROW),
+        (7, {"x": "c", "label": "0"}),
+        (8, Reason.BAD_ROW),
+    ]
+    assert read(write(tmp_path, '[\n{"a":\n"],{"},\n\n 7]')) == [(2, b'{"a":\n"],{"}'), (5, b"7")]
+
+
+def test_a_stray_quote_costs_one_row(tmp_path):
+    path = write(tmp_path, 'x,label\n"open,1\nb,0\n"c",1\n"open again,0\nd,1\n')
+    found = [record if record is Reason.BAD_ROW else record["x"] for _, record in read(path)]
+    assert found == [Reason.BAD_ROW, "b", "c", Reason.BAD_ROW, "d"]
+
+
+def test_unquoted_tsv_may_begin_a_text_with_a_quote(tmp_path):
+    assert column(write(tmp_path, 'label\tx\n1\t"Hi" she said\n0\t"unclosed\n1\tz\n')) == [
+        '"Hi" she said',
+        '"unclosed',
+        "z",
+    ]
+
+
+def test_a_comma_that_could_be_either_mark_needs_the_flag(tmp_path):
+    path = write(tmp_path, "x;label\n7;0\n1,234;1\n")
+    with pytest.raises(UsageError, match=r"line 3.*'1,234'.*--decimal"):
+        read(path)
+    assert column(path, decimal=",") == ["7", "1.234"]
+    assert column(path, decimal=".") == ["7", "1234"]
+
+
+def test_a_decimal_comma_may_first_appear_late(tmp_path):
+    start = "x;label\n" + "123456;1\n" * 40_000
+    assert column(write(tmp_path, start + "2,5;0\n"))[-1] == "2.5"
+    with pytest.raises(UsageError, match=r"line 2.*'1\.234'.*--decimal"):
+        read(write(tmp_path, start.replace("123456", "1.234", 1) + "2,5;0\n"))
+
+
+def test_what_only_looks_like_a_number_is_left_as_written(tmp_path, caplog):
+    path = write(tmp_path, "n;x;ip;label\n0,5;1,2;192.168.100.200;1\n")
+    assert read(path, ModelSettings(categorical=("x",))) == [
+        (2, {"n": "0.5", "x": "1,2", "ip": "192.168.100.200", "label": "1"})
+    ]
+    assert column(write(tmp_path, 'n,x,label\n0.5,"1,2",1\n0.25,a,0\n')) == ["1,2", "a"]
+    assert "'1,2' is read as a category" in caplog.text
+
+
+def test_windows_1252_may_first_appear_late_and_is_announced(tmp_path, caplog):
+    path = write(tmp_path, ("x,label\n" + "plain,1\n" * 40_000 + "5 €,0\n").encode("cp1252"))
+    assert column(path)[-1] == "5 €"
+    assert "line 40002" in caplog.text and "--encoding" in caplog.text
+
+
+def test_other_encodings_are_not_taken_for_windows_1252():
+    (cyrillic,) = records_of("x,label\nМосква,1\n".encode("cp1251"))
+    _, damaged = records_of("x,label\nKöln,1\n".encode() + b"K\xf6ln,1\n")
+    for rejection in (cyrillic, damaged):
+        assert rejection.reason is Reason.NOT_UTF8 and "--encoding" in str(rejection)
+
+
+def test_named_fields_match_in_any_case_and_absent_ones_are_reported(tmp_path, caplog):
+    chosen = ModelSettings(label="Class", id="id", ignore=("nmae",))
+    assert read(write(tmp_path, "ID,Name,CLASS\n1,a,0\n"), chosen) == [
+        (2, {"id": "1", "Name": "a", "Class": "0"})
+    ]
+    assert "no column 'nmae'" in caplog.text
+
+
+def test_a_bad_libsvm_line_is_rejected(tmp_path):
+    path = write(tmp_path, "1 1:0.5\n1 2:x\n1 2:1 2:1\n-1\n")
+    assert [record for _, record in read(path)] == [
+        {"label": "1", "1": "0.5"},
+        Reason.BAD_ROW,
+        Reason.BAD_ROW,
+        {"label": "-1"},
+    ]
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (b"", "it is empty"),
+        (b"a,a,label\n1,2,1\n", "two columns are named 'a'"),
+        (b"1.5,2,1\n3,4.5,0\n", "add a first line of names"),
+        (b"a b label\n1 2 1\n", "--delimiter"),
+        (b"Report\na;b;y\n1,5;2,5;1\n3,5;4,5;0\n", "columns found: 'a', 'b', 'y'"),
+        (b'[{"label": 1}, {"lab', "cut short"),
+        (gzip.compress(b"x,label\n1,1\n" * 999)[:-20], "damaged gzip"),
+        (bz2.compress(b"x,label\n"), "bzcat"),
+        (b"PK\x03\x04 a workbook", "save the sheet as CSV"),
+        ("x,label\n1,1\n".encode("utf-16")[:-1], "not valid utf-16"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_file_that_cannot_be_read_says_why(content, message):
+    with pytest.raises(UsageError, match=message):
+        records_of(content)
+
+
+JSON = st.recursive(
+    st.none() | st.booleans() | st.integers() | st.floats() | st.text() | st.text('"\\[]{},'),
+    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.text(max_size=3), inner, max_size=3),
+    max_leaves=8,
+)
+OBJECTS = st.fixed_dictionaries({"x": JSON, "label": st.booleans() | JSON})
+PIECES = [b"label", b"x", b"1", b"0.5", b"1,5", b"1e999", b"3:1", b'{"label":', b"\r\n", b"\xef\xbb\xbf"]
+SCRAPS = st.sampled_from([*PIECES, *(bytes([code]) for code in b',;\t"\\ \n\n[]{}#\0\xe9')])
+STARTS = st.sampled_from([b"", b"x,label\n", b"label;x\n", b"[", b"1 1:1\n", b"\xff\xfe", b"\x1f\x8b\x08"])
+
+
+@given(st.lists(OBJECTS, min_size=1, max_size=4), st.sampled_from([None, 1]), st.integers(1, 9))
+def test_an_array_gives_back_its_items_wherever_chunks_end(items, indent, size):
+    with mock.patch.object(chunks, "CHUNK_BYTES", size):
+        found = records_of(json.dumps(items, indent=indent).encode())
+    assert [json.dumps(json.loads(record)) for record in found] == list(map(json.dumps, items))
+
+
+@given(st.lists(st.text('ab,"\n;é', max_size=6), min_size=1, max_size=6), st.integers(1, 9))
+def test_a_table_gives_back_its_cells_wherever_chunks_end(cells, size):
+    rows = [{"x": cell, "label": "1"} for cell in cells]
+    with (
+        mock.patch.object(chunks, "CHUNK_BYTES", size),
+        mock.patch("perceptrond.files.table._SAMPLE_LINES", 1),
+    ):
+        assert records_of(as_table(rows).replace("\n", "\r\n").encode()) == rows
+
+
+@settings(max_examples=600)
+@given(
+    st.tuples(STARTS, st.lists(SCRAPS | st.binary(max_size=3), max_size=40).map(b"".join)).map(b"".join)
+    | st.lists(OBJECTS | JSON, max_size=4).map(lambda values: as_lines(values).encode())
+    | JSON.map(lambda value: json.dumps(value).encode()),
+    st.sampled_from([None, None, None, "csv", "tsv", "jsonl", "json", "libsvm"]),
+)
+def test_any_bytes_end_as_examples_or_named_refusals(data, format):
+    try:
+        records = records_of(data, format)
+    except UsageError as error:
+        assert str(error).startswith("data")
+        return
+    pipeline = Pipeline(ModelSettings(budget=2))
+    processed = pipeline.process(records)
+    report = pipeline.report()
+    assert all(isinstance(rejection, Rejection) and str(rejection) for _, rejection in processed.rejections)
+    assert report["examples"] + len(processed.rejections) == len(records)
+    assert not report["examples"] or math.isfinite(report["sharp"]["ratio"] + report["log_loss"])

@@ -1,0 +1,46 @@
+import json
+import logging
+
+from mistakebound.rejection import Reason, Rejection
+from perceptrond import logs
+
+HOSTILE = "a\nb\x1b[2J\x9b\u2028é"
+
+
+def logged(capsys, format, level="info"):
+    logs.configure(format, level)
+    logging.getLogger("perceptrond.x").info(
+        "saw %s", HOSTILE, extra={"field": HOSTILE, "ratio": float("nan")}
+    )
+    logging.getLogger("kafka").info("a library's chatter")
+    return capsys.readouterr().err
+
+
+def test_off_a_terminal_a_line_is_one_json_object(capsys):
+    (line,) = logged(capsys, "auto", "debug").splitlines()
+    entry = json.loads(line)
+    assert line.isprintable()
+    assert (entry["level"], entry["message"], entry["field"]) == ("info", f"saw {HOSTILE}", HOSTILE)
+    assert entry["ratio"] == "nan"
+
+
+def test_text_is_escaped(capsys):
+    (line,) = logged(capsys, "text").splitlines()
+    assert line.endswith(r"saw a\nb\x1b[2J\x9b\u2028é  field=a\nb\x1b[2J\x9b\u2028é  ratio=nan")
+
+
+def test_the_level_holds_lines_back(capsys):
+    assert logged(capsys, "text", "warning") == ""
+    logs.configure()
+
+
+def test_a_flood_of_one_reason_is_counted_and_hides_no_other(caplog):
+    now = 0
+    log = logs.RejectionLog(burst=2, period=60, clock=lambda: now)
+    for offset in range(100):
+        log.note(Rejection(Reason.NOT_JSON, "bad"), offset=offset)
+    log.note(Rejection(Reason.NO_LABEL, "none"), offset=100)
+    now = 60
+    log.note(Rejection(Reason.NOT_JSON, "bad"), offset=101)
+    assert [record.offset for record in caplog.records] == [0, 1, 100, 101]
+    assert caplog.records[-1].not_logged == 98

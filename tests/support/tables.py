@@ -1,0 +1,49 @@
+"""Rows for the tests of files, and ways to write them."""
+
+import csv
+import io
+import json
+import random
+
+from mistakebound.rejection import Rejection
+from perceptrond.files import open_records
+from perceptrond.settings import FileFormat, ModelSettings
+
+
+def people(count=200):
+    draw = random.Random(count)
+    rows = []
+    for _ in range(count):
+        age, income = draw.randrange(18, 90), round(draw.uniform(0, 9000), 2)
+        city = draw.choice(["Köln", "Paris, FR", "Besançon", 'The "Loop"', None])
+        label = int(age * 90 + draw.gauss(0, 900) > income + 1500 * (city == "Köln"))
+        rows.append({"age": age, "income": income, "city": city, "label": label})
+    return rows
+
+
+def as_table(rows, **dialect):
+    text = io.StringIO()
+    writer = csv.DictWriter(text, list(rows[0]), lineterminator="\n", **dialect)
+    writer.writeheader()
+    writer.writerows(rows)
+    return text.getvalue()
+
+
+def as_lines(rows):
+    return "".join(json.dumps(row, ensure_ascii=False) + "\n" for row in rows)
+
+
+def write(folder, content, name="data"):
+    path = folder / name
+    path.write_bytes(content if isinstance(content, bytes) else content.encode())
+    return path
+
+
+def read(path, settings=None, **format):
+    """The records by line, with a rejection as its reason."""
+    with open_records(path, FileFormat(**format), settings or ModelSettings()) as source:
+        return [
+            (line, record.reason if isinstance(record, Rejection) else record)
+            for records, lines in source.batches()
+            for record, line in zip(records, lines, strict=True)
+        ]
