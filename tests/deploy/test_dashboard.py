@@ -11,7 +11,7 @@ import pytest
 
 from tests.support.deployments import DEPLOY
 from tests.support.group import Group
-from tests.support.programs import require
+from tests.support.programs import ROOT, require
 from tests.support.web import call, halfspace
 from tools.processes import Child, free_port, wait_until
 
@@ -107,6 +107,12 @@ def test_every_query_returns_data(prometheus):
         lines = prometheus.lines(query)
         assert lines and all(line and all(map(math.isfinite, line)) for line in lines), name
         assert len(lines) == 1 or "{{" in name[1], name
+
+
+def test_the_manuals_query_returns_data(prometheus):
+    [query] = re.findall(r"```promql\n(.*?)```", (ROOT / "docs/metrics.md").read_text(), re.DOTALL)
+    [line] = prometheus.lines(query)
+    assert 0 < line[-1] < 0.5
 
 
 def test_the_variables_find_the_job_and_the_model(prometheus):

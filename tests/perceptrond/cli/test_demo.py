@@ -1,13 +1,15 @@
+import json
 import re
 import signal
+import subprocess
 import time
 
 import pytest
 from river.datasets import Shuttle
 
 from tests.support.cli import json_of
-from tests.support.programs import PERCEPTROND
-from tests.support.web import call, predict
+from tests.support.programs import PERCEPTROND, ROOT, require
+from tests.support.web import call
 from tools.processes import Child, wait_until
 
 
@@ -33,7 +35,11 @@ def test_it_learns_what_replay_learns_once_and_then_keeps_serving(demo):
     replayed = json_of("replay", Shuttle().path, "--label", "anomaly")
     for key in ("examples", "mistakes", "served_mistakes", "theorem10", "sharp"):
         assert status["models"][0][key] == replayed[key]
-    assert predict(url, next(iter(Shuttle()))[0]).status == 200
+
+    require("curl", "curl")
+    example = re.search(r"```sh\n(curl .*?)```", (ROOT / "docs/http.md").read_text(), re.DOTALL)[1]
+    example = example.replace("http://127.0.0.1:8710", f"--silent --noproxy '*' {url}")
+    assert json.loads(subprocess.check_output(example, shell=True))["prediction"] is True
     assert child.stop() == 0
 
 
