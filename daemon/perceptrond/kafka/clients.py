@@ -39,6 +39,18 @@ class _Connections(KafkaConnectionManager):
         connection.close_future.add_errback(self._failures.setdefault, node_id)
         return connection
 
+    async def _build_transport(self, *args: Any, **kwargs: Any) -> Any:
+        """The original drops an answer that arrives with the hang-up, as "wrong password" does."""
+        transport = await super()._build_transport(*args, **kwargs)
+        receive = transport._sock_recv
+
+        def data_first() -> tuple[bytes, Exception | None]:
+            data, error = receive()
+            return data, None if data else error  # The next read meets the hang-up again.
+
+        transport._sock_recv = data_first
+        return transport
+
 
 class _NoBroker(Exception):
     """Its arguments are each broker's error."""

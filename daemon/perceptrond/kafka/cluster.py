@@ -1,14 +1,16 @@
 """Questions about topics and groups."""
 
 import contextlib
+import re
 import threading
 import time
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, Literal, NamedTuple
 
 from kafka import KafkaAdminClient, TopicPartition, errors
-from kafka.admin import ConfigResource, ConfigResourceType, OffsetSpec
+from kafka.admin import ConfigResource, ConfigResourceType, OffsetSpec, TransactionState
 
 from perceptrond.errors import UsageError
 from perceptrond.kafka.batches import Partition
@@ -112,18 +114,13 @@ class Cluster:
 
     def group_offsets(self, group: str) -> dict[Partition, int]:
         with self._admin("read the group's offsets") as admin:
-            found = admin.list_group_offsets(group)[group]
+            found = _patiently(admin.list_group_offsets, group)
         return {Partition(*partition): at.offset for partition, at in found.items() if at.offset >= 0}
 
     def members(self, group: str) -> dict[str, set[Partition]]:
         """What the coordinator has given each member, by client id. Nothing, in a rebalance."""
         with self._admin("describe the group") as admin:
-            described = admin.describe_groups([group])[group]
-            error = described["error"] or ""
-            if "GroupAuthorizationFailed" in error:
-                raise errors.GroupAuthorizationFailedError(group)
-            if error and "GroupIdNotFound" not in error:
-                raise errors.KafkaError(error)
+            described = _patiently(partial(_describe_groups, admin), group)
         return {
             member["client_id"]: {
                 Partition(topic["topic"], number)
@@ -132,6 +129,22 @@ class Cluster:
             }
             for member in described["members"]
         }
+
+    def in_open_transactions(self, topics: Collection[str]) -> list[Partition]:
+        """The partitions on which a reader of committed records is being held up."""
+        found = self.topics(topics).items()
+        partitions = [Partition(name, number) for name, topic in found for number in range(topic.partitions)]
+        ends = self.offsets(partitions, "end")
+        return [each for each, stable in self.offsets(partitions, "stable").items() if stable < ends[each]]
+
+    def last_committed(self, transactional_id: str) -> bool:
+        """Whether the last transaction of that id ended in a commit."""
+        with self._admin("look up a transaction") as admin:
+            try:
+                state = _patiently(admin.describe_transactions, transactional_id).state
+            except (errors.TransactionalIdNotFoundError, errors.IncompatibleBrokerVersion):
+                return False
+        return state in (TransactionState.PREPARE_COMMIT, TransactionState.COMPLETE_COMMIT)
 
     def _list_offsets(self, partitions: Collection[Partition], spec: int, level: str) -> dict[Partition, int]:
         with self._admin("look up offsets") as admin:
@@ -149,3 +162,24 @@ class Cluster:
             except Interrupted:
                 self.close()
                 raise
+
+
+def _patiently(ask: Callable[[list[str]], Any], name: str) -> Any:
+    """Ask a coordinator. A new cluster, or one that has just restarted, needs a moment to have one."""
+    deadline = time.monotonic() + TIMING.request
+    while time.monotonic() < deadline:
+        with contextlib.suppress(errors.CoordinatorNotAvailableError, errors.CoordinatorLoadInProgressError):
+            return ask([name])[name]
+        time.sleep(0.05)
+    return ask([name])[name]
+
+
+def _describe_groups(admin: Any, names: list[str]) -> Any:
+    """The library gives a group's error as text, such as "[Error 30] GroupAuthorizationFailedError"."""
+    groups = admin.describe_groups(names)
+    for name, group in groups.items():
+        if code := re.match(r"\[Error (-?\d+)\]", group["error"] or ""):
+            error = errors.for_code(int(code[1]))
+            if error is not errors.GroupIdNotFoundError:
+                raise error(name)
+    return groups

@@ -56,7 +56,8 @@ def translate(error: BaseException, doing: str, topic_right: str = "Describe") -
             f"The broker refuses a record ({describe(error)}). A compacted topic takes none without a key: "
             "give the output topic cleanup.policy=delete."
         )
-    return Interrupted(f"Could not {doing}: {describe(error)}")
+    cause = "no broker can be reached" if isinstance(error, errors.NodeNotReadyError) else describe(error)
+    return Interrupted(f"Could not {doing}: {cause}")
 
 
 def describe(error: BaseException) -> str:

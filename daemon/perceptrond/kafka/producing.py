@@ -125,6 +125,19 @@ class TransactionalProducer(Producer):
                 self._client.begin_transaction()
             self._open = True
 
+    def write_markers(self, partitions: Collection[Partition], *, commit: bool) -> None:
+        """End whatever this id has left open on the partitions, by a transaction that has no records."""
+        manager = self._client._transaction_manager
+        with self._translated("end an earlier transaction"):
+            self._client.begin_transaction()
+            with manager._lock:
+                for partition in partitions:
+                    manager.maybe_add_partition_to_transaction(TopicPartition(*partition))
+                adding = manager._add_partitions_to_transaction_handler()
+                manager._enqueue_request(adding)
+            self._await(adding.result, TIMING.deadline)
+            self._await(manager.begin_commit() if commit else manager.begin_abort(), TIMING.deadline)
+
     def commit(self, group: str, offsets: Mapping[Partition, int]) -> None:
         """If this raises, the transaction may have been committed all the same."""
         self.flush()  # The library would commit after a failed send.

@@ -127,6 +127,9 @@ class StateReader:
         if self._stable_offset(partition) < end:
             # Commits that lie beyond an open transaction cannot be seen yet.
             raise Interrupted(f"Waiting for an open transaction on {self._topic}, partition {model}, to end")
+        if end == 0:  # Nothing to read, but a missing right should not wait for the first restart to show.
+            self._consumer.read_from({partition: 0})
+            self._consumer.poll(TIMING.request)
         return self.read(model)
 
     def read(self, model: int, *, with_parts: bool = True) -> Stored | None:

@@ -50,7 +50,8 @@ class Watcher:
             self.layout, self.broker_up, self.waiting = layout, True, None
 
     def _wait(self, reason: str, *, broker_up: bool) -> None:
-        if reason != self.waiting:
+        # The cause of one outage changes from look to look.
+        if not self.waiting or reason.partition(". ")[0] != self.waiting.partition(". ")[0]:
             log.warning("%s", reason)
         self.waiting, self.broker_up = reason, broker_up
 

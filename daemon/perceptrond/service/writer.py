@@ -47,10 +47,22 @@ class Transactions:
         self.outputs = Outputs(self._producer, group, limits)
         self.continue_from(None)
         try:
-            self._producer.fence()
+            self._fence(transactional_id(group.group, model), list(limits))
         except BaseException:
             self.close()
             raise
+
+    def _fence(self, name: str, outputs: list[str]) -> None:
+        """Kafka ends a transaction without telling a partition that has no leader just then.
+
+        The records there would join this id's next transaction, and aborted predictions would be committed.
+        So repeat the last outcome wherever something is still open.
+        """
+        committed = self._cluster.last_committed(name)
+        self._producer.fence()
+        held_up = self._cluster.in_open_transactions([self._partition.topic, *outputs])
+        if ours := [each for each in held_up if each == self._partition or each.topic in outputs]:
+            self._producer.write_markers(ours, commit=committed)
 
     def continue_from(self, last: Contents | None) -> None:
         self._state = StateWriter(self._producer, self._partition, self._limit, last)
