@@ -1,0 +1,100 @@
+"""A broker that is away, and one that forgets an idle producer."""
+
+import time
+
+import pytest
+
+from tests.support.fixtures import real_broker
+from tests.support.group import until_logged
+from tests.support.web import predict, samples
+from tools.processes import wait_until
+from tools.traffic import records
+
+pytestmark = pytest.mark.xdist_group("outages")
+
+SHORT = {"deadline": 4, "request": 2, "transaction_slack": 4}
+
+
+@pytest.fixture(scope="module")
+def broker():
+    with real_broker(properties={"transactional.id.expiration.ms": 3000}) as own:
+        yield own
+
+
+def broker_up(daemon):
+    return samples(daemon.get("/metrics")[1]).get("broker_up")
+
+
+def test_it_waits_for_the_broker_and_then_for_the_topic_and_says_so(group):
+    group.broker.stop()
+    try:
+        daemon = group.start()
+        until_logged(daemon, "Waiting for the broker")
+        daemon.until(lambda: group.broker.address in daemon.get("/readyz")[1], "the reason")
+        assert (daemon.get("/healthz")[0], daemon.get("/readyz")[0], broker_up(daemon)) == (200, 503, 0)
+
+        impatient = group.start()
+        until_logged(impatient, "Waiting for the broker")
+        assert impatient.stop(10) == 0
+    finally:
+        group.broker.start()
+
+    until_logged(daemon, f"Waiting for the topic {group.topic}")
+    daemon.until(lambda: broker_up(daemon) == 1, "broker_up")
+    with group.broker.admin() as admin:
+        assert not {group.topic, group.state} & set(admin.list_topics())
+    group.create()
+    group.send(records(500))
+    assert group.settle() == [group.replay(records(500))]
+
+
+@pytest.mark.parametrize("outage", ["kill", "freeze"])
+def test_the_broker_away_for_longer_than_every_timeout(group, outage):
+    """After the kill, the transaction times out as the broker starts, which loses its abort marker."""
+    group.create()
+    daemon = group.start(*group.outputs, "--commit-interval", 3, **SHORT).until_ready()
+    group.send(records(1000))
+    group.settle()
+    group.send(records(1000, 1000))
+    daemon.until(lambda: daemon.examples() == 2000, "records that are learned and not yet committed")
+
+    getattr(group.broker, outage)()
+    try:
+        daemon.until(lambda: broker_up(daemon) == 0, "the probe to fail")
+        time.sleep(9)  # The outage itself: longer than the session, the deadline and a transaction.
+        assert (daemon.get("/healthz")[0], daemon.get("/readyz")[0]) == (200, 503)
+        assert predict(daemon.url, {"a": 2, "b": 2}).json["prediction"] is True
+    finally:
+        group.broker.start() if outage == "kill" else group.broker.thaw()
+
+    group.send(records(1000, 2000))
+    assert group.settle() == [group.replay(records(3000))]
+    assert [each.key.decode() for each in group.read(group.predictions)] == [f"r{n}" for n in range(3000)]
+    daemon.until_ready()
+
+
+def test_sigterm_with_the_broker_frozen_leaves_in_time_and_loses_nothing(group):
+    group.create()
+    group.send(records(1000))
+    daemon = group.start("--commit-interval", 600).until_ready()
+    group.send(records(1000, 1000))
+    daemon.until(lambda: daemon.examples() == 2000, "the records")
+    group.broker.freeze()
+    try:
+        assert daemon.stop(10) == 0
+    finally:
+        group.broker.thaw()
+    assert "stopping without a commit" in daemon.log
+    assert group.learn([]) == [group.replay(records(2000))]
+
+
+def test_a_transactional_id_that_has_expired(group):
+    group.create()
+    group.send(records(500))
+    daemon = group.start()
+    group.settle()
+    with group.broker.admin() as admin:
+        wait_until(lambda: group.name not in str(admin.list_transactions()), "the id to expire")
+    group.send(records(500, 500))
+    assert group.settle() == [group.replay(records(1000))]
+    assert "going back to the last commit" in daemon.log

@@ -1,0 +1,44 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from kafka.record import MemoryRecords, MemoryRecordsBuilder
+
+from perceptrond.errors import Failure
+from perceptrond.kafka.batches import Partition, decode, decode_headers
+
+PARTITION = Partition("events", 3)
+BYTES = st.none() | st.binary(max_size=300)
+RECORD = st.tuples(st.integers(0, 1 << 45), BYTES, BYTES, st.lists(st.tuples(st.text(max_size=9), BYTES)))
+
+
+def built(records, codec=0, magic=2):
+    builder = MemoryRecordsBuilder(magic, codec, 1 << 20)
+    for record in records:
+        builder.append(*record)
+        builder.skip(70 if magic == 2 else 0)  # As compaction leaves them.
+    builder.close()
+    return bytes(builder.buffer())
+
+
+@given(st.lists(RECORD, min_size=1, max_size=5), st.integers(0, 4))
+def test_it_decodes_what_the_library_decodes(records, codec):
+    data = built(records, codec)
+    ours = [(*fields, decode_headers(last)) for *fields, last in decode(next(MemoryRecords(data)), PARTITION)]
+    assert ours == [
+        (r.value, r.key, r.timestamp, r.offset, PARTITION, [(name, text or b"") for name, text in r.headers])
+        for r in next(MemoryRecords(data))
+    ]
+
+
+def test_the_format_before_kafka_0_11():
+    batch = next(MemoryRecords(built([(5, b"k", b"a" * 99), (6, None, b"b" * 99)], codec=1, magic=1)))
+    assert [message[:4] for message in decode(batch, PARTITION)] == [
+        (b"a" * 99, b"k", 5, 0),
+        (b"b" * 99, None, 6, 1),
+    ]
+
+
+def test_a_damaged_batch_is_fatal_and_named():
+    damaged = built([(5, None, b"value")]).replace(b"value", b"vague")
+    with pytest.raises(Failure, match=r"offset 0 of events, partition 3.*checksum"):
+        decode(next(MemoryRecords(damaged)), PARTITION)
