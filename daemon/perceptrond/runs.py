@@ -63,7 +63,7 @@ class Runs:
         return max(len(run), 1), False
 
     def _decoded(self, messages: Sequence[Any]) -> list[tuple[Any, ...]]:
-        """The leading messages that have no field but the known ones. As structs, they parse twice as fast."""
+        """The leading messages that have no field but the known ones. As structs they parse much faster."""
         if max(map(length_hint, messages)) > MAX_RECORD_BYTES:
             messages = list(takewhile(lambda message: length_hint(message) <= MAX_RECORD_BYTES, messages))
         rows = self._leading_rows(messages)

@@ -3,9 +3,11 @@
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 from river import base
 
 from mistakebound.arrays import Records
+from mistakebound.columns import Irregular
 from mistakebound.config import Config
 from mistakebound.encoding import Encoder
 from mistakebound.examples import UNLABELLED
@@ -17,6 +19,8 @@ if TYPE_CHECKING:
     import pandas as pd
 
 Features = Mapping[Any, Any]
+
+_MOST_WAITING = 256
 
 
 class KernelPerceptron(base.MiniBatchClassifier):
@@ -85,22 +89,26 @@ class KernelPerceptron(base.MiniBatchClassifier):
         self.ignore, self.categorical, self.text = _names(ignore), _names(categorical), _names(text)
         self._labels = Labels("y", positive)
         self._learner = Learner(Config(budget, scale, window, kernel, gamma, alpha, threshold, readout))
+        self._encoder = self._new_encoder()
 
     def learn_one(self, x: Features, y: Any) -> None:
-        self._run([(x, self._label(y))])
+        # A call into compiled code costs more than a round does, so examples wait for the next question.
+        if self._encoder.add(_named(x), self._label(y)) >= _MOST_WAITING:
+            self._catch_up()
 
     def predict_one(self, x: Features, **kwargs: Any) -> bool:
-        return bool(self._run([(x, UNLABELLED)])["positive"][0])
+        return self.predict_proba_one(x)[True] > self.threshold
 
     def predict_proba_one(self, x: Features, **kwargs: Any) -> dict[bool, float]:
-        probability = float(self._run([(x, UNLABELLED)])["probability"][0])
+        self._encoder.add(_named(x), UNLABELLED)
+        probability = float(self._catch_up()["probability"][-1])
         return {False: 1.0 - probability, True: probability}
 
     def learn_many(self, X: "pd.DataFrame", y: "pd.Series") -> None:
         """Learn the rows in order, exactly as `learn_one` would. If one is rejected, none is learned."""
         if len(X) != len(y):
             raise ValueError(f"X has {len(X)} rows, but y has {len(y)} labels")
-        self._run(zip(_rows(X), map(self._label, y), strict=True))
+        self._run_frame(X, list(map(self._label, y)))
 
     def predict_many(self, X: "pd.DataFrame") -> "pd.Series":
         return self.predict_proba_many(X)[True].gt(self.threshold).rename(None)
@@ -108,11 +116,12 @@ class KernelPerceptron(base.MiniBatchClassifier):
     def predict_proba_many(self, X: "pd.DataFrame") -> "pd.DataFrame":
         import pandas as pd
 
-        probability = self._run((x, UNLABELLED) for x in _rows(X))["probability"]
+        probability = self._run_frame(X, [UNLABELLED] * len(X))["probability"]
         return pd.DataFrame({False: 1.0 - probability, True: probability}, index=X.index)
 
     def report(self) -> dict[str, Any]:
         """The mistakes so far and their bounds, as `perceptrond replay --json` gives them."""
+        self._catch_up()
         return self._learner.report()
 
     def _label(self, y: object) -> int:
@@ -120,11 +129,29 @@ class KernelPerceptron(base.MiniBatchClassifier):
             raise Rejection(Reason.NO_LABEL, "the label y is missing")
         return label
 
-    def _run(self, examples: Iterable[tuple[Features, int]]) -> Records:
-        encoder = Encoder(self.ignore, self.categorical, self.text, self.scale)
-        for x, label in examples:
-            encoder.add({str(name): value for name, value in x.items()}, label)
+    def _new_encoder(self) -> Encoder:
+        return Encoder(self.ignore, self.categorical, self.text, self.scale)
+
+    def _catch_up(self) -> Records:
+        return self._learner.run(self._encoder.take())
+
+    def _run_frame(self, X: "pd.DataFrame", labels: list[int]) -> Records:
+        if not X.columns.is_unique:
+            raise ValueError("X has two columns of one name")
+        encoder = self._new_encoder()
+        try:
+            if X.empty or hasattr(X, "sparse"):
+                raise Irregular
+            encoder.add_columns({str(name): X[name].tolist() for name in X.columns}, np.array(labels))
+        except Irregular:
+            for x, label in zip(_rows(X), labels, strict=True):
+                encoder.add(_named(x), label)
+        self._catch_up()
         return self._learner.run(encoder.take())
+
+
+def _named(x: Features) -> dict[str, Any]:
+    return dict(zip(map(str, x.keys()), x.values(), strict=True))
 
 
 def _names(fields: Iterable[str]) -> tuple[str, ...]:

@@ -31,6 +31,7 @@ class Learner:
     def _adopt(self, model: Model) -> None:
         self.model = model
         self._index = new_index(model.memory.features.vocabulary)
+        self._plan_pause()
 
     @property
     def tally(self) -> Record:
@@ -56,22 +57,30 @@ class Learner:
         batch = loop.Batch(rows, slots, forecasts, np.arange(count) if served is None else served)
         done = 0
         while done < count:
-            rounds, epoch_end = int(self.tally["rounds"]), int(self.model.memory.epoch["end"])
-            freeze_at = max(witnesses.FIRST_FREEZE, 1 << rounds.bit_length())
-            done = loop.run(self.model, self._index, batch, done, min(epoch_end, freeze_at))
-            rounds = int(self.tally["rounds"])
-            if rounds == freeze_at and len(self.model.rules.gammas):
-                witnesses.freeze(self.model.memory.witnesses, self.model.rules.gammas, rounds)
-            if rounds == epoch_end:
-                epochs.close(self.model)
-                self.model = epochs.begin(self.model)
-            if done < count and rounds not in (freeze_at, epoch_end):
+            done, paused = loop.run(self.model, self._index, batch, done, self._pause_at)
+            if paused:
+                self._between_rounds()
+            elif done < count:
                 self._adopt(room.with_room_for(self.model, int(rows.starts[done + 1] - rows.starts[done])))
         self._note_names(examples, slots)
         return forecasts[:count]
 
+    def _between_rounds(self) -> None:
+        memory, gammas, rounds = self.model.memory, self.model.rules.gammas, self._pause_at
+        if rounds == witnesses.next_freeze(rounds - 1) and len(gammas):
+            witnesses.freeze(memory.witnesses, gammas, rounds)
+        if rounds == memory.epoch.end:
+            epochs.close(self.model)
+            self.model = epochs.begin(self.model)
+        self._plan_pause()
+
+    def _plan_pause(self) -> None:
+        self._pause_at = min(int(self.model.memory.epoch.end), witnesses.next_freeze(int(self.tally.rounds)))
+
     def _note_names(self, examples: Examples, slots: Ints) -> None:
         new = (slots < 0).nonzero()[0]
+        if not len(new):
+            return
         for slot, number in zip((-slots[new]).tolist(), examples.name_numbers[new].tolist(), strict=True):
             self._names[slot : slot + 1] = [examples.names[number][:_NAME_LENGTH]]
 

@@ -34,13 +34,16 @@ class Batch(NamedTuple):
 
 
 @entry_point
-def run(model: Model, index: Index, batch: Batch, first: int, pause_at: int) -> int:
-    """Take examples from `first` on, up to round `pause_at` or a lack of room. Returns the next to take."""
+def run(model: Model, index: Index, batch: Batch, first: int, pause_at: int) -> tuple[int, bool]:
+    """Take examples from `first` on, up to round `pause_at` or a lack of room.
+
+    Returns the next example to take, and whether it has paused.
+    """
     rules, memory, scratch, rows = model.rules, model.memory, model.scratch, batch.rows
     for i in range(first, len(rows.labels)):
         label, start, end = int(rows.labels[i]), rows.starts[i], rows.starts[i + 1]
         if label != UNLABELLED and not _has_room(model, end - start):
-            return i
+            return i, False
         features.find_slots(memory.features, index, rows, i, batch.slots)
         _forget_earlier_holders(model, batch.slots[start:end])
         length, squared_norm = features.embed(
@@ -52,8 +55,8 @@ def run(model: Model, index: Index, batch: Batch, first: int, pause_at: int) -> 
         if label != UNLABELLED:
             _learn(model, x, basis, label, batch.forecasts[i], batch.forecasts[batch.served[i]])
             if memory.tally.rounds == pause_at:
-                return i + 1
-    return len(rows.labels)
+                return i + 1, True
+    return len(rows.labels), False
 
 
 @compiled

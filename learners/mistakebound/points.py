@@ -12,6 +12,7 @@ from mistakebound import kernels, vectors
 from mistakebound.arrays import Arrays, Floats, Ints, Record, Records, layout, record, zeros
 from mistakebound.compiler import compiled, entry_point
 from mistakebound.kernels import Kernel
+from mistakebound.simd import LANES, fma, load, splat, store
 
 # Entries are numbered from 1, so that 0 ends a list.
 _ENTRY = layout(
@@ -53,7 +54,7 @@ def kernel_row(points: Points, kernel: Kernel, x: Vector, row: Floats) -> None:
     """row[i] = K(sᵢ, x)"""
     size = points.counts.points
     vectors.clear(row)
-    for k in range(len(x.values)):
+    for k in range(_add_dense_fours(points.dense, x, size, row), len(x.values)):
         coordinate, value = x.coordinates[k], x.values[k]
         if coordinate < len(points.dense):
             vectors.add_scaled(row, value, points.dense[coordinate], size)
@@ -64,6 +65,25 @@ def kernel_row(points: Points, kernel: Kernel, x: Vector, row: Floats) -> None:
                 row[entry.point] += value * entry.value
                 at = entry.next_in_coordinate
     kernels.apply(kernel, row, size, x.squared_norm, points.squared_norms)
+
+
+@compiled
+def _add_dense_fours(dense: Floats, x: Vector, size: int, row: Floats) -> int:
+    """Add x's leading coordinates four to a pass, which stores the row less often. Returns how many."""
+    c, k = x.coordinates, 0
+    while k + 4 <= len(c) and max(c[k], c[k + 1], c[k + 2], c[k + 3]) < len(dense):
+        r0, r1, r2, r3 = dense[c[k]], dense[c[k + 1]], dense[c[k + 2]], dense[c[k + 3]]
+        v0, v1, v2, v3 = (
+            splat(x.values[k]),
+            splat(x.values[k + 1]),
+            splat(x.values[k + 2]),
+            splat(x.values[k + 3]),
+        )
+        for i in range(0, size, LANES):
+            partial = fma(v1, load(r1, i), fma(v0, load(r0, i), load(row, i)))
+            store(row, i, fma(v3, load(r3, i), fma(v2, load(r2, i), partial)))
+        k += 4
+    return k
 
 
 @compiled

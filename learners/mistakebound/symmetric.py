@@ -132,18 +132,32 @@ def mix(matrix: Symmetric, kept: float, weight: float, other: Symmetric) -> None
 
 @compiled
 def _place(i: int, j: int) -> int:
-    """Where entry (i, j) is. Tiles on the diagonal hold both of their halves."""
-    if i // LANES < j // LANES:
-        i, j = j, i
+    """Where entry (i, j) is, if j is before i or in its panel. Tiles on the diagonal hold both halves."""
     panel = i // LANES
     return (panel * (panel + 1) // 2 + j // LANES) * _TILE + i % LANES * LANES + j % LANES
 
 
 @compiled
+def _read_tiles(tiles: Floats, i: int, size: int, row: Floats) -> None:
+    """Row i runs along its panel to the diagonal, and then down column i."""
+    for j in range(0, i + 1, LANES):
+        store(row, j, load(tiles, _place(i, j)))
+    for j in range(i - i % LANES + LANES, size):
+        row[j] = tiles[_place(j, i)]
+
+
+@compiled
+def _write_tiles(tiles: Floats, i: int, size: int, row: Floats) -> None:
+    for j in range(0, i + 1, LANES):
+        store(tiles, _place(i, j), load(row, j))
+    for j in range(i - i % LANES, size):
+        tiles[_place(j, i)] = row[j]
+
+
+@compiled
 def read_row(matrix: Symmetric, i: int, size: int, row: Floats) -> None:
     vectors.clear(row)
-    for j in range(size):
-        row[j] = matrix.tiles[_place(i, j)]
+    _read_tiles(matrix.tiles, i, size, row)
     for j in range(matrix.pending.products):
         vectors.add_scaled(row, matrix.pending.weights[j] * matrix.factors[j, i], matrix.factors[j], size)
 
@@ -151,12 +165,11 @@ def read_row(matrix: Symmetric, i: int, size: int, row: Floats) -> None:
 @compiled
 def remove(matrix: Symmetric, i: int, last: int) -> None:
     """Close the gap at row and column i with the last."""
-    tiles = matrix.tiles
-    corner = tiles[_place(last, last)]
-    for j in range(last + 1):
-        tiles[_place(i, j)] = tiles[_place(j, i)] = tiles[_place(last, j)]
-    tiles[_place(i, i)] = corner
-    for j in range(last + 1):
-        tiles[_place(last, j)] = tiles[_place(j, last)] = 0.0
+    row = matrix.factors[matrix.pending.products]  # Free, and left as zeros again.
+    _read_tiles(matrix.tiles, last, last + 1, row)
+    vectors.remove(row, i, last)
+    _write_tiles(matrix.tiles, i, last + 1, row)
+    vectors.clear(row)
+    _write_tiles(matrix.tiles, last, last + 1, row)
     for j in range(matrix.pending.products):
         vectors.remove(matrix.factors[j], i, last)

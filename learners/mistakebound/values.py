@@ -23,6 +23,9 @@ _SPELLINGS: dict[str, float | None] = {
     "false": 0.0,
 }
 _LABELS: dict[float | str, int] = {1.0: 1, "yes": 1, 0.0: -1, -1.0: -1, "no": -1}
+# Full-width forms, the minus sign and no-break spaces. Full NFKC would read "10²" as 102.
+_TO_ASCII = {0xFEE0 + code: code for code in range(0x21, 0x7F)} | {0x2212: 0x2D, 0xA0: 0x20, 0x202F: 0x20}
+_NUMBERS = (int, float, Real, np.bool_, Decimal)
 _PLAIN = {str, float, int, bool, type(None)}
 LONG_NAME = 64
 
@@ -93,20 +96,19 @@ def meaning(name: str, value: object) -> float | str | None:
 
 def _text_meaning(text: str) -> float | str | None:
     text = _normal(text)
-    number = text.replace("−", "-")
-    return float(number) if _NUMBER.fullmatch(number) else _SPELLINGS.get(text.lower(), text)
+    return float(text) if _NUMBER.fullmatch(text) else _SPELLINGS.get(text.lower(), text)
 
 
 def _normal(text: str) -> str:
-    """Without the spaces around it, and with one spelling of each accent."""
-    return unicodedata.normalize("NFC", text.strip())
+    """Without the spaces around it, and with one spelling of each accent, digit and letter."""
+    return (text if text.isascii() else unicodedata.normalize("NFC", text).translate(_TO_ASCII)).strip()
 
 
 _short_text_meaning = lru_cache(maxsize=1 << 14)(_text_meaning)
 
 
 def _number(name: str, value: object) -> float | None:
-    if isinstance(value, int | Real | np.bool_ | Decimal):
+    if isinstance(value, _NUMBERS):
         try:
             return float(value)
         except OverflowError:

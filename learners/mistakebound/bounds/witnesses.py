@@ -15,7 +15,7 @@ from mistakebound.bounds.theorem10 import LEAST_ALPHA, log_B, terms
 from mistakebound.compiler import compiled
 from mistakebound.points import Vector
 
-FIRST_FREEZE = 32
+_FIRST_FREEZE = 32
 GAMMAS = np.arange(1, 100) / 200
 POOL = 12
 _RADIUS = 3.0
@@ -106,10 +106,16 @@ def _project_and_average(witnesses: Witnesses, coordinates: int) -> None:
         weight.average += share * (weight.current - weight.average)
 
 
+def next_freeze(rounds: int) -> int:
+    """A witness is frozen at rounds 32, 64, 128, …"""
+    return max(_FIRST_FREEZE, 1 << rounds.bit_length())
+
+
 def freeze(witnesses: Witnesses, gammas: Floats, rounds: int) -> None:
     """Add the averaged model to the pool, normalised."""
     w = witnesses.weights["average"].copy()
-    w[np.argsort(np.abs(w), kind="stable")[:-MAX_WEIGHTS]] = 0.0
+    if np.count_nonzero(w) > MAX_WEIGHTS:
+        w[np.argsort(np.abs(w), kind="stable")[:-MAX_WEIGHTS]] = 0.0
     norm = math.sqrt(math.fsum((w[w != 0] ** 2).tolist()))
     place = _least_promising(witnesses, gammas)
     # Rounding to float32 must not carry it out of the ball.
