@@ -40,6 +40,8 @@ class _Boundaries:
         """For each boundary in the next chunk, where the text before it stops and the text after starts."""
         plain = (b"_" + chunk[1:] if self._escaped else chunk).replace(b"\\\\", b"__").replace(b'\\"', b"__")
         self._escaped = plain.endswith(b"\\")
+        if b'"' not in plain and self._stays_inside(plain):
+            return
         codes = np.frombuffer(plain, np.uint8)
         in_string = np.logical_xor.accumulate(codes == ord('"')) ^ self.in_string
         self.in_string = bool(in_string[-1])
@@ -58,6 +60,16 @@ class _Boundaries:
                 yield place + 1, place + 1
             elif self._in_array or depth == 0:
                 yield place, place + 1
+
+    def _stays_inside(self, unquoted: bytes) -> bool:
+        """Passes quickly over the middle of a huge value."""
+        if self.in_string:
+            return True
+        closed = unquoted.count(b"]") + unquoted.count(b"}")
+        if self.depth - closed < 2:
+            return False
+        self.depth += unquoted.count(b"[") + unquoted.count(b"{") - closed
+        return True
 
 
 def json_values(chunks: Iterable[bytes], name: str) -> Iterator[Batch]:

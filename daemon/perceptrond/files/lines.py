@@ -8,7 +8,7 @@ from mistakebound.rejection import MAX_RECORD_BYTES, Reason, Rejection
 from perceptrond.errors import UsageError
 
 # An oversized record is skipped for the sake of those after it, but its end is not sought for ever.
-MAX_SKIPPED_BYTES = 256 << 20
+MAX_SKIPPED_BYTES = 128 << 20
 
 Record = bytes | dict[str, Any] | Rejection
 Batch = tuple[list[Record], Sequence[int]]
