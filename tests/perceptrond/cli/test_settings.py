@@ -151,7 +151,8 @@ def test_the_manual_lists_each_setting_with_its_commands_and_default():
     for name in COMMANDS:
         for option in cli.get_command(None, name).params:
             if isinstance(option, click.Option):
-                assert isinstance(option, Setting), f"{option.name} cannot be set in the environment"
+                flag_only = name in ("inspect", "restore") and option.name in ("model", "save")
+                assert isinstance(option, Setting) != flag_only
                 default = option.to_info_dict()["default"]
                 text = (
                     "required"
