@@ -49,6 +49,7 @@ class Broker(Child):
 
     With `users` (names and passwords) it also listens with SSL (mutual), SASL_SSL and SASL_PLAINTEXT, and
     enforces ACLs there. `address` is always the plain listener, which may do anything.
+    `joins` makes it a further broker of that one's cluster.
     """
 
     def __init__(
@@ -57,12 +58,14 @@ class Broker(Child):
         *,
         users: Mapping[str, str] | None = None,
         properties: Mapping[str, object] | None = None,
+        joins: "Broker | None" = None,
     ) -> None:
         self.folder = Path(tempfile.mkdtemp(prefix="kafka-"))
         super().__init__(self.folder / "broker.log")
         self._users = users or {}
         self._properties = properties or {}
-        self._ports = {"PLAINTEXT": port or free_port(), "CONTROLLER": free_port()}
+        self._controller: Broker = joins or self
+        self._ports = {"PLAINTEXT": port or free_port()} | ({} if joins else {"CONTROLLER": free_port()})
         if self._users:
             self._ports |= {name: free_port() for name in ("SSL", "SASL_SSL", "SASL_PLAINTEXT")}
             self.authority = Authority(self.folder)
@@ -127,11 +130,13 @@ class Broker(Child):
             return True
 
     def _settings(self) -> dict[str, object]:
-        protocols = {name: "PLAINTEXT" if name == "CONTROLLER" else name for name in self._ports}
+        protocols = {name: name for name in self._ports} | {"CONTROLLER": "PLAINTEXT"}
+        further = {"process.roles": "broker", "node.id": self._ports["PLAINTEXT"]}
         return {
             **ONE_NODE,
+            **({} if self._controller is self else further),
             "log.dirs": self.folder / "data",
-            "controller.quorum.voters": f"1@{self.addresses['CONTROLLER']}",
+            "controller.quorum.voters": f"1@{self._controller.addresses['CONTROLLER']}",
             "listeners": ",".join(f"{name}://{address}" for name, address in self.addresses.items()),
             "listener.security.protocol.map": ",".join(map(":".join, protocols.items())),
             **(self._security() if self._users else {}),

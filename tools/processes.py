@@ -30,7 +30,8 @@ def wait_until(condition: Callable[[], T | None], what: str, seconds: float = 90
 
 def interrupt_on_sigterm() -> None:
     """Make SIGTERM unwind like Ctrl-C, so that children are stopped in order."""
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    for number in (signal.SIGTERM, signal.SIGINT):  # A background job begins with SIGINT ignored.
+        signal.signal(number, signal.default_int_handler)
 
 
 class Child:

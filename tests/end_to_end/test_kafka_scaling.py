@@ -2,7 +2,6 @@
 
 import json
 import signal
-from collections import Counter
 
 from tests.support.group import until_logged
 from tests.support.web import predict
@@ -21,17 +20,6 @@ def until_shared(daemons, models):
     wait_until(shared, "the models to be shared out")
 
 
-def assert_each_once(group, sent, models):
-    good = [message["id"] for message in sent if isinstance(message, dict)]
-    bad = [message for message in sent if isinstance(message, bytes)]
-    reports = group.settle()
-    assert sorted(letter.value for letter in group.read(group.dead_letters)) == sorted(bad)
-    assert sorted(each.key.decode() for each in group.read(group.predictions)) == sorted(good)
-    fed = Counter(each.partition % models for each in group.read(group.topic) if each.value[:1] == b"{")
-    assert [report["examples"] for report in reports] == [fed[model] for model in range(models)]
-    assert sum(report["rejected"] for report in reports) == len(bad)
-
-
 def test_members_that_join_and_leave_under_load(group):
     group.create(partitions=6)
     flags = ["--models", 4, "--commit-interval", 1, *group.outputs]
@@ -44,7 +32,7 @@ def test_members_that_join_and_leave_under_load(group):
         until_shared([second, third], 4)
         second.kill()
         until_shared([third], 4)
-    assert_each_once(group, sent, 4)
+    group.assert_each_once(sent, 4)
 
 
 def test_members_that_join_and_leave_while_one_is_restoring(group):
@@ -63,7 +51,7 @@ def test_members_that_join_and_leave_while_one_is_restoring(group):
         assert first.stop() == 0
         restoring.thaw()
         until_shared([restoring, newcomer], 3)
-    assert_each_once(group, sent, 3)
+    group.assert_each_once(sent, 3)
 
 
 def test_a_model_is_committed_before_it_is_handed_over(group):
@@ -89,7 +77,7 @@ def test_partitions_added_while_it_runs(group):
         admin.create_partitions({group.topic: 4})
         wait_until(lambda: len(admin.describe_topics([group.topic])[0]["partitions"]) == 4, "the partitions")
     group.send(records(1200, 300))
-    assert_each_once(group, records(1500), 2)
+    group.assert_each_once(records(1500), 2)
     assert {each.partition for each in group.read(group.topic)} == {0, 1, 2, 3}
 
 

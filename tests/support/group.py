@@ -4,6 +4,7 @@ import json
 import sys
 import threading
 import uuid
+from collections import Counter
 from contextlib import contextmanager
 
 from tests.support.cli import json_of
@@ -96,6 +97,16 @@ class Group:
         assert all(after[partition] == end for partition, end in before.items())
         [message] = [line["message"] for line in log_lines(daemon) if line["level"] != "info"]
         return message
+
+    def assert_each_once(self, sent, models):
+        good = [message["id"] for message in sent if isinstance(message, dict)]
+        bad = [message for message in sent if isinstance(message, bytes)]
+        reports = self.settle()
+        assert sorted(letter.value for letter in self.read(self.dead_letters)) == sorted(bad)
+        assert sorted(each.key.decode() for each in self.read(self.predictions)) == sorted(good)
+        fed = Counter(each.partition % models for each in self.read(self.topic) if each.value[:1] == b"{")
+        assert [report["examples"] for report in reports] == [fed[model] for model in range(models)]
+        assert sum(report["rejected"] for report in reports) == len(bad)
 
     def replay(self, messages, *flags):
         path = self.folder / "replayed.jsonl"

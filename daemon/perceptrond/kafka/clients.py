@@ -52,6 +52,16 @@ class _Connections(KafkaConnectionManager):
         return transport
 
 
+class _Network(KafkaNetClient):
+    def await_ready(self, node_id: Any, timeout_ms: int = 30_000) -> bool:
+        """When the original raises, the producer forgets the commit that it was about to send."""
+        try:
+            return super().await_ready(node_id, timeout_ms)
+        except errors.KafkaConnectionError:
+            self.poll(timeout_ms=50)
+            return False
+
+
 class _NoBroker(Exception):
     """Its arguments are each broker's error."""
 
@@ -68,7 +78,7 @@ def open_client(
         # The library accepts allow_auto_create_topics, but does not pass it on.
         manager.cluster.config["allow_auto_create_topics"] = create
         manager.cluster._topics = set(topics)
-        networks.append(KafkaNetClient(net, manager))
+        networks.append(_Network(net, manager))
         return networks[-1]
 
     common = {

@@ -50,6 +50,15 @@ class Cluster:
 
     def topics(self, names: Collection[str]) -> dict[str, Topic]:
         """Those of the topics that exist."""
+        began = time.monotonic()
+        try:
+            return self._topics(names)
+        except Interrupted:
+            if time.monotonic() - began > TIMING.request / 2:
+                raise
+            return self._topics(names)  # One broker has gone. A new client finds another, if there is one.
+
+    def _topics(self, names: Collection[str]) -> dict[str, Topic]:
         found = {}
         with self._admin("look up topics") as admin:
             for topic in admin.describe_topics(list(names)):

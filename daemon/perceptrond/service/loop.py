@@ -23,7 +23,7 @@ from perceptrond.settings import Connection, GroupSettings, ModelSettings
 
 log = logging.getLogger(__name__)
 
-IDLE_SECONDS = 0.05
+IDLE_SECONDS = 0.1
 
 
 class Loop:
@@ -36,7 +36,7 @@ class Loop:
         warm_start: bytes | None = None,
         clock: Callable[[], float] = time.monotonic,
     ) -> None:
-        cluster = Cluster(connection)
+        self._cluster = cluster = Cluster(connection)
         self._board = board
         self._clock = clock
         self._watcher = Watcher(cluster, group, clock)
@@ -50,7 +50,6 @@ class Loop:
         self._setbacks: dict[int, tuple[float, str]] = {}  # When and why a takeover last failed.
         self._assigned: frozenset[int] | None = None
         self._busy = False
-        self._close_cluster = cluster.close
 
     def turn(self) -> None:
         """Raises Failure for what cannot pass by itself."""
@@ -76,7 +75,7 @@ class Loop:
             self._membership.hold(())
             self._stop.set()
             leaving = [self._services[name] for name in self._services.keys() & {"membership"}]
-            wait([*leaving, spawn("close", self._close_cluster)], 2.5)
+            wait([*leaving, spawn("close", self._cluster.close)], 2.5)
 
     def _serve(self, name: str, serve: Callable[[threading.Event], None]) -> Future[None]:
         return spawn(name, partial(serve, self._stop))
@@ -137,7 +136,8 @@ class Loop:
     def _step_models(self) -> None:
         active = {model: owned for model, owned in self._owned.items() if not owned.leaving}
         reading = {model: owned for model, owned in active.items() if not owned.writer.behind}
-        patience = 0 if self._busy else IDLE_SECONDS / max(1, len(reading))
+        # A model that waits for records must not hold up one that has some.
+        patience = 0 if self._busy and len(reading) > 1 else IDLE_SECONDS / max(1, len(reading))
         self._busy = False
         for model, owned in reading.items():
             self._busy |= owned.learn() or (self._fetch(model, owned, patience) and owned.learn())
@@ -145,7 +145,7 @@ class Loop:
             if not owned.leaving:
                 owned.commit_if_due()
         if not reading:
-            time.sleep(IDLE_SECONDS / 5 if self._owned or self._board.not_ready else IDLE_SECONDS)
+            time.sleep(IDLE_SECONDS / 10 if self._owned or self._board.not_ready else IDLE_SECONDS)
 
     def _fetch(self, model: int, owned: OwnedModel, patience: float) -> bool:
         try:

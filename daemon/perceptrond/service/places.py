@@ -8,6 +8,7 @@ from perceptrond.counters import Counters
 from perceptrond.errors import UsageError
 from perceptrond.kafka.batches import Partition
 from perceptrond.kafka.cluster import Cluster
+from perceptrond.kafka.failures import Interrupted
 from perceptrond.service.layout import Layout
 from perceptrond.settings import GroupSettings
 from perceptrond.state.snapshot import Place
@@ -44,6 +45,8 @@ def resumed_offsets(
             continue
         for number, offset in saved.offsets.items():
             partition = Partition(name, number)
+            if topic.id and number >= topic.partitions:  # The last owner heard of it before we did.
+                raise Interrupted(f"Waiting to hear of partition {number} of {name}")
             start, end = offsets.get(partition, 0), ends.get(partition, 0)
             where = f"its next offset in {name}, partition {number}, is {offset}"
             if offset < start:

@@ -25,8 +25,8 @@ from perceptrond.state import snapshot
 
 log = logging.getLogger(__name__)
 
-# How long the broker holds an empty fetch: also the longest that an idle partition can delay a busy one.
-FETCH_WAIT = 0.1
+# How long the broker holds an empty fetch, which is how long an idle partition can delay a busy one.
+FETCH_WAIT, LONE_FETCH_WAIT = 0.1, 0.5
 
 
 @dataclass(frozen=True)
@@ -51,7 +51,8 @@ class Takeover:
                     pipeline, offsets = self._restore(stored, model, layout, counters)
                 else:
                     pipeline, offsets = self._begin(model, layout, counters)
-            consumer = Consumer(self.cluster.connection, input_topics(self.group), wait=FETCH_WAIT)
+            wait = FETCH_WAIT if len(offsets) > 1 else LONE_FETCH_WAIT
+            consumer = Consumer(self.cluster.connection, input_topics(self.group), wait=wait)
             on_failure.callback(consumer.close)
             lanes = Lanes(consumer, offsets, by_time=self.settings.label_wait > 0)
             on_failure.pop_all()
