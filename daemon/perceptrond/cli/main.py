@@ -3,6 +3,7 @@
 import errno
 import functools
 import importlib
+import io
 import logging
 import signal
 import sys
@@ -118,4 +119,6 @@ def cli() -> None:
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # A letter that the locale lacks is no failure.
     cli(prog_name="perceptrond")

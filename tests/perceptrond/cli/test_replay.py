@@ -131,3 +131,10 @@ def test_an_early_end_is_quiet(ending):
             process.stdin.write(line)
         assert process.wait(60) == (130 if ending == "ctrl-c" else 1)
         assert [line for line in process.stderr if b"compiling" not in line] == []
+
+
+def test_the_summary_survives_an_ascii_locale():
+    environment = {**os.environ, "PYTHONIOENCODING": "ascii"}
+    table = as_table(ROWS).encode()
+    shown = subprocess.run([PERCEPTROND, "replay", "-"], input=table, capture_output=True, env=environment)
+    assert shown.returncode == 0 and b"support vectors" in shown.stdout
