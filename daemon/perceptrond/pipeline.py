@@ -70,7 +70,7 @@ class Pipeline:
         self._counters, self._wants_predictions = counters or Counters(), predictions
         self._fields, self._encoder = Fields(settings), new_encoder(settings)
         self._runs, self._advice = Runs(), Advice(settings, model)
-        self.late_labels = LateLabels(settings, self._encoder)
+        self.late_labels = LateLabels(settings, self._encoder, self.learner)
         self.rejected: Counter[str] = Counter()
 
     @property
@@ -83,7 +83,7 @@ class Pipeline:
         predicted, rejections = self._encode(records, times)
         examples = self._encoder.take()
         if self.settings.label_wait:
-            forecasts = self.late_labels.run(self.learner, examples)
+            forecasts = self.late_labels.run(examples)
         else:
             forecasts = self.learner.run(examples)
         predictions = []

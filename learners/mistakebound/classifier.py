@@ -79,9 +79,9 @@ class KernelPerceptron(base.MiniBatchClassifier):
         threshold: float = 0.5,
         readout: bool = True,
         positive: object = None,
-        ignore: Iterable[str] = (),
-        categorical: Iterable[str] = (),
-        text: Iterable[str] = (),
+        ignore: Iterable[str] | None = None,
+        categorical: Iterable[str] | None = None,
+        text: Iterable[str] | None = None,
     ) -> None:
         self.budget, self.scale, self.window, self.threshold = budget, scale, window, threshold
         self.kernel, self.gamma, self.alpha, self.readout = kernel, gamma, alpha, readout
@@ -130,7 +130,7 @@ class KernelPerceptron(base.MiniBatchClassifier):
         return label
 
     def _new_encoder(self) -> Encoder:
-        return Encoder(self.ignore, self.categorical, self.text, self.scale)
+        return Encoder(self.ignore or (), self.categorical or (), self.text or (), self.scale)
 
     def _catch_up(self) -> Records:
         return self._learner.run(self._encoder.take())
@@ -151,11 +151,12 @@ class KernelPerceptron(base.MiniBatchClassifier):
 
 
 def _named(x: Features) -> dict[str, Any]:
-    return dict(zip(map(str, x.keys()), x.values(), strict=True))
+    return {str(name): value for name, value in x.items()}
 
 
-def _names(fields: Iterable[str]) -> tuple[str, ...]:
-    return (fields,) if isinstance(fields, str) else tuple(map(str, fields))
+def _names(fields: Iterable[str] | None) -> tuple[str, ...] | None:
+    """None for no fields, since River cannot clone an empty tuple."""
+    return (fields,) if isinstance(fields, str) else tuple(map(str, () if fields is None else fields)) or None
 
 
 def _rows(X: "pd.DataFrame") -> Iterable[Features]:

@@ -15,6 +15,7 @@ MEMORY = 1_000_000  # Values that the moments remember.
 MAX_Z = 5.0
 _MAX_VALUE = 1e150  # Its square is finite.
 _OUTLIER_Z = 30.0  # No value enters the moments from further out.
+_SETTLED = 16  # Fewer values cannot tell an outlier. The trial mends one among them.
 _STRAY_Z = 3.0
 _NARROWER = 8.0  # A trial disagrees if most of its values stray, or its spread is this many times less.
 _TRIAL_CHECK = 32
@@ -43,7 +44,7 @@ def standardise(moments: Record, value: float, learn: bool) -> float:
     """The value's z-score under the moments with itself included. They keep it only if `learn`."""
     value = entering = min(max(value, -_MAX_VALUE), _MAX_VALUE)
     gap = value - moments.mean
-    if gap * gap > _OUTLIER_Z**2 * moments.variance > 0.0:
+    if moments.weight >= _SETTLED and gap * gap > _OUTLIER_Z**2 * moments.variance > 0.0:
         entering = moments.mean + math.copysign(_OUTLIER_Z * math.sqrt(moments.variance), gap)
     weight = min(moments.weight + 1, MEMORY)
     mean, variance = _welford(moments.mean, moments.variance, weight, entering)

@@ -5,7 +5,7 @@ from mistakebound.arrays import Floats, fill
 from mistakebound.compiler import entry_point
 from mistakebound.points import Packed, Vector
 from mistakebound.room import new_model, room_for
-from mistakebound.state import NO_BUDGET, Model, Rules
+from mistakebound.state import NO_BUDGET, Model, Rules, Support
 
 
 def under_rules(model: Model, rules: Rules) -> Model:
@@ -13,7 +13,7 @@ def under_rules(model: Model, rules: Rules) -> Model:
     if (rules.budget, rules.readout) == (model.rules.budget, model.rules.readout):
         return model._replace(rules=rules)
     if model.memory.epoch.start and model.memory.epoch.rounds:
-        epochs.close(model)
+        epochs.close(model._replace(rules=rules))
     if model.rules.budget == NO_BUDGET:
         model = _readmitted(model, rules)
     else:
@@ -25,6 +25,7 @@ def under_rules(model: Model, rules: Rules) -> Model:
 
 
 def _moved(model: Model, rules: Rules, size: int) -> Model:
+    _settle(model.memory.support)  # Products that wait might reach past the end of a smaller matrix.
     packed = points.pack(model.points)
     moved = new_model(rules, room_for(rules, _names(model), size), packed)
     fill(moved.memory, model.memory)
@@ -52,7 +53,11 @@ def _fit(model: Model, new_readout: bool) -> None:
     if new_readout:
         readout.restart(support.readout, support.inverse.Q)
     perceptron.keep_budget(model)
-    symmetric.settle(support.inverse.Q)  # What waits may reach past the end of a smaller matrix.
+
+
+@entry_point
+def _settle(support: Support) -> None:
+    symmetric.settle(support.inverse.Q)
     symmetric.settle(support.readout.covariance)
 
 

@@ -75,3 +75,34 @@ def mixed_records(count, seed=0):
 
 def messages(records):
     return [json.dumps(record).encode() for record in records]
+
+
+def learned_state(pipeline):
+    return {name: (array.shape, array.tobytes()) for name, array in pipeline.learner.save().items()}
+
+
+# One of each kind: the message, its reason under --id id, and what the explanation must name.
+BAD_RECORDS = [
+    (None, "tombstone", "tombstone"),
+    (b'{"a": "\xff", "label": 1}', "not_utf8", "UTF-8"),
+    (b"", "not_json", "not JSON"),
+    (b'{"a": 1, "label"', "not_json", "not JSON"),
+    (b"[1, 2]", "not_object", "not a JSON object"),
+    (b"null", "not_object", "not a JSON object"),
+    (b"\0\0\0\0\x07avro", "schema_registry", "Avro or Protobuf"),
+    (b'{"new": 1}', "no_label", "--label"),
+    (b'{"new": 1, "label": "spam"}', "bad_label", "'spam'"),
+    (b'{"new": 1, "label": [1]}', "bad_label", "'label'"),
+    (b'{"id": [1], "label": 1}', "bad_id", "'id'"),
+    (b'{"a": 1, "new": Infinity, "label": 1}', "bad_value", "'new'"),
+    (b'{"a": 1, "new": "-inf", "label": 1}', "bad_value", "'new'"),
+    (b'{"a": 1, "new": 1e999, "label": 1}', "bad_value", "'new'"),
+    (b'{"a": 1, "new": %s, "label": 1}' % (b"9" * 400), "bad_value", "'new'"),
+    (b'{"a": 1, "new": %s, "label": 1}' % (b"9" * 5000), "bad_value", "'new'"),
+    (b'{"a.b": 1, "a": {"b": 2}, "label": 1}', "bad_value", "'a.b'"),
+    (b'{"label": 1}'.ljust((1 << 20) + 1), "too_large", "1 MiB"),
+    (json.dumps({"n" * 500_000: [0] * 90_000, "label": 1}).encode(), "too_large", "characters"),
+    (b'{"label": 1, "a": ' + b"[" * 32 + b"1" + b"]" * 32 + b"}", "too_deep", "32 levels"),
+    (b'{"label": 1, "a": ' + b"[" * 100_000 + b"]" * 100_000 + b"}", "too_deep", "32 levels"),
+    (json.dumps({"a": [0] * 100_001, "label": 1}).encode(), "too_many_fields", "100,000"),
+]
