@@ -32,7 +32,7 @@ chaos: .venv/installed-dev ## Kill, freeze and restart three daemons and their b
 	$(BIN)/python -m tools.chaos
 
 bench: .venv/installed-bench ## The benchmarks. DATA=folder adds that folder's streams to River's
-	$(BIN)/python -m benchmarks $(if $(DATA),--data "$(DATA)")
+	$(BIN)/python -m benchmarks $(PARTS) $(if $(DATA),--data "$(DATA)")
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv

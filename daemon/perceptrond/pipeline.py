@@ -40,11 +40,13 @@ def config_of(settings: ModelSettings) -> Config:
     return Config(**{field.name: getattr(settings, field.name) for field in dataclasses.fields(Config)})
 
 
+def say_compiling() -> None:
+    log.info("compiling the learner for this machine, which takes under a minute")
+
+
 def prepare() -> None:
     """Load the compiled code, or compile it and say so."""
-    with when_compiling(
-        lambda: log.info("compiling the learner for this machine, which takes under a minute")
-    ):
+    with when_compiling(say_compiling):
         pipeline = Pipeline(ModelSettings())
         pipeline.process([{"x": float(i), "label": i % 2} for i in range(40)])
         Learner.load(Config(), pipeline.learner.save())
@@ -69,7 +71,8 @@ class Pipeline:
             raise UsageError(str(error)) from None
         self._counters, self._wants_predictions = counters or Counters(), predictions
         self._fields, self._encoder = Fields(settings), new_encoder(settings)
-        self._runs, self._advice = Runs(), Advice(settings, model)
+        self._runs = Runs(as_floats=not (settings.id or settings.categorical))
+        self._advice = Advice(settings, model)
         self.late_labels = LateLabels(settings, self._encoder, self.learner)
         self.rejected: Counter[str] = Counter()
 
@@ -82,10 +85,7 @@ class Pipeline:
         before, late_before = copied(self.learner.tally), dict(self.late_labels.results)
         predicted, rejections = self._encode(records, times)
         examples = self._encoder.take()
-        if self.settings.label_wait:
-            forecasts = self.late_labels.run(examples)
-        else:
-            forecasts = self.learner.run(examples)
+        forecasts = (self.late_labels if self.settings.label_wait else self.learner).run(examples)
         predictions = []
         if predicted:
             indices, numbers, ids = zip(*predicted, strict=True)

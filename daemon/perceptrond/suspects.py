@@ -99,20 +99,24 @@ class Leaks:
 
     def watch(self, examples: Examples) -> list[str]:
         """The fields found, once there is evidence enough."""
-        for label in self._seen:
-            if self._done:
-                return []
-            wanted = (examples.rows.labels == label).nonzero()[0][: _LEAK_EVIDENCE - self._seen[label]]
-            for features in features_of(examples, wanted.tolist()):
-                self._constant[label] = features.items() & self._constant.get(label, features.items())
-                self._seen[label] += 1
-                if not self._constant[label]:
-                    self._done = True
-                    return []
-        if min(self._seen.values()) < _EACH_LABEL or sum(self._seen.values()) < _LEAK_EVIDENCE:
+        if self._done:
             return []
-        self._done = True
+        labels = examples.rows.labels
+        wanted = [
+            (labels == label).nonzero()[0][: _LEAK_EVIDENCE - seen] for label, seen in self._seen.items()
+        ]
+        numbers = np.sort(np.concatenate(wanted)).tolist()
+        for label, features in zip(labels[numbers].tolist(), features_of(examples, numbers), strict=True):
+            self._constant[label] = features.items() & self._constant.get(label, features.items())
+            self._seen[label] += 1
+            if not self._constant[label] or (len(self._constant) == 2 and not self._candidates()):
+                self._done = True
+                return []
+        self._done = min(self._seen.values()) >= _EACH_LABEL and sum(self._seen.values()) >= _LEAK_EVIDENCE
+        return sorted(self._candidates()) if self._done else []
+
+    def _candidates(self) -> set[str]:
         positive, negative = self._constant[1], self._constant[-1]
-        return sorted(
-            {_field(*only) for only in positive - negative} & {_field(*only) for only in negative - positive}
-        )
+        return {_field(*only) for only in positive - negative} & {
+            _field(*only) for only in negative - positive
+        }

@@ -54,6 +54,8 @@ def _positions(arrays: Sequence[list[Any]]) -> Columns:
 
 def as_numbers(cells: Sequence[Any]) -> Floats | None:
     """A column of numbers, with NaN where one is missing. None if it has anything else."""
+    if isinstance(cells, np.ndarray):
+        return cells
     try:
         return np.frombuffer(struct.pack(f"{len(cells)}d", *cells))
     except (struct.error, OverflowError):
@@ -66,6 +68,8 @@ def as_numbers(cells: Sequence[Any]) -> Floats | None:
 
 def read_distinct(cells: Sequence[Any], read: Callable[[Any], Any]) -> tuple[list[Any], Any]:
     """Read each distinct cell once. Returns the readings, and each cell's place among them."""
+    if isinstance(cells, np.ndarray):
+        cells = cells.tolist()
     try:
         places = {cell: place for place, cell in enumerate(set(cells))}
         readings = list(map(read, places))

@@ -53,9 +53,8 @@ OPTIONS = [
 
 
 def random_batch(rng):
-    shape = {name: rng.choice(COLUMNS) for name in rng.sample(NAMES, rng.randrange(5))} | {
-        "label": COLUMNS[1]
-    }
+    kinds = rng.choice([COLUMNS, COLUMNS, COLUMNS[:2]])
+    shape = {name: rng.choice(kinds) for name in rng.sample(NAMES, rng.randrange(5))} | {"label": COLUMNS[1]}
     oddness, gaps = rng.choice([0, 0.003, 0.03]), rng.choice([0, 0, 0.1])
     return [
         {

@@ -8,11 +8,12 @@ import msgspec
 import numpy as np
 import zstandard
 
+from mistakebound.compiler import when_compiling
 from mistakebound.learner import Learner
 from mistakebound.rejection import quoted
 from perceptrond.counters import Counters
 from perceptrond.journal import Entry, Listing
-from perceptrond.pipeline import Pipeline, config_of
+from perceptrond.pipeline import Pipeline, config_of, say_compiling
 from perceptrond.settings import ModelSettings
 from perceptrond.state.envelope import SnapshotError as SnapshotError
 from perceptrond.state.envelope import seal, unseal
@@ -146,7 +147,8 @@ def _open(
         raise SnapshotError(f"the snapshot is corrupt: {error}") from None
     settings = settings or body.settings
     _check_meaning(body, settings)
-    learner.reconfigure(config_of(settings))
+    with when_compiling(say_compiling):  # The first change of budget needs code of its own.
+        learner.reconfigure(config_of(settings))
     number = body.model if model is None else model
     pipeline = Pipeline(settings, number, counters=counters, predictions=predictions, learner=learner)
     pipeline.rejected.update(body.rejected)
