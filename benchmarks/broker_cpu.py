@@ -8,6 +8,7 @@ from collections import defaultdict
 from kafka import KafkaConsumer, TopicPartition
 from river import linear_model, preprocessing
 
+from benchmarks.broker_commits import spread
 from perceptrond.pipeline import prepare
 from tools import traffic
 from tools.broker import Broker
@@ -74,10 +75,6 @@ def river_logistic():
     return learn
 
 
-def spread(values, scale=1.0):
-    return f"{statistics.median(values) * scale:.1f} ({min(values) * scale:.1f}–{max(values) * scale:.1f})"
-
-
 def main():
     prepare()
     lines = list(traffic.shuttle())
@@ -103,10 +100,11 @@ def main():
     )
     print("| Consumer | CPU µs a record | The daemon's share of that |\n|---|---:|---:|")
     for name, seconds in cpu.items():
-        print(f"| {name} | {spread(seconds, 1e6 / len(lines))} | {ours / statistics.median(seconds):.2f} |")
+        microseconds = [each * 1e6 / len(lines) for each in seconds]
+        print(f"| {name} | {spread(microseconds, '.1f')} | {ours / statistics.median(seconds):.2f} |")
     print("\n| Start | Seconds until `/readyz` is 200 |\n|---|---:|")
     for name, seconds in ready.items():
-        print(f"| {name} | {spread(seconds)} |")
+        print(f"| {name} | {spread(seconds, '.1f')} |")
 
 
 if __name__ == "__main__":

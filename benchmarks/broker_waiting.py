@@ -20,7 +20,7 @@ def late_labelled(count):
 
 def main():
     title = f"A backlog of Shuttle with each label {WAITING:,} records late"
-    compare(title, late_labelled(1_500_000), ["--id", "id", "--label-wait", WAITING + 1], WAITING)
+    compare(title, late_labelled(1_000_000), ["--id", "id", "--label-wait", WAITING + 1], WAITING)
 
 
 if __name__ == "__main__":

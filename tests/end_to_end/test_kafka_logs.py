@@ -3,6 +3,7 @@
 import json
 from contextlib import contextmanager
 
+import pytest
 from kafka.record import MemoryRecords
 
 from tests.support.group import until_logged
@@ -74,6 +75,8 @@ def test_a_compacted_input_with_gaps_and_empty_control_batches(group):
             return any(batch.is_control_batch and not batch.records_count for batch in batches)
 
         wait_until(overwritten_and_cleaned, "the cleaner to leave an empty control batch")
+    with pytest.raises(RuntimeError, match="StopIteration"):  # kafka-python as it comes cannot read it.
+        group.read(group.topic)
     group.start(*group.outputs)
     [report] = group.settle()
 

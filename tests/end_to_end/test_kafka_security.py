@@ -1,12 +1,21 @@
 """TLS, SASL and ACLs. The user has exactly the rights that docs/operations.md lists."""
 
 import pytest
-from kafka.admin import ACL, ACLOperation, ACLPermissionType, ResourcePattern, ResourceType
+from kafka.admin import (
+    ACL,
+    ACLOperation,
+    ACLPermissionType,
+    ResourcePattern,
+    ResourceType,
+    ScramMechanism,
+    UserScramCredentialUpsertion,
+)
 from kafka.admin import ACLResourcePatternType as Pattern
 
 from tests.support.cli import invoke, json_of
 from tests.support.fixtures import real_broker
 from tools.certificates import Authority
+from tools.processes import wait_until
 from tools.traffic import records
 
 pytestmark = pytest.mark.xdist_group("security")
@@ -16,7 +25,7 @@ PASSWORD, WRONG_PASSWORD = "hunter2-right", "hunter2-wrong"
 
 @pytest.fixture(scope="module")
 def broker():
-    with real_broker(users={"learner": PASSWORD}) as own:
+    with real_broker(users={"learner": PASSWORD, "rotating": PASSWORD}) as own:
         yield own
 
 
@@ -81,6 +90,23 @@ def test_it_learns_with_the_documented_rights(group, protocol, mechanism):
     shown = "".join(daemon.get(path)[1] for path in ("/metrics", "/status.json", "/"))
     assert daemon.stop() == 0
     assert PASSWORD not in shown + daemon.log
+
+
+def test_a_password_that_is_rotated_while_it_runs(group):
+    group.create()
+    grant(group, rights(group), "rotating")
+    address = group.broker.addresses["SASL_SSL"]
+    daemon = group.start(*sasl(group), "--sasl-username", "rotating", brokers=address).until_ready()
+    daemon.freeze()  # So that it cannot connect between the two changes.
+    sasl(group, password="a new one")
+    with group.broker.admin() as admin:
+        new = UserScramCredentialUpsertion("rotating", ScramMechanism.SCRAM_SHA_512, "a new one")
+        admin.alter_user_scram_credentials([new])
+        admin.create_partitions({group.topic: 2})  # The daemon opens new clients for this.
+        wait_until(lambda: len(admin.describe_topics([group.topic])[0]["partitions"]) == 2, "the partition")
+    daemon.thaw()
+    group.send(records(200))
+    assert group.settle()[0]["examples"] == 200
 
 
 def test_a_wrong_password_gives_one_line_without_it(group):
