@@ -7,7 +7,7 @@ their entries are still queued.
 import hashlib
 from collections import OrderedDict
 from collections.abc import Iterator, Mapping
-from itertools import compress, takewhile
+from itertools import compress, count, islice
 
 import msgspec
 import zstandard
@@ -41,7 +41,9 @@ class Journal:
     def __init__(self) -> None:
         self._entries: OrderedDict[str, Entry] = OrderedDict()
         self._parts: list[_Part] = []
-        self._places: dict[str, tuple[bytearray, int]] = {}  # For each entry that is in a part.
+        # For each entry that is in a part. Two tables, which fill far faster than one of pairs.
+        self._part_of: dict[str, _Part] = {}
+        self._position_of: dict[str, int] = {}
 
     def __len__(self) -> int:
         return len(self._entries)
@@ -60,14 +62,14 @@ class Journal:
         self._entries[entry.id] = entry
 
     def pop(self, identity: str) -> Entry | None:
-        if place := self._places.pop(identity, None):
-            place[0][place[1]] = 0
+        if part := self._part_of.pop(identity, None):
+            part.queued[self._position_of.pop(identity)] = 0
         return self._entries.pop(identity, None)
 
     def save(self, parts: dict[str, bytes]) -> list[Listing]:
         """List the queue, and put every part that the list names in `parts`."""
         self._parts = [self._tidied(part) for part in self._parts if 1 in part.queued]
-        if unsaved := list(takewhile(lambda identity: identity not in self._places, reversed(self._entries))):
+        if unsaved := list(islice(reversed(self._entries), len(self._entries) - len(self._part_of))):
             self._parts.append(self._new_part(unsaved[::-1]))
         if len(self._parts) > _MAX_PARTS:  # A slow stream would otherwise leave one for each commit.
             sizes = [part.queued.count(1) for part in self._parts]
@@ -86,7 +88,7 @@ class Journal:
             part.ids, part.queued = [entry.id for entry in entries], bytearray(listing.queued)
             for position, entry in compress(enumerate(entries), part.queued):
                 self.add(entry)
-                self._places[entry.id] = part.queued, position
+                self._part_of[entry.id], self._position_of[entry.id] = part, position
             self._parts.append(part)
 
     def _tidied(self, part: _Part) -> _Part:
@@ -100,5 +102,6 @@ class Journal:
         part = _Part(
             zstandard.compress(msgspec.msgpack.encode([self._entries[identity] for identity in ids]), 1), ids
         )
-        self._places.update((identity, (part.queued, position)) for position, identity in enumerate(ids))
+        self._part_of.update(dict.fromkeys(ids, part))
+        self._position_of.update(zip(ids, count()))
         return part

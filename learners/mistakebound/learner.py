@@ -140,7 +140,8 @@ class Learner:
             points.load_packed("points", saved),
             points.load_packed("comparator_points", saved),
         )
-        space = room.room_for(rules, len(learner._names) - 1, len(support.squared_norms))
+        first_width = int(saved["memory.status.first_width"].sum())  # Empty if it is 0.
+        space = room.room_for(rules, first_width, len(learner._names) - 1, len(support.squared_norms))
         model = room.new_model(rules, space, support, comparator)
         arrays.load("memory", model.memory, saved)
         learner._adopt(model)

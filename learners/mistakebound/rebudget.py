@@ -4,7 +4,7 @@ from mistakebound import epochs, perceptron, points, readout, symmetric
 from mistakebound.arrays import Floats, fill
 from mistakebound.compiler import entry_point
 from mistakebound.points import Packed, Vector
-from mistakebound.room import new_model, room_for
+from mistakebound.room import Room, new_model, room_for
 from mistakebound.state import NO_BUDGET, Model, Rules, Support
 
 
@@ -27,7 +27,7 @@ def under_rules(model: Model, rules: Rules) -> Model:
 def _moved(model: Model, rules: Rules, size: int) -> Model:
     _settle(model.memory.support)  # Products that wait might reach past the end of a smaller matrix.
     packed = points.pack(model.points)
-    moved = new_model(rules, room_for(rules, _names(model), size), packed)
+    moved = new_model(rules, _room(model, rules, size), packed)
     fill(moved.memory, model.memory)
     return moved
 
@@ -35,7 +35,7 @@ def _moved(model: Model, rules: Rules, size: int) -> Model:
 def _readmitted(model: Model, rules: Rules) -> Model:
     """Without a budget there is no Q, and the set may be too large to invert: offer its points one by one."""
     packed = points.pack(model.points)
-    budgeted = new_model(rules, room_for(rules, _names(model), entries=len(packed.values)))
+    budgeted = new_model(rules, _room(model, rules, 0, len(packed.values)))
     fill(budgeted.memory, model.memory._replace(support=budgeted.memory.support))
     budgeted.memory.status.overflowed = 0
     _readmit(budgeted, packed, model.memory.support.a)
@@ -43,8 +43,9 @@ def _readmitted(model: Model, rules: Rules) -> Model:
     return budgeted
 
 
-def _names(model: Model) -> int:
-    return int(model.memory.features.vocabulary.counts.names)
+def _room(model: Model, rules: Rules, size: int, entries: int = 0) -> Room:
+    names = model.memory.features.vocabulary.counts.names
+    return room_for(rules, model.memory.status.first_width, names, size, entries)
 
 
 @entry_point

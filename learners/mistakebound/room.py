@@ -9,19 +9,31 @@ from mistakebound.state import NO_BUDGET, Model, Rules, new_memory, new_scratch
 from mistakebound.vectors import padded
 from mistakebound.vocabulary import MAX_SLOTS
 
-_DENSE_NUMBERS = 1 << 20  # The most in a set of points' dense rows, under a budget.
+_DENSE_NUMBERS = 1 << 20  # In a set of points' dense rows. Wide records may have eight times as many.
 
 
 class Room(NamedTuple):
     slots: int
     capacity: int
     entries: int
+    dense_coordinates: int
 
 
-def room_for(rules: Rules, names: int = 0, size: int = 0, entries: int = 0) -> Room:
+def room_for(rules: Rules, first_width: int = 0, names: int = 0, size: int = 0, entries: int = 0) -> Room:
     """Room for so many names, points and list entries, and some to spare."""
     capacity = padded(max(rules.budget + 1, size)) if rules.budget != NO_BUDGET else _above(size, 256)
-    return Room(min(_above(names, 16), MAX_SLOTS), capacity, _above(entries, 1024))
+    return Room(
+        min(_above(names, 16), MAX_SLOTS),
+        capacity,
+        _above(entries, 1024),
+        _dense_coordinates(rules, first_width),
+    )
+
+
+def _dense_coordinates(rules: Rules, first_width: int) -> int:
+    """Enough for the common names, or for all of a record as wide as the first, such as an embedding."""
+    affordable = _DENSE_NUMBERS // (rules.budget or 8192)
+    return min(max(min(affordable, 2048), 2 * first_width + 64), 8 * affordable)
 
 
 def _above(count: int, least: int) -> int:
@@ -36,11 +48,11 @@ def new_model(
         new_memory(rules, room.slots, room.capacity),
         new_scratch(rules, room.slots, room.capacity),
     )
-    return Model(rules, memory, _points(rules, room, support), _points(rules, room, comparator), scratch)
+    return Model(rules, memory, _points(room, support), _points(room, comparator), scratch)
 
 
-def _points(rules: Rules, room: Room, packed: Packed | None) -> Points:
-    dense = min(2048, _DENSE_NUMBERS // rules.budget) if rules.budget != NO_BUDGET else 128
+def _points(room: Room, packed: Packed | None) -> Points:
+    dense = room.dense_coordinates
     entries = room.entries if packed is None else max(room.entries, int((packed.coordinates >= dense).sum()))
     held = points.new_points(room.capacity, 2 * room.slots, dense, entries)
     if packed is not None:
@@ -51,8 +63,17 @@ def _points(rules: Rules, room: Room, packed: Packed | None) -> Points:
 def with_room_for(model: Model, names: int) -> Model:
     """The same model, with room to learn a record that has so many names."""
     known, counts = model.memory.features.vocabulary, model.points.counts
-    needed = room_for(model.rules, known.counts.names + names, counts.points, counts.entries + 2 * names + 1)
-    held = Room(len(known.slots), len(model.memory.support.a), len(model.points.entries) - 1)
+    status = model.memory.status
+    if not model.memory.tally.rounds:
+        status.first_width = names
+    needed = room_for(
+        model.rules,
+        status.first_width,
+        known.counts.names + names,
+        counts.points,
+        counts.entries + 2 * names + 1,
+    )
+    held = Room(len(known.slots), len(model.memory.support.a), len(model.points.entries) - 1, 0)
     room = Room(*map(max, needed, held))
     larger = new_model(model.rules, room, points.pack(model.points), points.pack(model.comparator_points))
     fill(larger.memory, model.memory)

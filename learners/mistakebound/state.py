@@ -20,6 +20,7 @@ from mistakebound.tally import TALLY
 NO_BUDGET = 0
 
 _STATUS = layout(
+    first_width=np.int64,  # The features of the first record, if they were many.
     overflowed=np.int64,
     previous_label=np.int64,
     rounds_averaged=np.int64,

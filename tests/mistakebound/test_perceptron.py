@@ -69,8 +69,8 @@ def test_projection_average_and_readout_equal_the_slow_reference(budget, width):
 def test_sparse_points_in_linked_lists_equal_the_slow_reference():
     rng = np.random.default_rng(0)
     X = np.zeros((400, 1500))
-    X[0] = 1500**-0.5  # It takes every dense row, so most later coordinates are in lists.
-    for x in X[1:]:
+    X[0, 0], X[1] = 1, 1500**-0.5  # The second takes every dense row, so later coordinates are in lists.
+    for x in X[2:]:
         x[np.r_[rng.choice(4, 2, False), 1470 + rng.choice(30, 5, False)]] = on_sphere(rng, 1, 7)
     y = flipped(rng, np.sign(X @ rng.normal(size=1500)).astype(int), 0.1)
     records = [{f"x{j:04}": x[j] for j in np.flatnonzero(x)} for x in X]
