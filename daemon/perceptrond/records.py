@@ -105,6 +105,8 @@ class Fields:
         absent = [None] * len(next(iter(fields.values())))
         if self._nested:
             fields = columns.flatten(fields)
+            if any(map(columns.is_nested, fields.values())):
+                raise Irregular  # The label or the id may be in there.
         labels, places = columns.read_distinct(fields.pop(self._label, absent), self._labels.read)
         try:
             ids = list(map(self._checked, fields.pop(self._id, absent))) if self._id else absent

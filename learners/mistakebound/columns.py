@@ -14,7 +14,7 @@ import numpy as np
 
 from mistakebound.arrays import Floats
 from mistakebound.rejection import MAX_DEPTH, MAX_FIELDS, Rejection
-from mistakebound.values import LONG_NAME
+from mistakebound.values import NameAllowance, check_field_count
 
 Columns = dict[str, Sequence[Any]]  # None stands for a field that a record lacks.
 
@@ -30,16 +30,31 @@ def columns_of(records: Sequence[dict[str, Any]]) -> Columns:
     return {name: list(map(dict.get, records, repeat(name))) for name in names}
 
 
-def flatten(columns: Columns, depth: int = 1) -> Columns:
-    """Nested objects and arrays as dotted names, where every record nests alike."""
+def flatten(columns: Columns) -> Columns:
+    """Nested objects and arrays as dotted names, where the first record has them."""
+    try:
+        return _flattened(columns, 1, NameAllowance())
+    except Rejection:
+        raise Irregular from None
+
+
+def is_nested(cells: Sequence[Any]) -> bool:
+    return not isinstance(cells, np.ndarray) and not {dict, list}.isdisjoint(map(type, cells))
+
+
+def _flattened(columns: Columns, depth: int, allowance: NameAllowance) -> Columns:
     flat: Columns = {}
     for name, cells in columns.items():
         inner = {name: cells}
         if type(cells[0]) in (dict, list):
-            if len(set(map(type, cells))) > 1 or depth >= MAX_DEPTH or len(name) > LONG_NAME:
+            if len(set(map(type, cells))) > 1 or depth >= MAX_DEPTH:
                 raise Irregular
             nested = columns_of(cells) if type(cells[0]) is dict else _positions(cells)
-            inner = flatten({f"{name}.{key}": column for key, column in nested.items()}, depth + 1)
+            check_field_count(len(flat) + len(nested))
+            allowance.spend(name, len(nested))
+            inner = _flattened(
+                {f"{name}.{key}": column for key, column in nested.items()}, depth + 1, allowance
+            )
         if not flat.keys().isdisjoint(inner) or len(flat) + len(inner) > MAX_FIELDS:
             raise Irregular
         flat |= inner

@@ -74,7 +74,7 @@ class Encoder:
     def _features(self, record: dict[str, Any]) -> dict[str, float]:
         for name in self._ignore:
             record.pop(name, None)
-        fields, features = values.flatten(record), {}
+        fields, features, allowance = values.flatten(record), {}, values.NameAllowance()
         for name in sorted(fields):
             value, role = fields[name], self._role(name) if self._roles else None
             if (
@@ -82,7 +82,9 @@ class Encoder:
             ):  # The commonest: a finite float.
                 features[name] = value
             elif role == "text":
-                features |= dict.fromkeys(map(f"{name}:".__add__, values.words(name, value)), _NO_NUMBER)
+                words = values.words(name, value)
+                allowance.spend(name, len(words))
+                features |= dict.fromkeys(map(f"{name}:".__add__, words), _NO_NUMBER)
             elif role != "ignore" and (feature := _feature(name, role, value)):
                 features[feature[0]] = feature[1]
         values.check_field_count(len(features))
@@ -109,7 +111,7 @@ class Encoder:
     def _column(self, name: str, cells: Sequence[Any], names: list[str]) -> tuple[Any, Any]:
         """Each cell's place in `names`, which this extends, and its value."""
         role = self._role(name)
-        if role == "ignore" and not {dict, list} & set(map(type, cells)):
+        if role == "ignore" and not columns.is_nested(cells):
             return _MISSING, 0.0
         if role in ("text", "ignore") or "=" in name:  # With "=", a name might be that of a category.
             raise Irregular

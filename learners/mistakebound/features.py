@@ -48,10 +48,16 @@ def find_slots(features: Features, index: Index, rows: Rows, i: int, slots: Ints
     known, round_number = features.vocabulary, features.totals.records + 1
     learn = rows.labels[i] != UNLABELLED
     for k in range(rows.starts[i], rows.starts[i + 1]):
-        slots[k] = vocabulary.find(known, index, rows.keys[k])
-        if learn and slots[k] and not vocabulary.use(known, slots[k], round_number):
-            slots[k] = 0  # Two names with one key. Sharing a coordinate would take x out of the ball.
-    if learn:  # A second pass, so that a new name cannot take the slot of one later in the record.
+        slot = vocabulary.find(known, index, rows.keys[k])
+        # Of two names with one key, the second is unknown: sharing a coordinate would take x out of the ball.
+        slots[k] = 0 if index.in_record[slot] else slot
+        index.in_record[slot] = 1
+    index.in_record[0] = 0
+    for k in range(rows.starts[i], rows.starts[i + 1]):
+        index.in_record[slots[k]] = 0
+        if learn and slots[k]:
+            vocabulary.use(known, slots[k], round_number)
+    if learn:  # Last, so that a new name cannot take the slot of one later in the record.
         for k in range(rows.starts[i], rows.starts[i + 1]):
             if slots[k] == 0:
                 slots[k] = -vocabulary.add(known, index, rows.keys[k], round_number)

@@ -13,7 +13,7 @@ from mistakebound.bounds import witnesses
 from mistakebound.config import Config
 from mistakebound.examples import Examples
 from mistakebound.state import Model, new_scratch
-from mistakebound.vocabulary import new_index
+from mistakebound.vocabulary import keys_of, new_index
 
 _NAME_LENGTH = 100  # Names are kept only to be shown.
 _NO_FORECASTS = np.zeros(0, FORECAST)
@@ -82,7 +82,7 @@ class Learner:
         if not len(new):
             return
         for slot, number in zip((-slots[new]).tolist(), examples.name_numbers[new].tolist(), strict=True):
-            self._names[slot : slot + 1] = [examples.names[number][:_NAME_LENGTH]]
+            self._names[slot : slot + 1] = [_shortened(examples.names[number])]
 
     def report(self) -> dict[str, Any]:
         return report.report(self.model, self.config, self._names)
@@ -149,6 +149,13 @@ class Learner:
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _unpickle, (dataclasses.asdict(self.config), self.save())
+
+
+def _shortened(name: str) -> str:
+    """Short, and still distinct from every other name."""
+    return (
+        name if len(name) <= _NAME_LENGTH else f"{name[: _NAME_LENGTH - 17]}…{int(keys_of([name])[0]):016x}"
+    )
 
 
 def _unpickle(config: dict[str, Any], saved: Arrays) -> Learner:

@@ -1,10 +1,12 @@
 """Why a record cannot be learned, and the limits that a record must keep."""
 
+import reprlib
 from enum import StrEnum
 
 MAX_RECORD_BYTES = 1 << 20
 MAX_DEPTH = 32
 MAX_FIELDS = 100_000
+MAX_NAME_CHARACTERS = 64 * MAX_FIELDS
 
 
 class Reason(StrEnum):
@@ -34,5 +36,5 @@ class Rejection(ValueError):
 
 def quoted(value: object, limit: int = 60) -> str:
     """Someone's name or value, short and with its control characters escaped, for a message."""
-    text = repr(value[: limit + 1] if isinstance(value, str) else value)
+    text = repr(value[: limit + 1]) if isinstance(value, str) else reprlib.repr(value)
     return text if len(text) <= limit else text[: limit - 1] + "…"

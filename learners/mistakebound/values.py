@@ -12,9 +12,10 @@ from typing import Any
 import numpy as np
 
 from mistakebound.examples import UNLABELLED
-from mistakebound.rejection import MAX_DEPTH, MAX_FIELDS, Reason, Rejection, quoted
+from mistakebound.rejection import MAX_DEPTH, MAX_FIELDS, MAX_NAME_CHARACTERS, Reason, Rejection, quoted
 
 _NUMBER = re.compile(r"[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([eE][+-]?[0-9]+)?")
+_PIECE = re.compile(r"\S{1,256}")
 _WORD = re.compile(r"\w+")
 _SPELLINGS: dict[str, float | None] = {
     **dict.fromkeys(("", "na", "n/a", "nan", "-nan", "null", "?")),
@@ -27,7 +28,20 @@ _LABELS: dict[float | str, int] = {1.0: 1, "yes": 1, 0.0: -1, -1.0: -1, "no": -1
 _TO_ASCII = {0xFEE0 + code: code for code in range(0x21, 0x7F)} | {0x2212: 0x2D, 0xA0: 0x20, 0x202F: 0x20}
 _NUMBERS = (int, float, Real, np.bool_, Decimal)
 _PLAIN = {str, float, int, bool, type(None)}
-LONG_NAME = 64
+_SHORT = 64
+
+
+class NameAllowance:
+    """Each feature's name repeats its field's, so with no limit a small record could swell to gigabytes."""
+
+    def __init__(self) -> None:
+        self._left = MAX_NAME_CHARACTERS
+
+    def spend(self, field: str, names: int) -> None:
+        self._left -= len(field) * names
+        if self._left < 0:
+            limit = f"the limit of {MAX_NAME_CHARACTERS:,} characters"
+            raise Rejection(Reason.TOO_LARGE, f"the names made from field {quoted(field)} are over {limit}")
 
 
 def flatten(record: dict[str, Any]) -> dict[str, Any]:
@@ -36,12 +50,14 @@ def flatten(record: dict[str, Any]) -> dict[str, Any]:
         flat = record
     else:
         flat = {}
-        _flatten_into(flat, "", record.items(), 1)
+        _flatten_into(flat, "", record.items(), 1, NameAllowance())
     check_field_count(len(flat))
     return flat
 
 
-def _flatten_into(flat: dict[str, Any], prefix: str, items: Any, depth: int) -> None:
+def _flatten_into(
+    flat: dict[str, Any], prefix: str, items: Any, depth: int, allowance: NameAllowance
+) -> None:
     if depth > MAX_DEPTH:
         raise Rejection(
             Reason.TOO_DEEP, f"field {quoted(prefix[:-1])} is over the limit of {MAX_DEPTH} levels deep"
@@ -53,22 +69,13 @@ def _flatten_into(flat: dict[str, Any], prefix: str, items: Any, depth: int) -> 
                 value = value.tolist()
             if isinstance(value, Mapping | list | tuple):
                 check_field_count(len(flat) + len(value))
-                _check_name_length(name, len(flat) + len(value))
+                allowance.spend(name, len(value))
                 inner = value.items() if isinstance(value, Mapping) else enumerate(value)
-                _flatten_into(flat, name + ".", inner, depth + 1)
+                _flatten_into(flat, name + ".", inner, depth + 1, allowance)
                 continue
         if name in flat:
             raise Rejection(Reason.BAD_VALUE, f"two fields flatten to the one name {quoted(name)}")
         flat[name] = value
-
-
-def _check_name_length(name: str, count: int) -> None:
-    """Each of `count` features repeats the name, so a small record could swell to gigabytes."""
-    if len(name) > LONG_NAME and len(name) * count > LONG_NAME * MAX_FIELDS:
-        limit = f"{LONG_NAME * MAX_FIELDS:,} characters"
-        raise Rejection(
-            Reason.TOO_LARGE, f"the names made from field {quoted(name)} are over the limit of {limit}"
-        )
 
 
 def check_field_count(count: int) -> None:
@@ -81,7 +88,7 @@ def check_field_count(count: int) -> None:
 def meaning(name: str, value: object) -> float | str | None:
     """A finite number, a category, or None for a missing value."""
     if isinstance(value, str):
-        meant = _short_text_meaning(value) if len(value) <= LONG_NAME else _text_meaning(value)
+        meant = _short_text_meaning(value) if len(value) <= _SHORT else _text_meaning(value)
     else:
         meant = value if type(value) is float else _number(name, value)
     if type(meant) is not float or math.isfinite(meant):
@@ -101,7 +108,9 @@ def _text_meaning(text: str) -> float | str | None:
 
 def _normal(text: str) -> str:
     """Without the spaces around it, and with one spelling of each accent, digit and letter."""
-    return (text if text.isascii() else unicodedata.normalize("NFC", text).translate(_TO_ASCII)).strip()
+    if not text.isascii():  # In pieces, since a long run of accents takes quadratic time.
+        text = _PIECE.sub(lambda piece: unicodedata.normalize("NFC", piece[0]), text).translate(_TO_ASCII)
+    return text.strip()
 
 
 _short_text_meaning = lru_cache(maxsize=1 << 14)(_text_meaning)
@@ -144,9 +153,7 @@ def category(name: str, value: object) -> str | None:
 def words(name: str, value: object) -> list[str]:
     """A text's distinct words, lower-cased and in order."""
     text = value if isinstance(value, str) else category(name, value) or ""
-    distinct = set(_WORD.findall(_normal(text).lower()))
-    _check_name_length(name, len(distinct))
-    return sorted(distinct)
+    return sorted(set(_WORD.findall(_normal(text).lower())))
 
 
 class Labels:

@@ -24,6 +24,7 @@ class Index(NamedTuple):
 
     first_in_bucket: Ints
     next_in_bucket: Ints
+    in_record: Ints  # Marks the slots of the record in hand, and is otherwise zero.
 
 
 class Vocabulary(NamedTuple):
@@ -37,7 +38,7 @@ def new_vocabulary(slots: int) -> Vocabulary:
 
 def new_index(vocabulary: Vocabulary) -> Index:
     slots = len(vocabulary.slots)
-    index = Index(zeros(slots, dtype=np.int32), zeros(slots, dtype=np.int32))
+    index = Index(zeros(slots, dtype=np.int32), zeros(slots, dtype=np.int32), zeros(slots, dtype=np.int8))
     _fill(vocabulary, index)
     return index
 
@@ -81,13 +82,9 @@ def find(vocabulary: Vocabulary, index: Index, key: int) -> int:
 
 
 @compiled
-def use(vocabulary: Vocabulary, slot: int, round_number: int) -> bool:
-    """Note a use of the slot, unless this round has used it already."""
+def use(vocabulary: Vocabulary, slot: int, round_number: int) -> None:
     held = vocabulary.slots[slot]
-    if held.last_round == round_number:
-        return False
     held.last_round, held.credit = round_number, min(held.credit + 1, _MAX_CREDIT)
-    return True
 
 
 @compiled

@@ -94,6 +94,18 @@ def test_two_names_with_one_key_stay_in_the_ball():
     assert_finite(learner)
     assert (learner.model.points.dense**2).sum(axis=0).max() == pytest.approx(1)
 
+    scored = examples_of(np.tile(X[:, :1], 300), 0 * y)
+    scored.rows.keys[:] = 7
+    assert np.abs(learner.run(scored)["score"]).max() <= 2 * np.abs(learner.model.memory.support.a).sum()
+    assert np.count_nonzero(learner.model.scratch.x.values) <= 5
+
+
+def test_long_names_stay_distinct_in_the_witness():
+    X, y = one_telling_field(100)
+    learner = Learner(Config(scale="none"))
+    learner.run(encode([{"n" * 200 + "a": a / 9, "n" * 200 + "b": b / 9} for a, b, _ in X], y))
+    assert [len(name) for name in learner.report()["theorem10"]["witness"]] == [100, 100]
+
 
 def test_keys_are_those_that_saved_models_hold():
     assert keys_of(["", "amount", "city=Köln"]).tolist() == [0, 13127213998538830575, 14821542094141552536]

@@ -196,3 +196,24 @@ def test_anything_at_all_is_an_example_or_a_named_rejection(batch, options):
         assert sorted(index for index, _ in predictions + rejections) == list(range(4 * len(batch)))
     assert all(np.isfinite(array).all() for array in pipeline.learner.save().values())
     json.dumps(pipeline.report(), allow_nan=False, ensure_ascii=False).encode()
+
+
+def test_an_array_at_the_edge_of_what_can_be_parsed_is_rejected():
+    arrays = [b"[" * depth + b"]" * depth for depth in range(800, 1010)]
+    in_objects = [
+        b'{"%s": %s, "y": 1}' % (field, array) for field in (b"label", b"id", b"x") for array in arrays
+    ]
+    assert len(Pipeline(ModelSettings(id="id")).process(arrays + in_objects).rejections) == 4 * len(arrays)
+
+
+@pytest.mark.parametrize("inner", [[" ".join(f"w{i}" for i in range(100))] * 10, [[[]] * 10] * 100])
+def test_the_limit_on_names_holds_for_the_whole_record(inner):
+    message = json.dumps({"t": {"k" * 60_000: inner}, "label": 1}).encode()
+    assert rejection_of(message, text=("t",)).reason == Reason.TOO_LARGE
+
+
+def test_a_long_run_of_accents_is_one_category():
+    value = (
+        "a" + "\u0301" * 200_000 + "\u0316" * 200_000
+    )  # Normalised whole, it would outlast the test's limit.
+    assert list(read(json.dumps({"a": value}, ensure_ascii=False))[0].values()) == ["category"]

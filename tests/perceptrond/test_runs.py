@@ -97,3 +97,10 @@ def test_clean_records_all_take_the_fast_path_around_a_bad_one(runs_taken):
     good = messages({"x": i / 7, "v": [i, 1], "c": "ab"[i % 2], "label": i % 2} for i in range(100))
     Pipeline(ModelSettings()).process([*good, b"oops", *good])
     assert runs_taken == [0, 100]
+
+
+def test_a_nested_label_is_found_though_the_first_record_lacks_its_object():
+    records = [{"x": 1.5}] + [{"x": i, "meta": {"y": i % 2}} for i in range(50)]
+    pipeline = Pipeline(ModelSettings(label="meta.y", ignore=("meta",)), predictions=True)
+    pipeline.process(messages([records[1] | {"meta": None}, *records]))
+    assert pipeline.report()["examples"] == 50
