@@ -67,6 +67,18 @@ def test_a_warm_start_from_a_file_applies_only_where_there_is_no_state(group):
     assert "cut short" in group.refusal("--warm-start", model)
 
 
+def test_waiting_records_are_never_copied_into_several_models(group):
+    group.create(partitions=2)
+    model = group.folder / "model"
+    group.replay([*records(50), {"id": "waits", "a": 1}], "--label-wait", 10, "--save", model)
+    assert "wait for labels" in group.refusal("--warm-start", model, "--label-wait", 10, "--models", 2)
+    refused = restore(group, model, "--models", 2)
+    assert (refused.exit_code, "wait for labels" in refused.stderr) == (2, True)
+
+    assert restore(group, model, "--models", 2, "--model", 1).exit_code == 0
+    assert [(report["model"], report["waiting_records"]) for report in group.saved()] == [(1, 1)]
+
+
 def test_start_from_latest_counts_once(group):
     group.create()
     group.send(records(100))

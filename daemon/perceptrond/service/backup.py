@@ -9,7 +9,7 @@ from perceptrond.errors import UsageError
 from perceptrond.kafka.cluster import Cluster
 from perceptrond.service.layout import Layout, MissingTopic, find_layout, state_topic
 from perceptrond.service.places import Offsets, first_offsets, resumed_offsets
-from perceptrond.service.saved import refusing
+from perceptrond.service.saved import check_copies, refusing
 from perceptrond.service.state_topic import Contents, Damaged, StateReader
 from perceptrond.service.writer import Transactions
 from perceptrond.settings import GroupSettings
@@ -56,13 +56,15 @@ def restore(
             f"The snapshot's place is that of model {pipeline.model} of {place.models} on "
             f"{' and '.join(place.topics)}, which does not apply here. Say where to go on with --start-from."
         )
+    models = [pipeline.model] if own_model else range(group.models) if only is None else [only]
+    check_copies(pipeline, len(models))
     _refuse_if_running(cluster, group.group)
     try:
         layout = find_layout(cluster, group)
     except MissingTopic as missing:
         raise UsageError(f"There is no topic {missing.name}. Create it, or check its name.") from None
     places = {}
-    for model in [pipeline.model] if own_model else range(group.models) if only is None else [only]:
+    for model in models:
         if place and from_saved_place:
             places[model] = resumed_offsets(cluster, group, layout, model, place, Counters())
         else:

@@ -8,6 +8,7 @@ from types import FrameType
 from perceptrond.board import Board
 from perceptrond.pipeline import prepare
 from perceptrond.service.loop import Loop
+from perceptrond.service.saved import check_copies
 from perceptrond.settings import Connection, GroupSettings, ModelSettings, WebSettings
 from perceptrond.state import snapshot
 from perceptrond.state.files import read_snapshot
@@ -50,5 +51,5 @@ def _checked_warm_start(group: GroupSettings, settings: ModelSettings) -> bytes 
     if group.warm_start is None:
         return None
     data = read_snapshot(group.warm_start)
-    snapshot.load(data, settings)
+    check_copies(snapshot.load(data, settings).pipeline, group.models)
     return data

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from perceptrond.errors import UsageError
+from perceptrond.pipeline import Pipeline
 from perceptrond.service.layout import state_topic
 from perceptrond.service.state_topic import Damaged
 from perceptrond.state.snapshot import SettingsChanged, SnapshotError
@@ -34,3 +35,12 @@ def refusing(group: str, model: int) -> Iterator[None]:
             f"{subject} cannot be used: {cause}. Put a backup in its place with `perceptrond restore`, "
             f"or {afresh}."
         ) from None
+
+
+def check_copies(pipeline: Pipeline, models: int) -> None:
+    """Refuse to begin several models from one snapshot, if each would then learn its waiting records."""
+    if models > 1 and (waiting := pipeline.report()["waiting_records"]):
+        raise UsageError(
+            f"The snapshot has {waiting:,} records that wait for labels, and each of {models} models would "
+            "get them all. Use one in which none wait, or give it to one model with `restore --model N`."
+        )
