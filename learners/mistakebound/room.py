@@ -37,7 +37,9 @@ def _dense_coordinates(rules: Rules, first_width: int) -> int:
 
 
 def _above(count: int, least: int) -> int:
-    return max(least, 1 << int(count).bit_length())
+    """A power of two. Growing copies everything, so small sizes take longer steps."""
+    bits = int(count).bit_length()
+    return max(least, 1 << (bits + bits % 2 if bits < 14 else bits))
 
 
 def new_model(
