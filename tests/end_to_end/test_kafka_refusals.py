@@ -136,9 +136,8 @@ def test_a_damaged_snapshot_is_refused_by_name_until_a_backup_is_restored(learne
             assert cause in message
             assert f"model 0 in {learned.state}" in message
 
-    assert (
-        invoke("restore", learned.folder / "backup", *learned.where, "--topic", learned.topic).exit_code == 0
-    )
+    backup = learned.folder / "backup"
+    assert invoke("restore", backup, *learned.where, "--topic", learned.topic, "--resume").exit_code == 0
     assert learned.learn(records(100, 500)) == [learned.replay(records(600))]
 
 

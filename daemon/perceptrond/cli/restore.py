@@ -7,8 +7,9 @@ from pathlib import Path
 import click
 from click.core import ParameterSource
 
-from perceptrond.cli.options import connection_options, group_options, json_option, print_json
+from perceptrond.cli.options import connection_options, group_options, json_option, option, print_json
 from perceptrond.cli.types import EXISTING_FILE, whole_number
+from perceptrond.errors import UsageError
 from perceptrond.settings import Connection, GroupSettings
 
 
@@ -17,15 +18,21 @@ from perceptrond.settings import Connection, GroupSettings
 @connection_options
 @group_options
 @click.option("--model", type=whole_number(0), help="The model to replace. By default, the backup's own.")
+@option("--resume", is_flag=True, help="Go on from where the backup was taken, in place of --start-from.")
 @json_option
 def command(
-    file: Path, connection: Connection, group: GroupSettings, model: int | None, as_json: bool
+    file: Path, connection: Connection, group: GroupSettings, model: int | None, resume: bool, as_json: bool
 ) -> None:
     """Replace a stopped group's model with a snapshot FILE.
 
-    The model goes on from --start-from. Without that, a backup goes on from where it was taken, so that it
-    learns no record twice.
+    The model goes on from --start-from or, with --resume, from where the backup was taken, so that it learns
+    no record twice.
     """
+    if (
+        resume
+        and click.get_current_context().get_parameter_source("start_from") is ParameterSource.COMMANDLINE
+    ):
+        raise UsageError("--resume and --start-from each say where to go on. Give one of them.")
     from perceptrond.kafka.cluster import Cluster
     from perceptrond.service.backup import count_models, restore
     from perceptrond.state.files import read_snapshot
@@ -34,7 +41,7 @@ def command(
     with closing(Cluster(connection)) as cluster:
         if not _given("models"):
             group = replace(group, models=count_models(cluster, group.group) or group.models)
-        places = restore(cluster, group, data, model, from_saved_place=not _given("start_from"))
+        places = restore(cluster, group, data, model, from_saved_place=resume)
     restored = [
         {"model": number, "topic": topic, "partition": partition, "offset": offset}
         for number, offsets in places.items()

@@ -1,5 +1,6 @@
 """A group's saved models, from outside the group: reading them, and replacing them."""
 
+import logging
 from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import replace
@@ -14,7 +15,9 @@ from perceptrond.service.state_topic import Contents, Damaged, StateReader
 from perceptrond.service.writer import Transactions
 from perceptrond.settings import GroupSettings
 from perceptrond.state import snapshot
-from perceptrond.state.snapshot import Saved
+from perceptrond.state.snapshot import Place, Saved
+
+log = logging.getLogger(__name__)
 
 
 def count_models(cluster: Cluster, group: str) -> int | None:
@@ -51,6 +54,10 @@ def restore(
     group = replace(group, predictions_topic=None, dead_letter_topic=None)
     _check_number(only, group.models)
     own_model = place is not None and place.models == group.models and only in (None, pipeline.model)
+    if from_saved_place and not place:
+        raise UsageError(
+            "A snapshot from replay has no place to resume from. Say where to go on with --start-from."
+        )
     if place and from_saved_place and not (own_model and group.topic in place.topics):
         raise UsageError(
             f"The snapshot's place is that of model {pipeline.model} of {place.models} on "
@@ -69,8 +76,20 @@ def restore(
             places[model] = resumed_offsets(cluster, group, layout, model, place, Counters())
         else:
             places[model] = first_offsets(cluster, layout.partitions(model), group.start_from)
+        _warn_of_repeats(place, places[model])
         _replace(cluster, group, layout, snapshot.load(data, model=model), places[model])
     return places
+
+
+def _warn_of_repeats(place: Place | None, offsets: Offsets) -> None:
+    learned = place.topics if place else {}
+    if any(
+        topic in learned and at < learned[topic].offsets.get(number, 0)
+        for (topic, number), at in offsets.items()
+    ):
+        log.warning(
+            "the model will learn some records a second time; to avoid that, restore again with --resume"
+        )
 
 
 def _replace(cluster: Cluster, group: GroupSettings, layout: Layout, saved: Saved, offsets: Offsets) -> None:
