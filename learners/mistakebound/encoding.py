@@ -102,8 +102,9 @@ class Encoder:
             raise Irregular
         present = (numbers != _MISSING).T
         self._starts.frombytes((len(self._values) + present.sum(axis=1).cumsum()).tobytes())
-        self._values.frombytes(table.T[present].tobytes())
-        self._name_numbers.frombytes((numbers.T[present] + len(self._names)).tobytes())
+        kept = ... if present.all() else present
+        self._values.frombytes(table.T[kept].tobytes())
+        self._name_numbers.frombytes((numbers.T[kept] + len(self._names)).tobytes())
         self._labels.frombytes(labels.astype(np.int8).tobytes())
         self._names += names
         return len(self._labels) - len(labels)

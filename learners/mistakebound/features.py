@@ -39,7 +39,8 @@ def new_features(slots: int) -> Features:
 
 
 def new_buffer(slots: int) -> Buffer:
-    return Buffer(zeros(2 * slots, dtype=np.int32), zeros(2 * slots), zeros(slots))
+    # Unsigned, so that indexing by a coordinate skips the test for a negative index.
+    return Buffer(zeros(2 * slots, dtype=np.uint32), zeros(2 * slots), zeros(slots))
 
 
 @compiled

@@ -35,13 +35,17 @@ _instruction: Callable[[Callable[..., Any]], Callable[..., Any]] = intrinsic
 
 def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
-    return builder.bitcast(builder.gep(data, [arguments[1]]), _VECTOR.as_pointer())
+    vector = ir.VectorType(context.get_data_type(signature.args[0].dtype), LANES)
+    return builder.bitcast(builder.gep(data, [arguments[1]]), vector.as_pointer())
 
 
 @_instruction
 def load(typing: Any, array: Any, start: Any) -> Any:
+    """From an array of float64, or widened from one of float32."""
+
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.load(_address(context, builder, signature, arguments), align=8)
+        loaded = builder.load(_address(context, builder, signature, arguments), align=4)
+        return loaded if loaded.type == _VECTOR else builder.fpext(loaded, _VECTOR)
 
     return _lanes(array, types.intp), emit
 

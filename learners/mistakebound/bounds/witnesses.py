@@ -14,10 +14,11 @@ from mistakebound.arrays import Floats, Ints, Record, Records, layout, record, z
 from mistakebound.bounds.theorem10 import LEAST_ALPHA, log_B, terms
 from mistakebound.compiler import compiled
 from mistakebound.points import Vector
+from mistakebound.simd import LANES, fma, load, splat, store
 
 _FIRST_FREEZE = 32
 GAMMAS = np.arange(1, 100) / 200
-POOL = 12
+POOL = 3 * LANES
 _RADIUS = 3.0
 MAX_WEIGHTS = 8192  # Any w in the ball is a witness, and a sparse one keeps snapshots small.
 _ALPHAS = np.geomspace(LEAST_ALPHA, 2000.0, 96)
@@ -57,12 +58,11 @@ def new_witnesses(coordinates: int, gammas: int) -> Witnesses:
 @compiled
 def observe(witnesses: Witnesses, gammas: Floats, x: Vector, label: int, margins: Floats) -> None:
     """Put y⟨w, x⟩ in each frozen witness's histogram."""
-    for w in range(POOL):
-        margins[w] = 0.0
-    for k in range(len(x.values)):
-        weights, value = witnesses.frozen[x.coordinates[k]], label * x.values[k]
-        for w in range(POOL):
-            margins[w] += weights[w] * value
+    for w in range(0, POOL, LANES):
+        sums = splat(0.0)
+        for k in range(len(x.values)):
+            sums = fma(load(witnesses.frozen, x.coordinates[k] * POOL + w), splat(label * x.values[k]), sums)
+        store(margins, w, sums)
     per_step = 1.0 / gammas[0]
     for w in range(POOL):
         if witnesses.frozen_at[w]:
