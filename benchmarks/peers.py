@@ -108,10 +108,9 @@ def plot(mistakes: Mistakes, costs: Costs, path: Path) -> None:
         speed = statistics.geometric_mean(1e3 / statistics.median(costs[stream][name]) for stream in shared)
         errors = statistics.geometric_mean(mistakes[stream][name] for stream in shared)
         axes.scatter(speed, errors, s=60, color="#c2410c" if name in (OURS, NO_READOUT) else "#475569")
-        axes.annotate(
-            name, (speed, errors), xytext=(-8, 0), textcoords="offset points", ha="right", va="center"
-        )
-    axes.set(xscale="log", xlim=(1, 400), ylim=(0, None), ylabel="mistakes, %")
+        offset, side = (8, "left") if name == NO_READOUT or name.startswith("VW") else (-8, "right")
+        axes.annotate(name, (speed, errors), (offset, 0), textcoords="offset points", ha=side, va="center")
+    axes.set(xscale="log", xlim=(2, 400), ylim=(0, None), ylabel="mistakes, %")
     axes.set(xlabel="thousands of records a CPU second", title=f"Geometric means over {len(shared)} streams")
     axes.xaxis.set_major_formatter("{x:g}")
     axes.grid(alpha=0.25)
