@@ -71,6 +71,7 @@ class Broker(Child):
             self.authority = Authority(self.folder)
         self.addresses = {name: f"127.0.0.1:{number}" for name, number in self._ports.items()}
         self.address = self.addresses["PLAINTEXT"]
+        self.node_id = self._ports["PLAINTEXT"] if joins else 1
 
     def __enter__(self) -> Self:
         try:
@@ -131,7 +132,7 @@ class Broker(Child):
 
     def _settings(self) -> dict[str, object]:
         protocols = {name: name for name in self._ports} | {"CONTROLLER": "PLAINTEXT"}
-        further = {"process.roles": "broker", "node.id": self._ports["PLAINTEXT"]}
+        further = {"process.roles": "broker", "node.id": self.node_id}
         return {
             **ONE_NODE,
             **({} if self._controller is self else further),

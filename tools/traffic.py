@@ -2,6 +2,7 @@
 
 import json
 import random
+import time
 from collections.abc import Iterable, Iterator
 from typing import Any
 
@@ -9,6 +10,8 @@ from kafka import KafkaConsumer, KafkaProducer, TopicPartition
 from kafka.admin import OffsetSpec
 
 from tools.broker import Broker
+
+PATIENCE_SECONDS = 90
 
 
 def records(count: int, first: int = 0) -> list[dict[str, Any]]:
@@ -68,7 +71,7 @@ def has_committed_all(admin: Any, group: str, topics: Iterable[str]) -> bool:
 
 
 def consume(broker: Broker, topic: str, level: str = "read_committed") -> list[Any]:
-    """Every record that is there now."""
+    """Every record that is there now. It waits for open transactions to end, but not for ever."""
     with broker.admin() as admin:
         stops = ends(admin, [topic])
     found = []
@@ -76,7 +79,11 @@ def consume(broker: Broker, topic: str, level: str = "read_committed") -> list[A
     with KafkaConsumer(bootstrap_servers=broker.address, enable_auto_commit=False, **config) as consumer:
         consumer.assign(list(stops))
         consumer.seek_to_beginning()
-        while any(consumer.position(partition) < stop for partition, stop in stops.items()):
+        deadline = time.monotonic() + PATIENCE_SECONDS
+        while behind := {each: at for each in stops if (at := consumer.position(each)) < stops[each]}:
             for batch in consumer.poll(100).values():
                 found += batch
+                deadline = time.monotonic() + PATIENCE_SECONDS
+            if time.monotonic() > deadline:
+                raise TimeoutError(f"reading is stuck at {behind}, short of {stops}")
     return found

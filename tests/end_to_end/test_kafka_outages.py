@@ -1,4 +1,4 @@
-"""A broker that is away, and one that forgets an idle producer."""
+"""A broker that is away."""
 
 import time
 
@@ -7,7 +7,6 @@ import pytest
 from tests.support.fixtures import real_broker
 from tests.support.group import until_logged
 from tests.support.web import predict, samples
-from tools.processes import wait_until
 from tools.traffic import records
 
 pytestmark = pytest.mark.xdist_group("outages")
@@ -17,7 +16,7 @@ SHORT = {"deadline": 4, "request": 2, "transaction_slack": 4}
 
 @pytest.fixture(scope="module")
 def broker():
-    with real_broker(properties={"transactional.id.expiration.ms": 3000}) as own:
+    with real_broker() as own:
         yield own
 
 
@@ -50,7 +49,7 @@ def test_it_waits_for_the_broker_and_then_for_the_topic_and_says_so(group):
 
 @pytest.mark.parametrize("outage", ["kill", "freeze"])
 def test_the_broker_away_for_longer_than_every_timeout(group, outage):
-    """After the kill, the transaction times out as the broker starts, which loses its abort marker."""
+    """After the kill, the transaction times out as the broker starts, which can lose its abort marker."""
     group.create()
     daemon = group.start(*group.outputs, "--commit-interval", 3, **SHORT).until_ready()
     group.send(records(1000))
@@ -86,15 +85,3 @@ def test_sigterm_with_the_broker_frozen_leaves_in_time_and_loses_nothing(group):
         group.broker.thaw()
     assert "stopping without a commit" in daemon.log
     assert group.learn([]) == [group.replay(records(2000))]
-
-
-def test_a_transactional_id_that_has_expired(group):
-    group.create()
-    group.send(records(500))
-    daemon = group.start()
-    group.settle()
-    with group.broker.admin() as admin:
-        wait_until(lambda: group.name not in str(admin.list_transactions()), "the id to expire")
-    group.send(records(500, 500))
-    assert group.settle() == [group.replay(records(1000))]
-    assert "going back to the last commit" in daemon.log

@@ -139,12 +139,12 @@ class Cluster:
             for member in described["members"]
         }
 
-    def in_open_transactions(self, topics: Collection[str]) -> list[Partition]:
-        """The partitions on which a reader of committed records is being held up."""
+    def open_transactions(self, topics: Collection[str]) -> dict[Partition, int]:
+        """The partitions on which a reader of committed records is being held up, and at which offset."""
         found = self.topics(topics).items()
         partitions = [Partition(name, number) for name, topic in found for number in range(topic.partitions)]
         ends = self.offsets(partitions, "end")
-        return [each for each, stable in self.offsets(partitions, "stable").items() if stable < ends[each]]
+        return {each: at for each, at in self.offsets(partitions, "stable").items() if at < ends[each]}
 
     def last_committed(self, transactional_id: str) -> bool:
         """Whether the last transaction of that id ended in a commit."""

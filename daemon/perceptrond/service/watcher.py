@@ -9,6 +9,7 @@ from perceptrond.kafka.cluster import Cluster
 from perceptrond.kafka.failures import Interrupted
 from perceptrond.kafka.timing import TIMING
 from perceptrond.service.layout import Layout, MissingTopic, UnequalPartitions, check_state_topic, find_layout
+from perceptrond.service.stalls import Stalls
 from perceptrond.settings import GroupSettings
 
 log = logging.getLogger(__name__)
@@ -19,6 +20,7 @@ class Watcher:
         self._cluster = cluster
         self._group = group
         self._clock = clock
+        self._stalls = Stalls(cluster, group, clock)
         self.layout: Layout | None = None  # The last good one.
         self.broker_up = False
         self.waiting: str | None = "connecting"  # What keeps the group from working, if anything.
@@ -48,6 +50,7 @@ class Watcher:
                 self.well_since = self._clock()
                 log.info("connected", extra={"brokers": ",".join(self._cluster.connection.brokers)})
             self.layout, self.broker_up, self.waiting = layout, True, None
+            self._stalls.look_if_due()
 
     def _wait(self, reason: str, *, broker_up: bool) -> None:
         # The cause of one outage changes from look to look.

@@ -60,7 +60,7 @@ class Transactions:
         """
         committed = self._cluster.last_committed(name)
         self._producer.fence()
-        held_up = self._cluster.in_open_transactions([self._partition.topic, *outputs])
+        held_up = self._cluster.open_transactions([self._partition.topic, *outputs])
         if ours := [each for each in held_up if each == self._partition or each.topic in outputs]:
             self._producer.write_markers(ours, commit=committed)
 
