@@ -6,14 +6,14 @@ import subprocess
 import sys
 from pathlib import Path
 
-from benchmarks import peers, sizing
+from benchmarks import late_labels, peers, sizing
 from benchmarks.streams import load_streams
 from benchmarks.tables import DOCS, publish
 from perceptrond.pipeline import prepare
 
 ON_A_BROKER = ("broker_cpu", "broker_commits", "broker_waiting", "http_latency")
 GENERATED = {"sizing": sizing.sizing_table, "endurance": sizing.endurance_table, "drift": sizing.drift_table}
-USUAL = ("peers", "sizing", *ON_A_BROKER)
+USUAL = ("peers", "late_labels", "sizing", *ON_A_BROKER)
 
 
 def compare_with_peers(data: Path | None, passes: int) -> None:
@@ -41,6 +41,8 @@ def main() -> None:
         print(f"Running {part}", file=sys.stderr)
         if part == "peers":
             compare_with_peers(options.data, options.passes)
+        elif part == "late_labels":
+            publish(part, late_labels.late_labels_table(load_streams(options.data)))
         elif part in GENERATED:
             publish(part, GENERATED[part]())
         elif shutil.which("java") and shutil.which("mvn"):

@@ -23,6 +23,8 @@ class Entry(msgspec.Struct, array_like=True, gc=False):
     time: int
     body: bytes
     forecast: bytes = b""
+    number: int = 0  # A record's place in the order of arrival.
+    label: int = 0
 
 
 class Listing(msgspec.Struct, array_like=True):

@@ -1,5 +1,6 @@
 """One model's way through: records in; predictions, rejections and a report out."""
 
+import copy
 import dataclasses
 import logging
 from collections import Counter
@@ -23,6 +24,7 @@ from perceptrond.errors import UsageError
 from perceptrond.late_labels import LateLabels
 from perceptrond.records import Fields, Id, Raw, id_text, new_encoder
 from perceptrond.runs import Runs
+from perceptrond.serving_copy import Pace, ServingCopy
 from perceptrond.settings import ModelSettings
 from perceptrond.view import ModelView, predictions_of
 
@@ -63,6 +65,7 @@ class Pipeline:
         counters: Counters | None = None,
         predictions: bool = False,
         learner: Learner | None = None,
+        serving: tuple[Learner, Pace] | None = None,
     ) -> None:
         self.settings, self.model = settings, model
         try:
@@ -73,7 +76,10 @@ class Pipeline:
         self._fields, self._encoder = Fields(settings), new_encoder(settings)
         self._runs = Runs(as_floats=not (settings.id or settings.categorical))
         self._advice = Advice(settings, model)
-        self.late_labels = LateLabels(settings, self._encoder, self.learner)
+        self.serving: ServingCopy | None = None
+        if settings.label_wait and settings.unlabelled_is == "negative":
+            self.serving = ServingCopy(*serving or (copy.deepcopy(self.learner), Pace()), settings.label_wait)
+        self.late_labels = LateLabels(settings, self._encoder, self.learner, self.serving)
         self.rejected: Counter[str] = Counter()
 
     @property
@@ -160,12 +166,12 @@ class Pipeline:
         return {"model": self.model, **self.learner.report(), **self._own_counts()}
 
     def view(self, waiting_elsewhere: int = 0) -> ModelView:
-        return ModelView(
-            self.settings, self.model, self.learner, self._own_counts(waiting_elsewhere), self.warnings
-        )
+        serving, counts = self.serving.learner if self.serving else None, self._own_counts(waiting_elsewhere)
+        return ModelView(self.settings, self.model, self.learner, serving, counts, self.warnings)
 
     def _own_counts(self, waiting_elsewhere: int = 0) -> dict[str, Any]:
         return {
+            "restarts": int((self.serving or self).learner.tally.restarts),
             "rejected": self.rejected.total(),
             "rejected_by_reason": dict(sorted(self.rejected.items())),
             "waiting_records": len(self.late_labels.records) + waiting_elsewhere,

@@ -32,11 +32,13 @@ class ModelView:
         settings: ModelSettings,
         model: int,
         learner: Learner,
+        serving: Learner | None,
         counts: dict[str, Any],
         warnings: Sequence[str],
     ) -> None:
         self.settings, self.model, self.warnings = settings, model, tuple(warnings)
         self._learner, self._counts = learner.frozen(), counts
+        self._serving = serving.frozen() if serving else None
         self._report: dict[str, Any] | None = None
         self._scratch_space = threading.Lock()
 
@@ -57,7 +59,11 @@ class ModelView:
                 ids.append(identity)
             except Rejection as rejection:
                 rejections[index] = rejection
+        examples = encoder.take()
         with self._scratch_space:
-            forecasts = self._learner.run(encoder.take())
+            forecasts = self._learner.run(examples)
+            if self._serving:
+                scores, forecasts = forecasts["score"], self._serving.run(examples)
+                forecasts["score"] = scores
         predictions = iter(predictions_of(forecasts, ids, self.model))
         return [rejections.get(index) or next(predictions) for index in range(len(records))]

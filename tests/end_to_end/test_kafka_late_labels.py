@@ -68,6 +68,25 @@ def test_late_labels_on_the_same_topic_across_kills(group):
     assert (report["examples"], report["served_mistakes"]) == (6000, served_mistakes(group, batch))
 
 
+def test_only_positives_labelled_across_kills(group):
+    batch = records(6000)
+    every_label = delayed(batch, DELAY)
+    events = [event for event in every_label if event[2].get("label") is not False]
+    group.create()
+    flags = ["--label-wait", 2 * DELAY, "--unlabelled-is", "negative"]
+    for half in (events[:4000], events[4000:]):
+        daemon = group.start(*flags, *group.outputs).until_ready()
+        send(group, half[:2000], group.topic)
+        group.settle()
+        send(group, half[2000:], group.topic)
+        daemon.kill()
+    [report] = group.learn([], *flags, *group.outputs)
+    assert report == group.replay([message for *_, message in events], *flags)
+    assert report["examples"] + report["waiting_records"] == 6000
+    labelled = group.replay([message for *_, message in every_label], "--label-wait", WAIT)
+    assert served_mistakes(group, batch) <= labelled["served_mistakes"] + 0.01 * 6000
+
+
 def test_a_backlog_of_ten_waiting_rooms_on_both_topics_loses_no_label_across_kills(group):
     # Padded, so that a fetch brings far fewer records than labels.
     batch = [{**record, "padding": "x" * 300} for record in records(10 * WAIT)]

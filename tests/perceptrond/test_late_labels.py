@@ -6,42 +6,8 @@ from perceptrond.counters import Counters
 from perceptrond.pipeline import Pipeline
 from perceptrond.settings import ModelSettings
 from perceptrond.state import snapshot
-from tests.support.streams import learned_state, messages, mixed_records
-
-RECORDS = mixed_records(6000)
-TRUTH = {record["id"]: record["label"] for record in RECORDS}
-
-
-def delayed(delay, keep=lambda label: True):
-    timed = [(i, {k: v for k, v in record.items() if k != "label"}) for i, record in enumerate(RECORDS)]
-    timed += [
-        (i + delay + 0.5, {"id": r["id"], "label": r["label"]})
-        for i, r in enumerate(RECORDS)
-        if keep(r["label"])
-    ]
-    return messages(message for _, message in sorted(timed, key=lambda pair: pair[0]))
-
-
-def run(stream, batch=500, **options):
-    pipeline = Pipeline(
-        ModelSettings(**{"id": "id", "label_wait": 2000, "budget": 32, **options}), predictions=True
-    )
-    predictions = []
-    for start in range(0, len(stream), batch):
-        predictions += [
-            json.loads(text) for _, text in pipeline.process(stream[start : start + batch]).predictions
-        ]
-    return pipeline, predictions
-
-
-def wrong(predictions):
-    return sum(prediction["prediction"] != TRUTH[prediction["id"]] for prediction in predictions)
-
-
-def counts(pipeline):
-    report = pipeline.report()
-    results = {name: count for name, count in report["late_labels"].items() if count}
-    return report["examples"], report["waiting_records"], results
+from tests.support.late import RECORDS, SCATTERED, TRUTH, counts, delayed, run, wrong
+from tests.support.streams import learned_state, messages
 
 
 @pytest.mark.parametrize("delay", [0, -50])
@@ -62,19 +28,21 @@ def test_served_mistakes_judge_what_was_served_and_the_perceptron_is_judged_on_l
 
 
 def test_with_only_positives_labelled_the_rest_are_learned_as_negative():
-    pipeline, predictions = run(delayed(1000, keep=bool), label_wait=1100, unlabelled_is="negative")
+    pipeline, _ = run(delayed(1000, keep=bool), label_wait=1100, unlabelled_is="negative")
     examples, waiting, results = counts(pipeline)
     assert results == {"matched": sum(TRUTH.values()), "expired": examples - sum(TRUTH.values())}
     assert examples + waiting == 6000
-    assert not any(
-        prediction["prediction"] for prediction in predictions[:1100]
-    )  # Only positives are known yet.
-    assert wrong(predictions[2000:]) / 4000 < wrong(run(delayed(1000))[1][2000:]) / 4000 + 0.01
 
 
-@pytest.mark.parametrize("options", [{}, {"label_wait": 90, "unlabelled_is": "negative"}])
-def test_batches_and_restarts_change_nothing(options):
-    stream = delayed(100)[:3000]
+@pytest.mark.parametrize(
+    ("stream", "options"),
+    [
+        (delayed(100)[:3000], {}),
+        (delayed(100)[:3000], {"label_wait": 90, "unlabelled_is": "negative"}),
+        (delayed(SCATTERED, keep=bool)[:3000], {"label_wait": 300, "unlabelled_is": "negative"}),
+    ],
+)
+def test_batches_and_restarts_change_nothing(stream, options):
     whole, expected = run(stream, batch=3000, **options)
     pipeline, predictions = run([], **options)
     for start in range(0, 3000, 77):

@@ -1,7 +1,7 @@
 """A pipeline and its place in the input, to bytes and back. docs/snapshots.md gives the format."""
 
 import dataclasses
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 import msgspec
@@ -12,8 +12,9 @@ from mistakebound.compiler import when_compiling
 from mistakebound.learner import Learner
 from mistakebound.rejection import quoted
 from perceptrond.counters import Counters
-from perceptrond.journal import Entry, Listing
+from perceptrond.journal import Entry, Journal, Listing
 from perceptrond.pipeline import Pipeline, config_of, say_compiling
+from perceptrond.serving_copy import Pace
 from perceptrond.settings import ModelSettings
 from perceptrond.state.envelope import SnapshotError as SnapshotError
 from perceptrond.state.envelope import seal, unseal
@@ -60,46 +61,64 @@ class _Queue(msgspec.Struct):
     parts: list[Listing] = []
 
 
+class _Serving(msgspec.Struct):
+    pace: Pace
+    queue: _Queue
+    arrays: dict[str, _Array]
+
+
 class _Body(msgspec.Struct):
     settings: ModelSettings
     model: int
     place: Place | None
     rejected: dict[str, int]
     late_labels: dict[str, int]
+    arrivals: int
     queues: tuple[_Queue, _Queue, _Queue]
     arrays: dict[str, _Array]
+    serving: _Serving | None
 
 
 def dump(pipeline: Pipeline, place: Place | None = None) -> bytes:
     """A snapshot that is complete in itself. Equal states give equal bytes."""
-    return _encode(pipeline, place, [_Queue(entries=list(queue)) for queue in pipeline.late_labels.journals])
+    return _encode(pipeline, place, lambda journal: _Queue(entries=list(journal)))
 
 
 def checkpoint(pipeline: Pipeline, place: Place | None) -> Checkpoint:
     """A snapshot that only lists the records that wait for labels."""
     parts: dict[str, bytes] = {}
-    queues = [_Queue(parts=queue.save(parts)) for queue in pipeline.late_labels.journals]
-    return Checkpoint(_encode(pipeline, place, queues), parts)
+    return Checkpoint(_encode(pipeline, place, lambda journal: _Queue(parts=journal.save(parts))), parts)
 
 
-def _encode(pipeline: Pipeline, place: Place | None, queues: list[_Queue]) -> bytes:
-    arrays = {name: _Array(a.dtype.str, a.shape, a.tobytes()) for name, a in pipeline.learner.save().items()}
+def _encode(pipeline: Pipeline, place: Place | None, queue_of: Callable[[Journal], _Queue]) -> bytes:
     if place is not None:
         topics = sorted(place.topics.items())
         place = Place(
             place.models, {name: TopicPlace(at.id, dict(sorted(at.offsets.items()))) for name, at in topics}
         )
-    records, early_labels, settled = queues
+    records, early_labels, settled = map(queue_of, pipeline.late_labels.journals)
+    serving = pipeline.serving
     body = _Body(
         pipeline.settings,
         pipeline.model,
         place,
         dict(sorted(pipeline.rejected.items())),
         pipeline.late_labels.results,
+        pipeline.late_labels.arrivals,
         (records, early_labels, settled),
-        arrays,
+        _arrays_of(pipeline.learner),
+        _Serving(serving.pace, queue_of(serving.labelled), _arrays_of(serving.learner)) if serving else None,
     )
     return seal(zstandard.compress(msgspec.msgpack.encode(body), 1))
+
+
+def _arrays_of(learner: Learner) -> dict[str, _Array]:
+    return {name: _Array(a.dtype.str, a.shape, a.tobytes()) for name, a in learner.save().items()}
+
+
+def _learner_of(saved: dict[str, _Array], settings: ModelSettings) -> Learner:
+    arrays = {name: np.frombuffer(a.data, a.dtype).reshape(a.shape).copy() for name, a in saved.items()}
+    return Learner.load(config_of(settings), arrays)
 
 
 def load(
@@ -114,13 +133,21 @@ def load(
     """Open a snapshot under `settings`, or under its own."""
     body, pipeline = _open(snapshot, settings, model, counters, predictions)
     for journal, queue in zip(pipeline.late_labels.journals, body.queues, strict=True):
-        try:
-            journal.load(queue.parts, parts or {})
-        except KeyError as name:
-            raise SnapshotError(f"the snapshot is corrupt: its part {name} is missing or damaged") from None
-        for entry in queue.entries:
-            journal.add(entry)
+        _fill(journal, queue, parts or {})
+    if pipeline.serving:
+        if body.serving:
+            _fill(pipeline.serving.labelled, body.serving.queue, parts or {})
+        pipeline.serving.resume(pipeline.late_labels.records, body.arrivals)
     return Saved(pipeline, body.place)
+
+
+def _fill(journal: Journal, queue: _Queue, parts: Mapping[str, bytes]) -> None:
+    try:
+        journal.load(queue.parts, parts)
+    except KeyError as name:
+        raise SnapshotError(f"the snapshot is corrupt: its part {name} is missing or damaged") from None
+    for entry in queue.entries:
+        journal.add(entry)
 
 
 def load_view(snapshot: bytes, settings: ModelSettings, *, model: int | None = None) -> ModelView:
@@ -139,20 +166,25 @@ def _open(
 ) -> tuple[_Body, Pipeline]:
     try:
         body = msgspec.msgpack.decode(zstandard.decompress(unseal(snapshot)), type=_Body)
-        arrays = {
-            name: np.frombuffer(a.data, a.dtype).reshape(a.shape).copy() for name, a in body.arrays.items()
-        }
-        learner = Learner.load(config_of(body.settings), arrays)
+        learner = _learner_of(body.arrays, body.settings)
+        serving = (
+            (_learner_of(body.serving.arrays, body.settings), body.serving.pace) if body.serving else None
+        )
     except (zstandard.ZstdError, msgspec.DecodeError, KeyError, TypeError, ValueError) as error:
         raise SnapshotError(f"the snapshot is corrupt: {error}") from None
     settings = settings or body.settings
     _check_meaning(body, settings)
     with when_compiling(say_compiling):  # The first change of budget needs code of its own.
         learner.reconfigure(config_of(settings))
+        if serving:
+            serving[0].reconfigure(config_of(settings))
     number = body.model if model is None else model
-    pipeline = Pipeline(settings, number, counters=counters, predictions=predictions, learner=learner)
+    pipeline = Pipeline(
+        settings, number, counters=counters, predictions=predictions, learner=learner, serving=serving
+    )
     pipeline.rejected.update(body.rejected)
     pipeline.late_labels.results.update(body.late_labels)
+    pipeline.late_labels.arrivals = body.arrivals
     return body, pipeline
 
 
