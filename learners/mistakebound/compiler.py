@@ -13,6 +13,7 @@ from typing import Any, TypeVar
 
 import numba
 from numba.core import event
+from numba.extending import intrinsic
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -23,6 +24,19 @@ _OPTIONS = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 def compiled(function: Function) -> Function:
     """Compile a function that only compiled code calls. It is inlined: a call would copy whole groups."""
     return numba.njit(no_cpython_wrapper=True, forceinline=True, **_OPTIONS)(function)
+
+
+def _never_inline(typing: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        builder.function.attributes.discard("alwaysinline")
+        builder.function.attributes.add("noinline")
+        return context.get_dummy_value()
+
+    return numba.types.none(), emit
+
+
+# Called in a function that does far more work than a call costs, and whose every copy is slow to compile.
+never_inline: Callable[[], None] = intrinsic(_never_inline)
 
 
 def entry_point(function: Function) -> Function:

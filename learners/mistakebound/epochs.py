@@ -2,8 +2,7 @@
 
 import math
 
-from mistakebound import budget, kernels, symmetric, vectors
-from mistakebound.arrays import copied
+from mistakebound import budget, kernels, points, symmetric, vectors
 from mistakebound.bounds import sharp
 from mistakebound.compiler import entry_point
 from mistakebound.state import NO_BUDGET, Model
@@ -28,9 +27,9 @@ def close(model: Model) -> None:
 
 
 def begin(model: Model) -> Model:
-    """Freeze the average as the comparator, with its own copy of the points."""
+    """Freeze the average as the comparator."""
     _measure(model)
-    return model._replace(comparator_points=copied(model.points))
+    return model._replace(evicted_points=points.empty_like(model.points))
 
 
 @entry_point
@@ -38,7 +37,8 @@ def _measure(model: Model) -> None:
     """Take the new epoch's constants in one pass over G, and check Q against G while it is at hand."""
     rules, memory, scratch, n = model.rules, model.memory, model.scratch, model.points.counts.points
     support, epoch = memory.support, memory.epoch
-    vectors.assign(memory.comparator, 1.0, support.average)
+    vectors.assign(support.comparator, 1.0, support.average)
+    vectors.clear(memory.evicted_comparator)
     probe, image = scratch.e, scratch.s
     vectors.clear(probe)
     vectors.clear(image)

@@ -116,7 +116,7 @@ class Learner:
         return {
             **arrays.save("memory", self.model.memory),
             **points.save_packed("points", points.pack(self.model.points)),
-            **points.save_packed("comparator_points", points.pack(self.model.comparator_points)),
+            **points.save_packed("evicted_points", points.pack(self.model.evicted_points)),
             "kernel.coefficients": self.model.rules.kernel.coefficients,
             "names.text": np.frombuffer("".join(self._names).encode("utf-8", "surrogatepass"), np.uint8),
             "names.lengths": np.fromiter(map(len, self._names), np.uint8, len(self._names)),
@@ -136,13 +136,13 @@ class Learner:
         ]
         designed = config.kernel == "designed"
         rules = config.rules(kernels.polynomial_kernel(saved["kernel.coefficients"]) if designed else None)
-        support, comparator = (
+        support, evicted = (
             points.load_packed("points", saved),
-            points.load_packed("comparator_points", saved),
+            points.load_packed("evicted_points", saved),
         )
         first_width = int(saved["memory.status.first_width"].sum())  # Empty if it is 0.
         space = room.room_for(rules, first_width, len(learner._names) - 1, len(support.squared_norms))
-        model = room.new_model(rules, space, support, comparator)
+        model = room.new_model(rules, space, support, evicted)
         arrays.load("memory", model.memory, saved)
         learner._adopt(model)
         return learner

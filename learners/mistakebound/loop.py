@@ -5,6 +5,7 @@ from typing import NamedTuple
 from mistakebound import (
     additive,
     blend,
+    comparator,
     drift,
     features,
     linear,
@@ -130,7 +131,6 @@ def _observe_for_bounds(model: Model, x: Vector, label: int, mistake: bool) -> f
     if len(rules.gammas):
         witnesses.observe(memory.witnesses, rules.gammas, x, label, scratch.small)
         witnesses.train(memory.witnesses, x, label, 2 * memory.features.vocabulary.counts.names + 2)
-    points.kernel_row(model.comparator_points, rules.kernel, x, scratch.s)
-    u_of_x = dot(memory.comparator, scratch.s, model.comparator_points.counts.points)
+    u_of_x = comparator.value(model, x)
     sharp.observe(memory.epoch, label * u_of_x, mistake)
     return u_of_x

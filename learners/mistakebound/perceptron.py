@@ -5,7 +5,7 @@ The average and the readout are functions over the same points, so each change t
 
 import math
 
-from mistakebound import budget, kernels, points, readout, symmetric, vectors
+from mistakebound import budget, comparator, kernels, points, readout, symmetric, vectors
 from mistakebound.arrays import Floats
 from mistakebound.compiler import compiled
 from mistakebound.points import Vector
@@ -93,6 +93,7 @@ def _drop(model: Model, i: int) -> None:
     if model.rules.readout:
         readout.drop(support.readout, i, n, u, model.scratch.s)
     vectors.remove(support.u, i, n - 1)
+    comparator.take_over(model, i)
     points.remove(model.points, i)
 
 

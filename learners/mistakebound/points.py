@@ -10,7 +10,7 @@ import numpy as np
 
 from mistakebound import kernels, vectors
 from mistakebound.arrays import Arrays, Floats, Ints, Record, Records, layout, record, zeros
-from mistakebound.compiler import compiled, entry_point
+from mistakebound.compiler import compiled, entry_point, never_inline
 from mistakebound.kernels import Kernel
 from mistakebound.simd import LANES, fma, load, splat, store
 
@@ -49,9 +49,16 @@ def new_points(capacity: int, coordinates: int, dense_coordinates: int, entries:
     )
 
 
+def empty_like(points: Points) -> Points:
+    """An empty set with the same room."""
+    coordinates = len(points.first_in_coordinate)
+    return new_points(len(points.squared_norms), coordinates, len(points.dense), len(points.entries) - 1)
+
+
 @compiled
 def kernel_row(points: Points, kernel: Kernel, x: Vector, row: Floats) -> None:
     """row[i] = K(sᵢ, x)"""
+    never_inline()
     size = points.counts.points
     vectors.clear(row)
     for k in range(_add_dense_fours(points.dense, x, size, row), len(x.values)):

@@ -43,20 +43,28 @@ def _above(count: int, least: int) -> int:
 
 
 def new_model(
-    rules: Rules, room: Room, support: Packed | None = None, comparator: Packed | None = None
+    rules: Rules, room: Room, support: Packed | None = None, evicted: Packed | None = None
 ) -> Model:
     """A model that has learned nothing, but may hold points."""
     memory, scratch = (
         new_memory(rules, room.slots, room.capacity),
         new_scratch(rules, room.slots, room.capacity),
     )
-    return Model(rules, memory, _points(room, support), _points(room, comparator), scratch)
+    # Every support point may be evicted before the epoch ends, and there is no pausing in an eviction.
+    listed = _listed(room, support)
+    held, gone = _points(room, support, listed), _points(room, evicted, listed + _listed(room, evicted))
+    return Model(rules, memory, held, gone, scratch)
 
 
-def _points(room: Room, packed: Packed | None) -> Points:
-    dense = room.dense_coordinates
-    entries = room.entries if packed is None else max(room.entries, int((packed.coordinates >= dense).sum()))
-    held = points.new_points(room.capacity, 2 * room.slots, dense, entries)
+def _listed(room: Room, packed: Packed | None) -> int:
+    """The list entries that these points need."""
+    return 0 if packed is None else int((packed.coordinates >= room.dense_coordinates).sum())
+
+
+def _points(room: Room, packed: Packed | None, entries: int) -> Points:
+    held = points.new_points(
+        room.capacity, 2 * room.slots, room.dense_coordinates, max(room.entries, entries)
+    )
     if packed is not None:
         points.unpack(packed, held)
     return held
@@ -77,6 +85,6 @@ def with_room_for(model: Model, names: int) -> Model:
     )
     held = Room(len(known.slots), len(model.memory.support.a), len(model.points.entries) - 1, 0)
     room = Room(*map(max, needed, held))
-    larger = new_model(model.rules, room, points.pack(model.points), points.pack(model.comparator_points))
+    larger = new_model(model.rules, room, points.pack(model.points), points.pack(model.evicted_points))
     fill(larger.memory, model.memory)
     return larger

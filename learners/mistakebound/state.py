@@ -46,6 +46,7 @@ class Support(NamedTuple):
 
     a: Floats  # The Perceptron: f(x) = Σ aᵢ K(sᵢ, x).
     average: Floats
+    comparator: Floats  # u's coefficient: 0 for a point that has come since the epoch began.
     u: Floats  # The comparator's value at the point.
     inverse: Inverse
     readout: Readout
@@ -65,7 +66,7 @@ class Memory(NamedTuple):
     blend: Record
     witnesses: Witnesses
     epoch: Record
-    comparator: Floats  # u's coefficients, over its own copy of the points.
+    evicted_comparator: Floats  # u's coefficients on the evicted points.
 
 
 class Scratch(NamedTuple):
@@ -85,7 +86,7 @@ class Model(NamedTuple):
     rules: Rules
     memory: Memory
     points: Points
-    comparator_points: Points
+    evicted_points: Points  # Those of the comparator's points that have left the support set.
     scratch: Scratch
 
 
@@ -97,7 +98,9 @@ def new_memory(rules: Rules, slots: int, capacity: int) -> Memory:
         record(TALLY),
         zeros(2, dtype=TALLY),
         new_features(slots),
-        Support(zeros(capacity), zeros(capacity), zeros(capacity), new_inverse(square), readout),
+        Support(
+            zeros(capacity), zeros(capacity), zeros(capacity), zeros(capacity), new_inverse(square), readout
+        ),
         zeros(2 * slots, dtype=WEIGHT),
         zeros(coordinates_for(slots), dtype=WEIGHT),
         zeros(coordinates_for(slots), dtype=WEIGHT),

@@ -10,7 +10,7 @@ import numpy as np
 
 from mistakebound import vectors
 from mistakebound.arrays import Floats, Record, layout, record, zeros
-from mistakebound.compiler import compiled
+from mistakebound.compiler import compiled, never_inline
 from mistakebound.simd import LANES, fma, load, splat, store, total
 
 _TILE = LANES * LANES
@@ -34,6 +34,7 @@ def new_symmetric(capacity: int) -> Symmetric:
 @compiled
 def multiply(matrix: Symmetric, v: Floats, size: int, product: Floats) -> None:
     """product = matrix · v"""
+    never_inline()
     tiles, at = matrix.tiles, 0
     vectors.clear(product)
     for row in range(0, size, LANES):
@@ -60,6 +61,7 @@ def multiply(matrix: Symmetric, v: Floats, size: int, product: Floats) -> None:
 @compiled
 def add_outer(matrix: Symmetric, weight: float, u: Floats, size: int) -> None:
     """matrix += weight · u uᵀ"""
+    never_inline()
     pending = matrix.pending
     vectors.assign(matrix.factors[pending.products], 1.0, u)
     pending.weights[pending.products] = weight
@@ -72,6 +74,7 @@ def add_outer(matrix: Symmetric, weight: float, u: Floats, size: int) -> None:
 @compiled
 def settle(matrix: Symmetric) -> None:
     """Add the waiting outer products to the tiles."""
+    never_inline()
     tiles, factors, pending = matrix
     for first in range(0, pending.products, 3):  # Three at a time keep their rows' factors in registers.
         a, b, c = factors[first], factors[first + 1], factors[first + 2]
@@ -156,6 +159,7 @@ def _write_tiles(tiles: Floats, i: int, size: int, row: Floats) -> None:
 
 @compiled
 def read_row(matrix: Symmetric, i: int, size: int, row: Floats) -> None:
+    never_inline()
     vectors.clear(row)
     _read_tiles(matrix.tiles, i, size, row)
     for j in range(matrix.pending.products):
@@ -165,6 +169,7 @@ def read_row(matrix: Symmetric, i: int, size: int, row: Floats) -> None:
 @compiled
 def remove(matrix: Symmetric, i: int, last: int) -> None:
     """Close the gap at row and column i with the last."""
+    never_inline()
     row = matrix.factors[matrix.pending.products]  # Free, and left as zeros again.
     _read_tiles(matrix.tiles, last, last + 1, row)
     vectors.remove(row, i, last)

@@ -1,7 +1,7 @@
 """Dense vectors with one number a support point. Each is zero from the set's size to its end."""
 
 from mistakebound.arrays import Floats
-from mistakebound.compiler import compiled
+from mistakebound.compiler import compiled, never_inline
 from mistakebound.simd import LANES, fma, load, splat, store, total
 
 _STEP = 2 * LANES
@@ -14,6 +14,7 @@ def padded(size: int) -> int:
 
 @compiled
 def dot(a: Floats, b: Floats, size: int) -> float:
+    never_inline()
     even = odd = splat(0.0)  # Two sums, so that each need not wait for the last.
     for i in range(0, size, _STEP):
         even = fma(load(a, i), load(b, i), even)
@@ -24,6 +25,7 @@ def dot(a: Floats, b: Floats, size: int) -> float:
 @compiled
 def add_scaled(target: Floats, factor: float, source: Floats, size: int) -> None:
     """target += factor · source"""
+    never_inline()
     factors = splat(factor)
     for i in range(0, size, _STEP):
         store(target, i, fma(factors, load(source, i), load(target, i)))
@@ -33,6 +35,7 @@ def add_scaled(target: Floats, factor: float, source: Floats, size: int) -> None
 @compiled
 def assign(target: Floats, factor: float, source: Floats) -> None:
     """target = factor · source"""
+    never_inline()
     for i in range(len(target)):
         target[i] = factor * source[i]
 
