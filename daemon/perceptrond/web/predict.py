@@ -22,12 +22,22 @@ MAX_HELD_BYTES = 32 * MAX_BODY_BYTES
 SMALL_BODY_BYTES = 4096
 
 
+class _Together:
+    """Single records that arrive in one turn of the event loop. A call to score costs more than a record."""
+
+    def __init__(self, view: ModelView) -> None:
+        self.view = view
+        self.bodies: list[bytes] = []
+        self.answers: list[dict[str, Any] | Rejection] = []
+
+
 class Predictor:
     def __init__(self, board: Board, worker: Executor) -> None:
         self._board = board
         self._worker = worker
         self._held_bytes = 0
         self._queued = 0
+        self._together: _Together | None = None
 
     async def answer(self, request: web.Request, model: int) -> web.Response:
         _check_headers(request)
@@ -39,10 +49,11 @@ class Predictor:
             self._held_bytes -= len(body)
 
     async def _score(self, view: ModelView, body: bytes) -> web.Response:
-        await asyncio.sleep(0)  # Or a client that pipelines its requests could keep the event loop.
-        # A view scores for one thread at a time, and the event loop must never wait for the worker.
-        if not self._queued and len(body) <= SMALL_BODY_BYTES and body.startswith(b"{"):
-            return _predict(view, body)
+        if len(body) <= SMALL_BODY_BYTES and body.startswith(b"{"):
+            if answer := await self._on_the_spot(view, body):
+                return _response([answer], many=False)
+        else:
+            await asyncio.sleep(0)  # Or a client that pipelines its requests could keep the event loop.
         if self._queued >= MAX_QUEUED:
             raise _busy()
         self._queued += 1
@@ -50,6 +61,18 @@ class Predictor:
             return await asyncio.get_running_loop().run_in_executor(self._worker, _predict, view, body)
         finally:
             self._queued -= 1
+
+    async def _on_the_spot(self, view: ModelView, body: bytes) -> dict[str, Any] | Rejection | None:
+        if self._together is None or self._together.view is not view:
+            self._together = _Together(view)
+        together, place = self._together, len(self._together.bodies)
+        together.bodies.append(body)
+        await asyncio.sleep(0)  # For others to join.
+        self._together = None
+        # A view scores for one thread at a time, and the event loop must never wait for the worker.
+        if not together.answers and not self._queued:
+            together.answers = view.predict(together.bodies)
+        return together.answers[place] if together.answers else None
 
     def _view(self, model: int) -> ModelView:
         view = self._board.view(model)
@@ -104,7 +127,10 @@ def _predict(view: ModelView, body: bytes) -> web.Response:
         message = f"The list is over the limit of {MAX_RECORDS:,} records. Send fewer at a time."
         raise Refusal(413, message, reason=Reason.TOO_LARGE)
 
-    answers = view.predict([_as_record(record) for record in records])
+    return _response(view.predict([_as_record(record) for record in records]), many=many)
+
+
+def _response(answers: list[dict[str, Any] | Rejection], *, many: bool) -> web.Response:
     for index, answer in enumerate(answers):
         if isinstance(answer, Rejection):
             raise Refusal(400, str(answer), reason=answer.reason, **({"index": index} if many else {}))

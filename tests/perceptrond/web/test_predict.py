@@ -1,3 +1,4 @@
+import asyncio
 import gzip
 import json
 
@@ -7,7 +8,7 @@ from perceptrond.board import Board
 from perceptrond.pipeline import Pipeline
 from perceptrond.settings import ModelSettings
 from perceptrond.state.snapshot import dump
-from perceptrond.web.predict import MAX_BODY_BYTES, MAX_RECORDS
+from perceptrond.web.predict import MAX_BODY_BYTES, MAX_RECORDS, Predictor
 from tests.support.web import JSON, call, halfspace, own, predict, serving, trained_board
 
 POSITIVE, NEGATIVE = {"a": 2, "b": 2, "c": 0, "d": 0}, {"a": -2, "b": -2, "c": 0, "d": 0}
@@ -29,6 +30,28 @@ def test_one_record_gets_the_prediction_that_the_stream_would_give():
     assert answer == json.loads(pipeline.process([POSITIVE | {"id": "a17"}]).predictions[0][1])
     assert answer.keys() == {"id", "prediction", "probability", "score", "model"}
     assert (answer["id"], answer["prediction"]) == ("a17", True)
+
+
+def test_records_that_arrive_together_share_a_call_and_each_gets_its_own_answer(monkeypatch):
+    one, other = (trained_board(count, id="id").view(0) for count in (100, 200))
+    asked = [
+        (one, b'{"id": 1, "a": 2}'),
+        (one, b'{"a": '),
+        (one, b'{"id": 3, "a": -2}'),
+        (other, b'{"a": 2}'),
+    ]
+    expected = [view.predict([body])[0] for view, body in asked]
+    calls, score = [], one.predict
+    monkeypatch.setattr(one, "predict", lambda records: calls.append(len(records)) or score(records))
+
+    async def together():
+        predictor = Predictor(Board(), None)
+        return await asyncio.gather(*(predictor._score(*each) for each in asked), return_exceptions=True)
+
+    answers = asyncio.run(together())
+    assert calls == [3]
+    assert json.loads(answers.pop(1).response().body)["reason"] == expected.pop(1).reason == "not_json"
+    assert [json.loads(answer.body) for answer in answers] == expected
 
 
 def test_a_list_gets_a_list_in_order(url):
