@@ -64,6 +64,13 @@ def _counts(report: Report) -> Iterator[str]:
 
 def _predictions(report: Report) -> Iterator[RenderableType]:
     yield _mistakes_table(report)
+    outcomes = report["outcomes"]
+    if report["waiting_records"] and not outcomes["true_negative"] + outcomes["false_positive"]:
+        yield (
+            "These counts cover only positives so far. Under --unlabelled-is negative, a record with no "
+            "label counts as negative once its wait ends, by --label-wait or --label-timeout."
+        )
+        return
     served, baseline = report["served_mistakes"], min(report["baseline_mistakes"].values())
     if served < baseline:
         gain = _percent(1 - served / baseline)
@@ -73,7 +80,7 @@ def _predictions(report: Report) -> Iterator[RenderableType]:
             "The served prediction did not beat the better baseline. There may be too few examples, or the "
             "fields may say little about the label."
         )
-    yield " ".join(_precision_and_recall(report["outcomes"], report["log_loss"]))
+    yield " ".join(_precision_and_recall(outcomes, report["log_loss"]))
 
 
 def _mistakes_table(report: Report) -> Table:
