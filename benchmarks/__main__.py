@@ -9,7 +9,7 @@ from pathlib import Path
 from benchmarks import late_labels, peers, sizing
 from benchmarks.streams import load_streams
 from benchmarks.tables import DOCS, publish
-from perceptrond.pipeline import prepare
+from perceptrond.pipeline.pipeline import prepare
 
 ON_A_BROKER = ("broker_cpu", "broker_commits", "broker_waiting", "http_latency")
 GENERATED = {"sizing": sizing.sizing_table, "endurance": sizing.endurance_table, "drift": sizing.drift_table}

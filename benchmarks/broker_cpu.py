@@ -9,7 +9,7 @@ from kafka import KafkaConsumer, TopicPartition
 from river import linear_model, preprocessing
 
 from benchmarks.broker_commits import spread
-from perceptrond.pipeline import prepare
+from perceptrond.pipeline.pipeline import prepare
 from tools import traffic
 from tools.broker import Broker
 from tools.daemon import Daemon

@@ -8,7 +8,7 @@ from functools import partial
 from river import compose, feature_extraction, forest, linear_model, preprocessing, tree
 
 from benchmarks.streams import Stream
-from perceptrond.pipeline import Pipeline
+from perceptrond.pipeline.pipeline import Pipeline
 from perceptrond.settings import ModelSettings
 
 BATCH = 1000

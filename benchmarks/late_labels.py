@@ -8,7 +8,7 @@ import numpy as np
 from benchmarks.contenders import BATCH
 from benchmarks.streams import Stream
 from benchmarks.tables import table
-from perceptrond.pipeline import Pipeline
+from perceptrond.pipeline.pipeline import Pipeline
 from perceptrond.settings import ModelSettings
 
 DELAY, WAIT = 1000, 10_000

@@ -10,7 +10,7 @@ import numpy as np
 from benchmarks.contenders import ARF, BATCH, CONTENDERS, LOGISTIC, NO_READOUT, OURS, PERCEPTRON
 from benchmarks.streams import Stream
 from benchmarks.tables import table
-from perceptrond.pipeline import Pipeline
+from perceptrond.pipeline.pipeline import Pipeline
 from perceptrond.settings import ModelSettings
 
 Mistakes = dict[str, dict[str, float]]  # In %, by stream and contender.

@@ -11,9 +11,9 @@ import numpy as np
 
 from benchmarks.contenders import BATCH
 from benchmarks.tables import table
-from perceptrond.pipeline import Pipeline, prepare
+from perceptrond.pipeline.pipeline import Pipeline, prepare
 from perceptrond.settings import ModelSettings
-from perceptrond.state import snapshot
+from perceptrond.snapshots import snapshot
 
 
 def batches(width: int, noise: float, sign: int = 1) -> Iterator[list[dict]]:

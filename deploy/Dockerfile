@@ -21,7 +21,7 @@ COPY learners learners
 COPY daemon daemon
 RUN python -m venv /opt/perceptrond
 RUN pip install --no-cache-dir --constraint constraints.txt .
-RUN python -c "from perceptrond.pipeline import prepare; prepare()"
+RUN python -c "from perceptrond.pipeline.pipeline import prepare; prepare()"
 RUN chmod -R a+rX /opt/perceptrond
 
 FROM base-$TARGETARCH

@@ -5,7 +5,7 @@ import shlex
 
 import pytest
 
-from perceptrond.pipeline import Pipeline
+from perceptrond.pipeline.pipeline import Pipeline
 from perceptrond.settings import ModelSettings
 from tests.support.cli import invoke
 from tests.support.programs import ROOT

@@ -8,7 +8,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from mistakebound.arrays import Floats
+from mistakebound.numerics.arrays import Floats
 
 Columns = dict[str, list[float]]
 

@@ -9,7 +9,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from benchmarks.paper.experiment import Columns, command
-from mistakebound.arrays import Floats
+from mistakebound.numerics.arrays import Floats
 from mistakebound.theory.svm import KernelSVM
 
 GAMMA, ALPHA = 0.02, 10.0

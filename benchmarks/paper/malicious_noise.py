@@ -4,7 +4,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from benchmarks.paper.experiment import Columns, command, separable
-from mistakebound.arrays import Floats
+from mistakebound.numerics.arrays import Floats
 from mistakebound.theory.svm import KernelSVM
 
 GAMMA, ALPHA, DIMENSIONS = 0.1, 7.0, 5

@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from benchmarks.paper.experiment import Columns, command, separable
 from mistakebound.bounds import theorem10
 from mistakebound.config import Config
-from mistakebound.encoding import Encoder
+from mistakebound.encoding.encoder import Encoder
 from mistakebound.learner import Learner
 from mistakebound.theory.design import least_B_polynomial
 from mistakebound.theory.guarantees import LOG_BX, log_paper_B

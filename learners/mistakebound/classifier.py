@@ -6,14 +6,14 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from river import base
 
-from mistakebound.arrays import Records
-from mistakebound.columns import Irregular
 from mistakebound.config import Config
-from mistakebound.encoding import Encoder
-from mistakebound.examples import UNLABELLED
+from mistakebound.encoding.columns import Irregular
+from mistakebound.encoding.encoder import Encoder
+from mistakebound.encoding.examples import UNLABELLED
+from mistakebound.encoding.values import Labels
 from mistakebound.learner import Learner
+from mistakebound.numerics.arrays import Records
 from mistakebound.rejection import Reason, Rejection
-from mistakebound.values import Labels
 
 if TYPE_CHECKING:
     import pandas as pd

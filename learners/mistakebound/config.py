@@ -9,7 +9,7 @@ import numpy as np
 from mistakebound import kernels
 from mistakebound.bounds.witnesses import GAMMAS
 from mistakebound.kernels import Kernel
-from mistakebound.state import NO_BUDGET, Rules
+from mistakebound.model.state import NO_BUDGET, Rules
 
 MAX_BUDGET = 4096
 

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mistakebound.arrays import Floats
-from mistakebound.compiler import compiled
+from mistakebound.numerics.arrays import Floats
+from mistakebound.numerics.compiler import compiled
 
 THEOREM10, DESIGNED, RBF = range(3)
 Bx = 2.0  # K(x, x) ≤ Bx in the unit ball.
@@ -26,7 +26,7 @@ def new_kernel(name: str, gamma: float | None = None, alpha: float | None = None
         return Kernel(NAMES.index(name), np.zeros(0), 0.0)
     if gamma is None or alpha is None:
         raise ValueError("the designed kernel needs gamma and alpha")
-    from mistakebound.theory.design import design_kernel  # SciPy is slow to import.
+    from mistakebound.theory.design import design_kernel
 
     return polynomial_kernel(np.array(design_kernel(gamma, alpha).coefficients))
 

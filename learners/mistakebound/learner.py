@@ -6,14 +6,17 @@ from typing import Any, Self
 
 import numpy as np
 
-from mistakebound import arrays, epochs, kernels, loop, points, rebudget, report, room
-from mistakebound.arrays import Arrays, Ints, Record, Records, copied
-from mistakebound.blend import FORECAST
+from mistakebound import kernels
 from mistakebound.bounds import witnesses
 from mistakebound.config import Config
-from mistakebound.examples import Examples
-from mistakebound.state import Model, new_scratch
-from mistakebound.vocabulary import keys_of, new_index
+from mistakebound.encoding.examples import Examples
+from mistakebound.features.vocabulary import keys_of, new_index
+from mistakebound.model import epochs, growth, loop, rebudget, report
+from mistakebound.model.state import Model, new_scratch
+from mistakebound.numerics import arrays
+from mistakebound.numerics.arrays import Arrays, Ints, Record, Records, copied
+from mistakebound.predictors.blend import FORECAST
+from mistakebound.support import points
 
 _NAME_LENGTH = 100  # Names are kept only to be shown.
 _NO_FORECASTS = np.zeros(0, FORECAST)
@@ -26,7 +29,7 @@ class Learner:
         self.config = config or Config()
         rules = self.config.rules()
         self._names = [""]  # By slot.
-        self._adopt(room.new_model(rules, room.room_for(rules)))
+        self._adopt(growth.new_model(rules, growth.room_for(rules)))
 
     def _adopt(self, model: Model) -> None:
         self.model = model
@@ -61,7 +64,7 @@ class Learner:
             if paused:
                 self._between_rounds()
             elif done < count:
-                self._adopt(room.with_room_for(self.model, int(rows.starts[done + 1] - rows.starts[done])))
+                self._adopt(growth.with_room_for(self.model, int(rows.starts[done + 1] - rows.starts[done])))
         self._note_names(examples, slots)
         return forecasts[:count]
 
@@ -141,8 +144,8 @@ class Learner:
             points.load_packed("evicted_points", saved),
         )
         first_width = int(saved["memory.status.first_width"].sum())  # Empty if it is 0.
-        space = room.room_for(rules, first_width, len(learner._names) - 1, len(support.squared_norms))
-        model = room.new_model(rules, space, support, evicted)
+        space = growth.room_for(rules, first_width, len(learner._names) - 1, len(support.squared_norms))
+        model = growth.new_model(rules, space, support, evicted)
         arrays.load("memory", model.memory, saved)
         learner._adopt(model)
         return learner

@@ -5,8 +5,8 @@ import pytest
 import yaml
 from prometheus_client import generate_latest
 
-from perceptrond.board import Board
 from perceptrond.web import metrics
+from perceptrond.web.published import Board
 from tests.support.programs import ROOT, require
 from tests.support.web import halfspace, own
 

@@ -11,10 +11,10 @@ from tests.support.group import until_logged
 from tools.processes import wait_until
 from tools.traffic import records
 
-SENDING_A_SNAPSHOT = "service.state_topic:StateWriter._send"
+SENDING_A_SNAPSHOT = "topics.state:StateWriter._send"
 BEFORE_THE_OFFSETS = "kafka.producing:TransactionalProducer.commit"
 AWAITING_THE_BROKER = "kafka.producing:TransactionalProducer._await"  # For the offsets, then for the commit.
-READING_A_SNAPSHOT = "service.state_topic:StateReader._piece"
+READING_A_SNAPSHOT = "topics.state:StateReader._piece"
 FENCING = "kafka.producing:TransactionalProducer.fence"
 LEARNING = "pipeline:Pipeline.process"
 

@@ -41,7 +41,7 @@ def test_members_that_join_and_leave_while_one_is_restoring(group):
     with group.trickling(spoil_every=29) as sent:
         first = group.start(*flags).until_ready()
         # Frozen with a model fenced and not yet read, but for less than its session.
-        accident = ("service.state_topic:StateReader.read_settled", 1, signal.SIGSTOP)
+        accident = ("topics.state:StateReader.read_settled", 1, signal.SIGSTOP)
         restoring = group.start(*flags, accident=accident, session=120)
         until_logged(restoring, "accident")
         newcomer = group.start(*flags)

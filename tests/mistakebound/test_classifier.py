@@ -7,7 +7,7 @@ import pytest
 from river import checks, compose, datasets, evaluate, feature_extraction, metrics
 
 from mistakebound import KernelPerceptron, Rejection, classifier
-from perceptrond.pipeline import Pipeline
+from perceptrond.pipeline.pipeline import Pipeline
 from perceptrond.settings import ModelSettings
 from tests.support.streams import messages, mixed_records
 

@@ -4,7 +4,7 @@ import json
 
 import numpy as np
 
-from perceptrond.pipeline import Pipeline
+from perceptrond.pipeline.pipeline import Pipeline
 from perceptrond.settings import ModelSettings
 from tests.support.streams import messages, mixed_records
 

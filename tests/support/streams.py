@@ -5,10 +5,10 @@ import json
 import numpy as np
 
 from mistakebound.config import Config
-from mistakebound.encoding import Encoder
-from mistakebound.examples import Examples, Rows
+from mistakebound.encoding.encoder import Encoder
+from mistakebound.encoding.examples import Examples, Rows
+from mistakebound.features.vocabulary import keys_of
 from mistakebound.learner import Learner
-from mistakebound.vocabulary import keys_of
 
 
 def names_for(X):

@@ -9,9 +9,9 @@ from urllib.parse import urlsplit
 import numpy as np
 from prometheus_client.parser import text_string_to_metric_families
 
-from perceptrond.board import Board
-from perceptrond.pipeline import Pipeline
+from perceptrond.pipeline.pipeline import Pipeline
 from perceptrond.settings import ModelSettings, WebSettings
+from perceptrond.web.published import Board
 from perceptrond.web.server import serve
 
 JSON = {"Content-Type": "application/json"}

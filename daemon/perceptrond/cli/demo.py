@@ -15,7 +15,7 @@ from perceptrond.cli.options import option, web_options
 from perceptrond.settings import ModelSettings, WebSettings
 
 if TYPE_CHECKING:
-    from perceptrond.board import Board
+    from perceptrond.web.published import Board
 
 TURN_SECONDS = 0.2
 MAX_BATCH = 4096
@@ -29,7 +29,7 @@ def command(rate: float, budget: int | None, web: WebSettings) -> None:
     """Watch the daemon learn River's Shuttle stream. It needs no broker."""
     _on_stop(lambda *_: os._exit(0))  # The compiler may swallow an exception.
     with suppress(KeyboardInterrupt):
-        from perceptrond.board import Board
+        from perceptrond.web.published import Board
         from perceptrond.web.server import serve
 
         board = Board()
@@ -52,7 +52,7 @@ def _on_stop(handler: Callable[..., Any]) -> None:
 def _learn_shuttle(board: "Board", settings: ModelSettings, rate: float) -> None:
     from river.datasets import Shuttle
 
-    from perceptrond.pipeline import Pipeline, prepare
+    from perceptrond.pipeline.pipeline import Pipeline, prepare
 
     board.not_ready = "preparing the compiled code, which takes up to a minute the first time"
     prepare()

@@ -14,16 +14,16 @@ import numpy as np
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 
-from mistakebound.examples import UNLABELLED, Examples, Rows
+from mistakebound.encoding.examples import UNLABELLED, Examples, Rows
 from mistakebound.kernels import Kernel
 from mistakebound.rejection import Reason, Rejection, quoted
 from mistakebound.theory import batch
 from mistakebound.theory.hinge import Solution
-from perceptrond.advice import Advice
 from perceptrond.cli.reading import FieldNames, RejectedRows
 from perceptrond.errors import Failure, UsageError
 from perceptrond.files import Source, open_records
-from perceptrond.records import Fields, new_encoder
+from perceptrond.messages.json import Fields, new_encoder
+from perceptrond.pipeline.advice import Advice
 from perceptrond.settings import FileFormat, ModelSettings
 
 log = logging.getLogger(__name__)

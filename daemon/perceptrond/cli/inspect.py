@@ -7,19 +7,14 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from perceptrond.cli.options import (
-    group_name_option,
-    json_option,
-    optional_connection_options,
-    print_json,
-)
+from perceptrond.cli.options import group_name_option, json_option, optional_connection_options, print_json
 from perceptrond.cli.types import EXISTING_FILE, OUTPUT_FILE, whole_number
 from perceptrond.errors import UsageError
 from perceptrond.logs import escaped
 from perceptrond.settings import Connection
 
 if TYPE_CHECKING:
-    from perceptrond.state.snapshot import Saved
+    from perceptrond.snapshots.snapshot import Saved
 
 
 @click.command()
@@ -44,8 +39,8 @@ def command(
     if file is None and connection is None:
         raise UsageError("Name a snapshot file, or a group's state with --brokers and --group.")
     from perceptrond.cli.summary import print_summary
-    from perceptrond.state import snapshot
-    from perceptrond.state.files import read_snapshot, write_atomically
+    from perceptrond.snapshots import snapshot
+    from perceptrond.snapshots.disk import read_snapshot, write_atomically
 
     if file:
         models = [snapshot.load(read_snapshot(file))]

@@ -9,13 +9,13 @@ from typing import Any
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
 
+from mistakebound.encoding.values import flatten
 from mistakebound.rejection import Reason, Rejection
-from mistakebound.values import flatten
 from perceptrond.errors import UsageError
 from perceptrond.files import Source
 from perceptrond.files.header import no_label
 from perceptrond.files.lines import Batch, Record
-from perceptrond.records import as_record
+from perceptrond.messages.json import as_record
 
 ROWS_SHOWN = 10
 

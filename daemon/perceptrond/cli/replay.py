@@ -15,8 +15,8 @@ from perceptrond.errors import UsageError
 from perceptrond.settings import FileFormat, ModelSettings
 
 if TYPE_CHECKING:
-    from perceptrond.counters import Counters
-    from perceptrond.pipeline import Pipeline
+    from perceptrond.pipeline.counters import Counters
+    from perceptrond.pipeline.pipeline import Pipeline
 
 log = logging.getLogger(__name__)
 
@@ -44,8 +44,8 @@ def command(
     is predicted before it is learned, exactly as the daemon would.
     """
     from perceptrond.cli.summary import print_summary
-    from perceptrond.state import snapshot
-    from perceptrond.state.files import write_atomically
+    from perceptrond.snapshots import snapshot
+    from perceptrond.snapshots.disk import write_atomically
 
     _check_outputs(file, predictions, save, warm_start)
     predictions_shown = str(predictions) == "-"
@@ -77,8 +77,8 @@ def _replay(
     file: Path, format: FileFormat, settings: ModelSettings, predictions: Path | None, warm_start: Path | None
 ) -> "Pipeline":
     from perceptrond.cli.reading import FieldNames, RejectedRows, batches_with_progress
-    from perceptrond.counters import Counters
     from perceptrond.files import open_records
+    from perceptrond.pipeline.counters import Counters
 
     # Rows with no label are still of use when they wait for one, or when a saved model scores them.
     labelled = not (settings.label_wait or (predictions and warm_start))
@@ -113,9 +113,9 @@ def _output(path: Path | None) -> Any:
 def _start(
     settings: ModelSettings, warm_start: Path | None, counters: "Counters", predictions: bool
 ) -> "Pipeline":
-    from perceptrond.pipeline import Pipeline, prepare
-    from perceptrond.state import snapshot
-    from perceptrond.state.files import read_snapshot
+    from perceptrond.pipeline.pipeline import Pipeline, prepare
+    from perceptrond.snapshots import snapshot
+    from perceptrond.snapshots.disk import read_snapshot
 
     saved = read_snapshot(warm_start) if warm_start else None
     prepare()

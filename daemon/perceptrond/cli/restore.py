@@ -35,7 +35,7 @@ def command(
         raise UsageError("--resume and --start-from each say where to go on. Give one of them.")
     from perceptrond.kafka.cluster import Cluster
     from perceptrond.service.backup import count_models, restore
-    from perceptrond.state.files import read_snapshot
+    from perceptrond.snapshots.disk import read_snapshot
 
     data = read_snapshot(file)
     with closing(Cluster(connection)) as cluster:

@@ -23,6 +23,6 @@ def command(connection: Connection, group: GroupSettings, settings: ModelSetting
     # Until the loop begins there is nothing to save, and the compiler may swallow an exception.
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, lambda *_: os._exit(0))
-    from perceptrond.service.daemon import run
+    from perceptrond.service.process import run
 
     run(connection, group, settings, web)

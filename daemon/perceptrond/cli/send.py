@@ -46,7 +46,7 @@ def command(
     from perceptrond.cli.reading import RejectedRows, batches_with_progress
     from perceptrond.files import open_records
     from perceptrond.kafka.sender import Sender
-    from perceptrond.records import record_id
+    from perceptrond.messages.json import record_id
 
     sent = 0
     with open_records(file, format, settings, labelled=not unlabelled) as source:
@@ -92,7 +92,7 @@ def _messages(
 def _after_an_object(messages: Iterator[tuple[bytes, int]], rejected: "RejectedRows") -> Iterator[bytes]:
     """Bad JSON is the daemon's to reject, but nothing is sent from a file that begins with nothing else."""
     from mistakebound.rejection import Rejection
-    from perceptrond.records import as_record
+    from perceptrond.messages.json import as_record
 
     held = []
     for message, line in messages:

@@ -5,17 +5,17 @@ from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import replace
 
-from perceptrond.counters import Counters
 from perceptrond.errors import UsageError
 from perceptrond.kafka.cluster import Cluster
-from perceptrond.service.layout import Layout, MissingTopic, find_layout, state_topic
-from perceptrond.service.places import Offsets, first_offsets, resumed_offsets
-from perceptrond.service.saved import check_copies, refusing
-from perceptrond.service.state_topic import Contents, Damaged, StateReader
-from perceptrond.service.writer import Transactions
+from perceptrond.pipeline.counters import Counters
 from perceptrond.settings import GroupSettings
-from perceptrond.state import snapshot
-from perceptrond.state.snapshot import Place, Saved
+from perceptrond.snapshots import snapshot
+from perceptrond.snapshots.snapshot import Place, Saved
+from perceptrond.topics.layout import Layout, MissingTopic, find_layout, state_topic
+from perceptrond.topics.offsets import Offsets, first_offsets, resumed_offsets
+from perceptrond.topics.refusals import check_copies, refusing
+from perceptrond.topics.state import Contents, Damaged, StateReader
+from perceptrond.topics.transactions import Transactions
 
 log = logging.getLogger(__name__)
 

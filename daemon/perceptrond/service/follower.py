@@ -10,12 +10,12 @@ from perceptrond.kafka.cluster import Cluster
 from perceptrond.kafka.failures import Interrupted
 from perceptrond.kafka.membership import Membership
 from perceptrond.kafka.timing import TIMING
-from perceptrond.service.layout import state_topic
-from perceptrond.service.saved import Incompatible, Unusable, refusing
-from perceptrond.service.state_topic import StateReader
+from perceptrond.pipeline.view import ModelView
 from perceptrond.settings import GroupSettings, ModelSettings
-from perceptrond.state import snapshot
-from perceptrond.view import ModelView
+from perceptrond.snapshots import snapshot
+from perceptrond.topics.layout import state_topic
+from perceptrond.topics.refusals import Incompatible, Unusable, refusing
+from perceptrond.topics.state import StateReader
 
 log = logging.getLogger(__name__)
 

@@ -8,18 +8,18 @@ from collections.abc import Callable
 from concurrent.futures import Future, wait
 from functools import partial
 
-from perceptrond.board import Board
 from perceptrond.kafka.cluster import Cluster
 from perceptrond.kafka.failures import Interrupted
 from perceptrond.kafka.membership import Membership
 from perceptrond.kafka.timing import TIMING
 from perceptrond.service.follower import Follower
-from perceptrond.service.layout import state_topic
-from perceptrond.service.owned import OwnedModel
+from perceptrond.service.owned_model import OwnedModel
 from perceptrond.service.takeover import Takeover
-from perceptrond.service.task import spawn
 from perceptrond.service.watcher import Watcher
 from perceptrond.settings import Connection, GroupSettings, ModelSettings
+from perceptrond.threads import spawn
+from perceptrond.topics.layout import state_topic
+from perceptrond.web.published import Board
 
 log = logging.getLogger(__name__)
 

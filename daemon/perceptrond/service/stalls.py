@@ -7,8 +7,8 @@ from perceptrond.kafka.batches import Partition
 from perceptrond.kafka.cluster import Cluster
 from perceptrond.kafka.failures import Interrupted
 from perceptrond.kafka.timing import TIMING
-from perceptrond.service.layout import output_topics
 from perceptrond.settings import GroupSettings
+from perceptrond.topics.layout import output_topics
 
 log = logging.getLogger(__name__)
 

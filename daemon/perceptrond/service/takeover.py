@@ -6,22 +6,22 @@ from collections.abc import Callable
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
 
-from perceptrond.counters import Counters
 from perceptrond.kafka.batches import Partition
 from perceptrond.kafka.cluster import Cluster
 from perceptrond.kafka.failures import Interrupted
 from perceptrond.kafka.fetching import Consumer
 from perceptrond.kafka.timing import TIMING
-from perceptrond.pipeline import Pipeline
-from perceptrond.service.lanes import Lanes
-from perceptrond.service.layout import Layout, input_topics, state_topic
-from perceptrond.service.owned import OwnedModel
-from perceptrond.service.places import Offsets, first_offsets, resumed_offsets
-from perceptrond.service.saved import refusing
-from perceptrond.service.state_topic import Damaged, StateReader, Stored
-from perceptrond.service.writer import Transactions, Writer
+from perceptrond.pipeline.counters import Counters
+from perceptrond.pipeline.pipeline import Pipeline
+from perceptrond.service.owned_model import OwnedModel
 from perceptrond.settings import GroupSettings, ModelSettings
-from perceptrond.state import snapshot
+from perceptrond.snapshots import snapshot
+from perceptrond.topics.layout import Layout, input_topics, state_topic
+from perceptrond.topics.offsets import Offsets, first_offsets, resumed_offsets
+from perceptrond.topics.reader import Reader
+from perceptrond.topics.refusals import refusing
+from perceptrond.topics.state import Damaged, StateReader, Stored
+from perceptrond.topics.transactions import Transactions, Writer
 
 log = logging.getLogger(__name__)
 
@@ -54,7 +54,7 @@ class Takeover:
             wait = FETCH_WAIT if len(offsets) > 1 else LONE_FETCH_WAIT
             consumer = Consumer(self.cluster.connection, input_topics(self.group), wait=wait)
             on_failure.callback(consumer.close)
-            lanes = Lanes(consumer, offsets, by_time=self.settings.label_wait > 0)
+            lanes = Reader(consumer, offsets, by_time=self.settings.label_wait > 0)
             on_failure.pop_all()
         how = "restored" if stored else "warm-started" if self.warm_start else "started"
         places = " ".join(f"{topic}:{number}@{offset}" for (topic, number), offset in offsets.items())

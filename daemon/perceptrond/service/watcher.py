@@ -8,9 +8,9 @@ from collections.abc import Callable
 from perceptrond.kafka.cluster import Cluster
 from perceptrond.kafka.failures import Interrupted
 from perceptrond.kafka.timing import TIMING
-from perceptrond.service.layout import Layout, MissingTopic, UnequalPartitions, check_state_topic, find_layout
 from perceptrond.service.stalls import Stalls
 from perceptrond.settings import GroupSettings
+from perceptrond.topics.layout import Layout, MissingTopic, UnequalPartitions, check_state_topic, find_layout
 
 log = logging.getLogger(__name__)
 

@@ -10,8 +10,8 @@ from prometheus_client import CollectorRegistry, ProcessCollector
 from prometheus_client.metrics_core import Metric
 from prometheus_client.registry import Collector
 
-from perceptrond.board import Board
-from perceptrond.counters import Counters
+from perceptrond.pipeline.counters import Counters
+from perceptrond.web.published import Board
 
 PREFIX = "perceptrond_"
 

@@ -7,9 +7,9 @@ from typing import Any
 from aiohttp import web
 
 from mistakebound.rejection import MAX_RECORD_BYTES, Reason, Rejection
-from perceptrond.board import Board
-from perceptrond.records import parse
-from perceptrond.view import ModelView
+from perceptrond.messages.json import parse
+from perceptrond.pipeline.view import ModelView
+from perceptrond.web.published import Board
 from perceptrond.web.refusal import Refusal, json_response
 
 MAX_BODY_BYTES = MAX_RECORD_BYTES

@@ -10,11 +10,11 @@ from aiohttp import web
 from aiohttp.typedefs import Handler
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 
-from perceptrond.board import Board
 from perceptrond.web import metrics, page
 from perceptrond.web.access import Access
 from perceptrond.web.connections import note_request_in_hand
 from perceptrond.web.predict import Predictor
+from perceptrond.web.published import Board
 from perceptrond.web.refusal import Refusal, json_response
 from perceptrond.web.status import Status
 

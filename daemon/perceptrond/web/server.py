@@ -10,11 +10,11 @@ from contextlib import ExitStack, contextmanager
 
 from aiohttp import web
 
-from perceptrond.board import Board
 from perceptrond.errors import UsageError
 from perceptrond.settings import WebSettings
 from perceptrond.web.access import Access
 from perceptrond.web.connections import listen
+from perceptrond.web.published import Board
 from perceptrond.web.routes import application
 
 # A request gives up the GIL at each system call, and a busy learning thread hands it back only

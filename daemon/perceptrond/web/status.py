@@ -5,8 +5,8 @@ from collections import defaultdict, deque
 from importlib.metadata import version
 from typing import Any
 
-from perceptrond.board import Board
 from perceptrond.web.history import History
+from perceptrond.web.published import Board
 
 PACE_SAMPLES = 6
 

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mistakebound.arrays import Floats, Record, layout, record
-from mistakebound.compiler import compiled
+from mistakebound.numerics.arrays import Floats, Record, layout, record
+from mistakebound.numerics.compiler import compiled
 
 FIRST_EPOCH = 32
 SCALES = np.geomspace(0.01, 30.0, 48)  # The values of c.

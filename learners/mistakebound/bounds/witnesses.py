@@ -10,11 +10,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mistakebound.arrays import Floats, Ints, Record, Records, layout, record, zeros
 from mistakebound.bounds.theorem10 import LEAST_ALPHA, log_B, terms
-from mistakebound.compiler import compiled
-from mistakebound.points import Vector
-from mistakebound.simd import LANES, fma, load, splat, store
+from mistakebound.numerics.arrays import Floats, Ints, Record, Records, layout, record, zeros
+from mistakebound.numerics.compiler import compiled
+from mistakebound.numerics.simd import LANES, fma, load, splat, store
+from mistakebound.support.points import Vector
 
 _FIRST_FREEZE = 32
 GAMMAS = np.arange(1, 100) / 200

@@ -11,8 +11,8 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from mistakebound import kernels
-from mistakebound.arrays import Floats
-from mistakebound.examples import Rows
+from mistakebound.encoding.examples import Rows
+from mistakebound.numerics.arrays import Floats
 from mistakebound.theory import guarantees, hinge
 from mistakebound.theory.design import least_B_polynomial
 from mistakebound.theory.gram import KernelColumns

@@ -6,8 +6,8 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from mistakebound import kernels
-from mistakebound.arrays import Floats
-from mistakebound.compiler import entry_point
+from mistakebound.numerics.arrays import Floats
+from mistakebound.numerics.compiler import entry_point
 
 _BLOCK_ROWS = 256
 _DENSE_FROM = 0.1  # The share of values that are not 0 from which BLAS beats a sparse product.

@@ -8,8 +8,8 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from mistakebound.arrays import Floats
 from mistakebound.kernels import new_kernel
+from mistakebound.numerics.arrays import Floats
 from mistakebound.theory import batch, validation
 from mistakebound.theory.guarantees import require_between
 

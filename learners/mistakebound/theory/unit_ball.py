@@ -6,17 +6,17 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse import csr_array
 
-from mistakebound import features, vocabulary
-from mistakebound.arrays import Floats, Ints, copied
-from mistakebound.compiler import entry_point
-from mistakebound.examples import UNLABELLED, Rows
+from mistakebound.encoding.examples import UNLABELLED, Rows
+from mistakebound.features import embedding, vocabulary
+from mistakebound.numerics.arrays import Floats, Ints, copied
+from mistakebound.numerics.compiler import entry_point
 
 # No feature uses this coordinate. It holds the length of those that training never saw, which an RBF feels.
 _UNSEEN = 1
 
 
 class _Scaling(NamedTuple):
-    features: features.Features
+    features: embedding.Features
     names: vocabulary.Index
 
 
@@ -29,7 +29,7 @@ class _Vectors(NamedTuple):
 class UnitBall:
     def __init__(self, training: Rows, standard: bool) -> None:
         slots = min(1 << len(np.unique(training.keys)).bit_length(), vocabulary.MAX_SLOTS)
-        known = features.new_features(slots)
+        known = embedding.new_features(slots)
         self._scaling, self._standard = _Scaling(known, vocabulary.new_index(known.vocabulary)), standard
         # The running moments follow drift, and would take a file that is sorted by class for drift.
         order = np.random.default_rng(0).permutation(len(training.labels))
@@ -47,7 +47,7 @@ def _embed(scaling: _Scaling, standard: bool, rows: Rows, order: Ints, learn: bo
     room, width = 2 * (len(rows.keys) + len(order)), len(scaling.features.moments)
     out = _Vectors(np.empty(room), np.empty(room, np.int32), np.zeros(len(order) + 1, np.int64))
     _embed_all(
-        scaling, standard, rows, order, np.empty(len(rows.keys), np.int32), features.new_buffer(width), out
+        scaling, standard, rows, order, np.empty(len(rows.keys), np.int32), embedding.new_buffer(width), out
     )
     used = slice(out.starts[-1])
     return csr_array((out.values[used], out.coordinates[used], out.starts), shape=(len(order), 2 * width))
@@ -55,12 +55,18 @@ def _embed(scaling: _Scaling, standard: bool, rows: Rows, order: Ints, learn: bo
 
 @entry_point
 def _embed_all(
-    scaling: _Scaling, standard: bool, rows: Rows, order: Ints, slots: Ints, x: features.Buffer, out: _Vectors
+    scaling: _Scaling,
+    standard: bool,
+    rows: Rows,
+    order: Ints,
+    slots: Ints,
+    x: embedding.Buffer,
+    out: _Vectors,
 ) -> None:
     end = 0
     for n in range(len(order)):
-        features.find_slots(scaling.features, scaling.names, rows, order[n], slots)
-        length, unseen = features.embed(scaling.features, standard, rows, order[n], slots, x)
+        embedding.find_slots(scaling.features, scaling.names, rows, order[n], slots)
+        length, unseen = embedding.embed(scaling.features, standard, rows, order[n], slots, x)
         for k in range(length):
             out.coordinates[end], out.values[end] = x.coordinates[k], x.values[k]
             unseen -= x.values[k] ** 2

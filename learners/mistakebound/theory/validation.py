@@ -11,8 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from mistakebound.encoding import BALL_TOLERANCE
-from mistakebound.examples import UNLABELLED, Rows
+from mistakebound.encoding.encoder import BALL_TOLERANCE
+from mistakebound.encoding.examples import UNLABELLED, Rows
 
 
 def sklearn_exception(name: str, otherwise: type[Exception]) -> Any:

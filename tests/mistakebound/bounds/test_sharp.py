@@ -3,8 +3,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from mistakebound import epochs
 from mistakebound.bounds import sharp
+from mistakebound.model import epochs
 from tests.support import hostile, reference
 from tests.support.streams import learn, separable
 

@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 from mistakebound.rejection import Reason, Rejection
 from perceptrond.errors import UsageError
 from perceptrond.files import Source, chunks
-from perceptrond.pipeline import Pipeline
+from perceptrond.pipeline.pipeline import Pipeline
 from perceptrond.settings import FileFormat, ModelSettings
 from tests.support.tables import as_lines, as_table, read, write
 

@@ -7,7 +7,7 @@ from contextlib import ExitStack
 
 import pytest
 
-from perceptrond.view import ModelView
+from perceptrond.pipeline.view import ModelView
 from perceptrond.web import connections, routes
 from perceptrond.web import predict as predict_route
 from tests.support.web import JSON, call, predict, serving, trained_board

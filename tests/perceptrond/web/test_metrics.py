@@ -7,8 +7,8 @@ from importlib.metadata import version
 import pytest
 
 from mistakebound.rejection import Reason
-from perceptrond.board import Board
 from perceptrond.web.metrics import HELP
+from perceptrond.web.published import Board
 from tests.support.programs import ROOT, require
 from tests.support.web import call, halfspace, own, predict, samples, serving
 

@@ -5,8 +5,8 @@ from contextlib import ExitStack
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from perceptrond.board import Board
 from perceptrond.settings import WebSettings
+from perceptrond.web.published import Board
 from perceptrond.web.server import serve
 from tests.support.programs import require
 from tests.support.web import call, halfspace, own, serving, trained_board

@@ -4,11 +4,11 @@ import json
 
 import pytest
 
-from perceptrond.board import Board
-from perceptrond.pipeline import Pipeline
+from perceptrond.pipeline.pipeline import Pipeline
 from perceptrond.settings import ModelSettings
-from perceptrond.state.snapshot import dump
+from perceptrond.snapshots.snapshot import dump
 from perceptrond.web.predict import MAX_BODY_BYTES, MAX_RECORDS, Predictor
+from perceptrond.web.published import Board
 from tests.support.web import JSON, call, halfspace, own, predict, serving, trained_board
 
 POSITIVE, NEGATIVE = {"a": 2, "b": 2, "c": 0, "d": 0}, {"a": -2, "b": -2, "c": 0, "d": 0}

@@ -4,9 +4,9 @@ import threading
 
 import pytest
 
-from perceptrond.board import STUCK_SECONDS, Board
 from perceptrond.errors import UsageError
 from perceptrond.settings import WebSettings
+from perceptrond.web.published import STUCK_SECONDS, Board
 from perceptrond.web.server import serve
 from tests.support.web import call, halfspace, own, serving, trained_board
 

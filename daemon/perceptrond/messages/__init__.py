@@ -1,0 +1,1 @@
+"""From a batch of messages to blocks of records. A format has a file."""

@@ -1,0 +1,1 @@
+"""One model's way from a batch of messages to predictions."""

@@ -1,0 +1,76 @@
+"""The copy of the model that serves the predictions of a stream that labels only its positives.
+
+The model itself learns a positive when its label comes, and a negative when its wait ends, which may be far
+later. That keeps its counts and bounds exact, but it learns to tell new records from old. The copy learns
+in the records' own order: each as soon as it has a label, or has waited longer than most positives do.
+"""
+
+import bisect
+
+import msgspec
+
+from mistakebound.learner import Learner
+from perceptrond.pipeline.late.queue import Entry, Journal
+from perceptrond.pipeline.late.schedule import Lessons
+
+_DELAYS_KEPT = 512
+# Waiting for the slowest label too would leave the copy far behind the stream, which costs more.
+_SHARE_AWAITED = 0.95
+
+
+class Pace(msgspec.Struct):
+    """Delays and places are counted in records, so a replay gives what the daemon gave."""
+
+    next_number: int = 0  # Of the first record that the copy has yet to learn.
+    delays: list[int] = []  # Of the latest positives.
+
+
+class ServingCopy:
+    def __init__(self, learner: Learner, pace: Pace, most_waiting: int) -> None:
+        self.learner, self.pace, self._most_waiting = learner, pace, most_waiting
+        self.labelled = Journal()  # Records that have their labels, and wait for their turn.
+        self._in_line: dict[int, Entry] = {}  # By number: those, and the ones that wait for labels too.
+        self._sorted_delays = sorted(pace.delays)
+
+    def resume(self, waiting: Journal, arrivals: int) -> None:
+        """Line up again what was in line when the journals were saved."""
+        entries = (*waiting, *self.labelled)
+        self._in_line = {entry.number: entry for entry in entries if entry.number >= self.pace.next_number}
+        self.pace.next_number = min(self._in_line, default=arrivals)
+
+    def line_up(self, entry: Entry) -> None:
+        self._in_line[entry.number] = entry
+
+    def take_label(self, entry: Entry, label: int, arrivals: int, lessons: Lessons) -> None:
+        if label > 0:
+            self._note_delay(arrivals - 1 - entry.number)
+        if entry.number >= self.pace.next_number:
+            labelled = self._in_line[entry.number] = lessons.labelled(entry, label)
+            self.labelled.add(labelled)
+        elif label > 0:  # It was taken for a negative too soon.
+            lessons.teach_serving(entry, label)
+
+    def advance(self, arrivals: int, lessons: Lessons) -> None:
+        """Teach every record whose turn has come."""
+        pace = self.pace
+        while pace.next_number < arrivals:
+            # A copy that has just begun finds gaps, where records had been learned before it.
+            if entry := self._in_line.get(pace.next_number):
+                awaited = not entry.label and self._is_usual(arrivals - 1 - entry.number)
+                if awaited and len(self.labelled) <= self._most_waiting:
+                    return
+                del self._in_line[entry.number]
+                if entry.label:
+                    self.labelled.pop(entry.id)
+                lessons.teach_serving(entry, entry.label or -1)
+            pace.next_number += 1
+
+    def _note_delay(self, delay: int) -> None:
+        self.pace.delays.append(delay)
+        bisect.insort(self._sorted_delays, delay)
+        if len(self.pace.delays) > _DELAYS_KEPT:
+            del self._sorted_delays[bisect.bisect_left(self._sorted_delays, self.pace.delays.pop(0))]
+
+    def _is_usual(self, delay: int) -> bool:
+        delays = self._sorted_delays
+        return not delays or delay <= delays[int(_SHARE_AWAITED * len(delays))]

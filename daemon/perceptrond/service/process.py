@@ -1,0 +1,55 @@
+"""The process around the loop: signals, the web server and systemd."""
+
+import gc
+import logging
+import signal
+from types import FrameType
+
+from perceptrond.pipeline.pipeline import prepare
+from perceptrond.service.loop import Loop
+from perceptrond.service.systemd import Notifier
+from perceptrond.settings import Connection, GroupSettings, ModelSettings, WebSettings
+from perceptrond.snapshots import snapshot
+from perceptrond.snapshots.disk import read_snapshot
+from perceptrond.topics.refusals import check_copies
+from perceptrond.web.published import Board
+from perceptrond.web.server import serve
+
+log = logging.getLogger(__name__)
+
+
+def run(connection: Connection, group: GroupSettings, settings: ModelSettings, web: WebSettings) -> None:
+    """Learn until SIGTERM or SIGINT."""
+    board, notifier = Board(group.models), Notifier()
+    with serve(board, web) as url:
+        log.info("serving", extra={"url": url})
+        prepare()
+        warm_start = _checked_warm_start(group, settings)
+        gc.freeze()  # Or every full collection walks all that the imports have made.
+        signals: list[int] = []
+
+        def note(number: int, _: FrameType | None) -> None:
+            signals.append(number)
+
+        for number in (signal.SIGTERM, signal.SIGINT):
+            signal.signal(number, note)
+        loop = Loop(connection, group, settings, board, warm_start)
+        notifier.ready()
+        try:
+            while not signals:
+                loop.turn()
+                notifier.beat()
+                notifier.status(board.not_ready or ("learning" if board.owned else "standing by"))
+            log.info("stopping", extra={"signal": signal.Signals(signals[0]).name})
+        finally:
+            notifier.stopping()
+            loop.close()
+    log.info("stopped")
+
+
+def _checked_warm_start(group: GroupSettings, settings: ModelSettings) -> bytes | None:
+    if group.warm_start is None:
+        return None
+    data = read_snapshot(group.warm_start)
+    check_copies(snapshot.load(data, settings).pipeline, group.models)
+    return data

@@ -1,0 +1,118 @@
+"""A group's topics: their names, what they must be like, and which partitions feed which model."""
+
+import logging
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from perceptrond.errors import UsageError
+from perceptrond.kafka.batches import Partition
+from perceptrond.kafka.cluster import Cluster, Topic
+from perceptrond.kafka.failures import Interrupted
+from perceptrond.settings import GroupSettings
+from perceptrond.snapshots.snapshot import Place, TopicPlace
+
+log = logging.getLogger(__name__)
+
+# A model writes its whole snapshot at each commit, and the broker compacts only closed segments.
+STATE_TOPIC_CONFIG = {"cleanup.policy": "compact", "segment.bytes": str(64 << 20)}
+
+
+class MissingTopic(Interrupted):
+    def __init__(self, name: str) -> None:
+        super().__init__(f"Waiting for the topic {name}, which does not exist")
+        self.name = name
+
+
+class UnequalPartitions(UsageError):
+    pass
+
+
+def state_topic(group: str) -> str:
+    return f"{group}-state"
+
+
+def transactional_id(group: str, model: int) -> str:
+    return f"{group}-model-{model}"
+
+
+def input_topics(group: GroupSettings) -> list[str]:
+    """The records' topic, then the labels'."""
+    return [name for name in (group.topic, group.labels_topic) if name]
+
+
+def output_topics(group: GroupSettings) -> list[str]:
+    return [name for name in (group.predictions_topic, group.dead_letter_topic) if name]
+
+
+@dataclass(frozen=True)
+class Layout:
+    models: int
+    inputs: dict[str, Topic]
+    state: Topic
+
+    def partitions(self, model: int) -> list[Partition]:
+        """A model's partitions, the records' before the labels'."""
+        return [
+            Partition(name, number)
+            for name, topic in self.inputs.items()
+            for number in range(model, topic.partitions, self.models)
+        ]
+
+    def place(self, offsets: Mapping[Partition, int]) -> Place:
+        topics = {name: TopicPlace(topic.id, {}) for name, topic in self.inputs.items()}
+        for partition, offset in offsets.items():
+            topics[partition.topic].offsets[partition.number] = offset
+        return Place(self.models, topics)
+
+
+def find_layout(cluster: Cluster, group: GroupSettings) -> Layout:
+    """Once the input exists, this creates the topics that the group writes to, replicated as the input is."""
+    state = state_topic(group.group)
+    written = [state, *output_topics(group)]
+    found = cluster.topics([*input_topics(group), *written])
+    inputs = {name: _existing(found, name) for name in input_topics(group)}
+    _check_partition_counts(inputs, group.models)
+    if missing := [name for name in written if name not in found]:
+        like = inputs[group.topic]
+        for name in missing:
+            partitions, config = (
+                (group.models, STATE_TOPIC_CONFIG) if name == state else (like.partitions, {})
+            )
+            if cluster.create(name, partitions, like.replicas, config):
+                log.info("created a topic", extra={"topic": name, "partitions": partitions})
+        found |= cluster.await_topics(missing)
+    for name in written:
+        _existing(found, name)
+    if found[state].partitions != group.models:
+        raise UsageError(
+            f"{state} has one partition a model, and it has {found[state].partitions}, but --models is "
+            f"{group.models}. Use --models {found[state].partitions}, or start afresh with a new --group."
+        )
+    return Layout(group.models, inputs, found[state])
+
+
+def check_state_topic(cluster: Cluster, group: str) -> int:
+    """Returns its largest message."""
+    name = state_topic(group)
+    config = cluster.config(name)
+    if config.cleanup_policy != "compact":
+        raise UsageError(
+            f"{name} has cleanup.policy={config.cleanup_policy}, so the broker would delete saved models. "
+            "Set cleanup.policy=compact on it."
+        )
+    return config.max_message_bytes
+
+
+def _existing(found: Mapping[str, Topic], name: str) -> Topic:
+    if name not in found:
+        raise MissingTopic(name)
+    return found[name]
+
+
+def _check_partition_counts(inputs: Mapping[str, Topic], models: int) -> None:
+    if models > 1 and len({topic.partitions for topic in inputs.values()}) > 1:
+        counts = " and ".join(f"{name} has {topic.partitions}" for name, topic in inputs.items())
+        raise UnequalPartitions(
+            f"With several models, a label reaches its record's model only if both topics have the same "
+            f"number of partitions, but {counts}. Make them equal, and key both by the id."
+        )

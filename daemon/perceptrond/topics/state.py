@@ -1,0 +1,220 @@
+"""Snapshots on the compacted state topic, which has one partition a model.
+
+A commit writes its pieces in chunks, under keys that later commits use again, and then a manifest:
+
+    snapshot/0, snapshot/1, …    the snapshot
+    part/NAME/0, …               a piece of the late labels' waiting room, written once
+    index/0, …                   where each of those lies, if there are any
+    manifest                     where the snapshot and the index lie
+"""
+
+import time
+import zlib
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import msgspec
+
+from perceptrond.errors import UsageError
+from perceptrond.kafka.batches import OFFSET, Message, Partition, decode
+from perceptrond.kafka.cluster import Cluster
+from perceptrond.kafka.failures import Interrupted
+from perceptrond.kafka.fetching import Consumer
+from perceptrond.kafka.producing import FRAMING_BYTES, TransactionalProducer
+from perceptrond.kafka.timing import TIMING
+from perceptrond.snapshots.snapshot import Checkpoint
+
+FORMAT = 1
+CHUNK_BYTES = 512 << 10
+MANIFEST_KEY = b"manifest"
+
+
+class Damaged(UsageError):
+    """The state topic does not hold what was committed. The caller adds the way out."""
+
+
+class Extent(msgspec.Struct):
+    offset: int  # Of the first chunk.
+    chunks: int
+    crc32: int
+
+
+class Versioned(msgspec.Struct):
+    format: int
+
+
+class Manifest(Versioned):
+    generation: int
+    snapshot: Extent
+    index: Extent | None = None
+
+
+class Contents(NamedTuple):
+    """Where a commit's pieces lie."""
+
+    manifest: Manifest
+    parts: dict[str, Extent]
+
+    def keys(self) -> set[bytes]:
+        extents = {f"part/{name}": extent for name, extent in self.parts.items()}
+        extents["snapshot"] = self.manifest.snapshot
+        if self.manifest.index:
+            extents["index"] = self.manifest.index
+        return {_key(name, number) for name, extent in extents.items() for number in range(extent.chunks)}
+
+
+class Stored(NamedTuple):
+    contents: Contents
+    checkpoint: Checkpoint
+
+
+def _key(name: str, chunk: int) -> bytes:
+    return f"{name}/{chunk}".encode()
+
+
+class StateWriter:
+    def __init__(
+        self, producer: TransactionalProducer, partition: Partition, limit: int, last: Contents | None
+    ) -> None:
+        """`limit` is the topic's largest message, and `last` what it holds now."""
+        self._producer = producer
+        self._partition = partition
+        self._chunk_bytes = min(CHUNK_BYTES, limit - FRAMING_BYTES)
+        self._last = last
+
+    def write(self, checkpoint: Checkpoint) -> None:
+        """Add a checkpoint to the producer's open transaction."""
+        last = self._last
+        parts = {
+            name: (last and last.parts.get(name)) or self._write(f"part/{name}", data)
+            for name, data in checkpoint.parts.items()
+        }
+        index = last.manifest.index if last and last.parts == parts else None
+        if parts and not index:
+            index = self._write("index", msgspec.json.encode(parts))
+        generation = last.manifest.generation + 1 if last else 1
+        manifest = Manifest(FORMAT, generation, self._write("snapshot", checkpoint.snapshot), index)
+        self._last = Contents(manifest, parts)
+        for key in sorted(last.keys() - self._last.keys()) if last else ():
+            self._send(key, None)
+        self._send(MANIFEST_KEY, msgspec.json.encode(manifest))
+
+    def _write(self, name: str, data: bytes) -> Extent:
+        size = self._chunk_bytes
+        starts = range(0, len(data) or 1, size)
+        receipts = [self._send(_key(name, number), data[at : at + size]) for number, at in enumerate(starts)]
+        return Extent(self._producer.offset_of(receipts[0]), len(receipts), zlib.crc32(data))
+
+    def _send(self, key: bytes, value: bytes | None) -> object:
+        return self._producer.send(self._partition.topic, key, value, partition=self._partition.number)
+
+
+class StateReader:
+    """Reads from the end backwards, so its time does not depend on how much the broker has compacted."""
+
+    def __init__(self, cluster: Cluster, topic: str) -> None:
+        self._cluster = cluster
+        self._topic = topic
+        self._consumer = Consumer(cluster.connection, [topic], wait=0.005)
+
+    def close(self) -> None:
+        self._consumer.close()
+
+    def read_settled(self, model: int) -> Stored | None:
+        """The last commit of all, for a writer that has fenced the others."""
+        partition = Partition(self._topic, model)
+        end = self._cluster.offsets([partition], "end")[partition]
+        if self._stable_offset(partition) < end:
+            # Commits that lie beyond an open transaction cannot be seen yet.
+            raise Interrupted(f"Waiting for an open transaction on {self._topic}, partition {model}, to end")
+        if end == 0:  # Nothing to read, but a missing right should not wait for the first restart to show.
+            self._consumer.read_from({partition: 0})
+            self._consumer.poll(TIMING.request)
+        return self.read(model)
+
+    def read(self, model: int, *, with_parts: bool = True) -> Stored | None:
+        """The last commit that readers can see, or None if there has never been one."""
+        partition = Partition(self._topic, model)
+        while True:
+            end = self._stable_offset(partition)
+            try:
+                return self._read(partition, end, with_parts)
+            except Damaged:
+                # A newer commit lets the broker compact this one away in the middle of the reading.
+                if self._stable_offset(partition) == end:
+                    raise
+
+    def _stable_offset(self, partition: Partition) -> int:
+        return self._cluster.offsets([partition], "stable")[partition]
+
+    def _read(self, partition: Partition, end: int, with_parts: bool) -> Stored | None:
+        kept = range(self._cluster.offsets([partition], "start")[partition], end)
+        manifest = self._last_manifest(partition, kept)
+        if manifest is None:
+            return None
+        snapshot = self._piece(partition, kept, "snapshot", manifest.snapshot)
+        index: dict[str, Extent] = {}
+        if manifest.index and with_parts:
+            encoded = self._piece(partition, kept, "index", manifest.index)
+            index = msgspec.json.decode(encoded, type=dict[str, Extent])
+        parts = {name: self._piece(partition, kept, f"part/{name}", extent) for name, extent in index.items()}
+        return Stored(Contents(manifest, index), Checkpoint(snapshot, parts))
+
+    def _last_manifest(self, partition: Partition, kept: range) -> Manifest | None:
+        # A manifest and its transaction's marker are usually the last two.
+        stop, window, used = kept.stop, 2, kept.start > 0
+        while stop > kept.start:
+            start = max(kept.start, stop - window)
+            manifests = []
+            for value, key, *_ in self._scan(partition, start, stop):
+                used = True
+                if key == MANIFEST_KEY:
+                    manifests.append(value)
+            if manifests:
+                return _parse_manifest(manifests[-1])
+            stop, window = start, window * 4
+        if used:
+            raise Damaged("it is gone: the partition has been written to, but holds no manifest")
+        return None
+
+    def _piece(self, partition: Partition, kept: range, name: str, extent: Extent) -> bytes:
+        chunks: list[bytes] = []
+        if extent.offset in kept:
+            for value, key, *_ in self._scan(partition, extent.offset, kept.stop):
+                if key != _key(name, len(chunks)) or value is None:
+                    break
+                chunks.append(value)
+                if len(chunks) == extent.chunks:
+                    break
+        if len(chunks) != extent.chunks:
+            raise Damaged(f"it is cut short: {name} has {len(chunks)} of its {extent.chunks} chunks")
+        data = b"".join(chunks)
+        if zlib.crc32(data) != extent.crc32:
+            raise Damaged(f"it is corrupt: {name} does not match its checksum")
+        return data
+
+    def _scan(self, partition: Partition, start: int, stop: int) -> Iterator[Message]:
+        self._consumer.read_from({partition: start})
+        position, deadline = start, time.monotonic() + TIMING.deadline
+        # Transaction markers take offsets too, so it is the position that reaches the end, and no record.
+        while position < stop:
+            if time.monotonic() > deadline:
+                raise Interrupted(f"Could not read {self._topic}: the broker has stopped answering")
+            for fetch in self._consumer.poll(TIMING.retry):
+                for batch in fetch.batches:
+                    yield from (each for each in decode(batch, partition) if position <= each[OFFSET] < stop)
+                if fetch.next_offset > position:
+                    position, deadline = fetch.next_offset, time.monotonic() + TIMING.deadline
+
+
+def _parse_manifest(encoded: bytes | None) -> Manifest:
+    if encoded is None:
+        raise Damaged("it is gone: its manifest has been deleted")
+    try:
+        if (found := msgspec.json.decode(encoded, type=Versioned).format) > FORMAT:
+            raise Damaged(
+                f"it is of a newer format ({found}; this version reads {FORMAT}): upgrade perceptrond"
+            )
+        return msgspec.json.decode(encoded, type=Manifest)
+    except (msgspec.DecodeError, UnicodeDecodeError):
+        raise Damaged("it is corrupt: its manifest cannot be read") from None

@@ -1,0 +1,123 @@
+"""A model's transactions. They run on a thread of their own, in order, while the model goes on learning."""
+
+import queue
+import time
+from collections.abc import Callable, Sequence
+from functools import partial
+
+from perceptrond.kafka.batches import Message, Partition
+from perceptrond.kafka.cluster import Cluster
+from perceptrond.kafka.failures import Interrupted
+from perceptrond.kafka.producing import TransactionalProducer
+from perceptrond.pipeline.pipeline import Processed
+from perceptrond.settings import GroupSettings
+from perceptrond.snapshots.snapshot import Checkpoint
+from perceptrond.threads import spawn
+from perceptrond.topics.layout import Layout, check_state_topic, output_topics, state_topic, transactional_id
+from perceptrond.topics.offsets import Offsets
+from perceptrond.topics.outputs import Outputs
+from perceptrond.topics.state import Contents, StateWriter
+
+# Batches of output that may wait to be sent, before learning waits instead.
+MAX_BACKLOG = 8
+
+
+class Transactions:
+    """Everything that one model writes. Making one fences every earlier writer of that model."""
+
+    def __init__(self, cluster: Cluster, group: GroupSettings, layout: Layout, model: int) -> None:
+        self._cluster = cluster
+        self._group = group.group
+        self._partition = Partition(state_topic(group.group), model)
+        self._topics = {**layout.inputs, self._partition.topic: layout.state}
+        self._limit = check_state_topic(cluster, group.group)
+        limits = {topic: cluster.config(topic).max_message_bytes for topic in output_topics(group)}
+        self._producer = TransactionalProducer(
+            cluster.connection,
+            {self._partition.topic: self._limit, **limits},
+            transactional_id(group.group, model),
+            group.commit_interval,
+        )
+        self.outputs = Outputs(self._producer, group, limits)
+        self.continue_from(None)
+        try:
+            self._fence(transactional_id(group.group, model), list(limits))
+        except BaseException:
+            self.close()
+            raise
+
+    def _fence(self, name: str, outputs: list[str]) -> None:
+        """Kafka ends a transaction without telling a partition that has no leader just then.
+
+        The records there would join this id's next transaction, and aborted predictions would be committed.
+        So repeat the last outcome wherever something is still open.
+        """
+        committed = self._cluster.last_committed(name)
+        self._producer.fence()
+        held_up = self._cluster.open_transactions([self._partition.topic, *outputs])
+        if ours := [each for each in held_up if each == self._partition or each.topic in outputs]:
+            self._producer.write_markers(ours, commit=committed)
+
+    def continue_from(self, last: Contents | None) -> None:
+        self._state = StateWriter(self._producer, self._partition, self._limit, last)
+
+    def commit(self, checkpoint: Checkpoint, offsets: Offsets) -> None:
+        # Fetches name a topic and not its id, so only this shows that the records came from the right one.
+        found = self._cluster.topics(self._topics)
+        for name, topic in self._topics.items():
+            if name not in found or found[name].id != topic.id:
+                raise Interrupted(f"Could not commit: the topic {name} has been deleted")
+        self._producer.begin()
+        self._state.write(checkpoint)
+        self._producer.commit(self._group, offsets)
+
+    def close(self) -> None:
+        self._producer.abort()
+        self._producer.close()
+
+
+class Writer:
+    def __init__(self, transactions: Transactions) -> None:
+        self._transactions = transactions
+        self._jobs: queue.SimpleQueue[Callable[[], None] | None] = queue.SimpleQueue()
+        self._abandoned = False
+        self._commits_asked = 0
+        self.commits = 0
+        self.last_commit: float | None = None  # Unix time.
+        self.ended = spawn("writer", self._work)  # Holds the error, if one ended it.
+
+    @property
+    def committing(self) -> bool:
+        return self.commits < self._commits_asked
+
+    @property
+    def behind(self) -> bool:
+        return self._jobs.qsize() >= MAX_BACKLOG
+
+    def send(self, messages: Sequence[Message], processed: Processed) -> None:
+        if self._transactions.outputs.has_any(processed):
+            self._jobs.put(partial(self._transactions.outputs.send, messages, processed))
+
+    def commit(self, checkpoint: Checkpoint, offsets: Offsets) -> None:
+        self._commits_asked += 1
+        self._jobs.put(partial(self._commit, checkpoint, offsets))
+
+    def finish(self) -> None:
+        """End once everything asked for is done."""
+        self._jobs.put(None)
+
+    def abandon(self) -> None:
+        self._abandoned = True
+        self.finish()
+
+    def _commit(self, checkpoint: Checkpoint, offsets: Offsets) -> None:
+        self._transactions.commit(checkpoint, offsets)
+        self.last_commit = time.time()
+        self.commits += 1
+
+    def _work(self) -> None:
+        try:
+            while (job := self._jobs.get()) and not self._abandoned:
+                job()
+        finally:
+            self._transactions.close()

@@ -1,0 +1,46 @@
+"""What the loop publishes and the web server reads. Values are replaced whole, so readers need no lock."""
+
+import time
+from collections.abc import Callable
+
+from perceptrond.pipeline.counters import Counters
+from perceptrond.pipeline.view import ModelView
+
+# How often a loop publishes a model that is changing: what /predict sees is at most a second old.
+PUBLISH_SECONDS = 0.5
+# A loop that has not turned for this long is stuck: /healthz says so.
+STUCK_SECONDS = 60.0
+
+
+class Board:
+    def __init__(self, models: int = 1, clock: Callable[[], float] = time.monotonic) -> None:
+        self._clock = clock
+        self._last_turn = clock()
+        self.counters = [Counters() for _ in range(models)]
+        self.owned: dict[int, ModelView] = {}
+        self.followed: dict[int, ModelView] = {}  # Other processes' models, as last committed.
+        self.not_ready: str | None = "starting"
+        self.note: str | None = None  # A line about the source, for the status page.
+        self.broker_up: bool | None = None  # None where there is no broker.
+        self.lag: dict[tuple[int, str, int], int] = {}  # By model, topic and partition.
+        self.last_commit: dict[int, float] = {}  # Unix time, by model.
+
+    def beat(self) -> None:
+        """Record that the loop has turned."""
+        self._last_turn = self._clock()
+
+    def seconds_since_turn(self) -> float:
+        return self._clock() - self._last_turn
+
+    def is_turning(self) -> bool:
+        return self.seconds_since_turn() < STUCK_SECONDS
+
+    def publish(self, model: int, view: ModelView) -> None:
+        self.owned = {**self.owned, model: view}
+
+    def withdraw(self, model: int) -> None:
+        self.owned = {number: view for number, view in self.owned.items() if number != model}
+
+    def view(self, model: int) -> ModelView | None:
+        """The freshest copy of a model that this process has."""
+        return self.owned.get(model) or self.followed.get(model)

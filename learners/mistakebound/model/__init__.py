@@ -1,0 +1,1 @@
+"""Code that takes the whole model. Start with `loop`, which is one round."""

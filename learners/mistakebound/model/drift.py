@@ -1,0 +1,54 @@
+"""The average of the Perceptron, and the restart of the slow predictors when the concept changes.
+
+The Perceptron is noisy but quick. On a steady stream the others beat it, so when one falls well behind it,
+what that one remembers no longer holds.
+"""
+
+from mistakebound.model.state import Model
+from mistakebound.numerics.arrays import Floats, Record
+from mistakebound.numerics.compiler import compiled
+from mistakebound.predictors import linear, readout
+from mistakebound.predictors.blend import AVERAGE, READOUT
+
+_RECENCY = 1 / 256
+_HANDICAP = 0.1
+
+
+@compiled
+def pace(tally: Record) -> float:
+    """How fast to forget: 1 with balanced labels. Where one is rare, its evidence must last longer."""
+    share = (tally.true_positive + tally.false_negative + 1) / (tally.rounds + 2)
+    return 4.0 * share * (1.0 - share)
+
+
+@compiled
+def restart_if_behind(model: Model, inputs: Floats, label: int, mistake: bool) -> None:
+    memory, status = model.memory, model.memory.status
+    status.average_handicap = _follow(status.average_handicap, label * inputs[AVERAGE] <= 0, mistake)
+    if model.rules.readout:
+        status.readout_handicap = _follow(status.readout_handicap, label * inputs[READOUT] <= 0, mistake)
+    if status.average_handicap > _HANDICAP:
+        status.rounds_averaged, status.average_handicap = 0, 0.0
+    elif status.readout_handicap <= _HANDICAP:
+        return
+    memory.tally.restarts += 1
+    status.readout_handicap = 0.0
+    linear.forget(memory.linear, 0, len(memory.linear))
+    linear.forget(memory.steady_curves, 0, len(memory.steady_curves))
+    if model.rules.readout:
+        readout.restart(memory.support.readout, memory.support.inverse.Q)
+
+
+@compiled
+def _follow(handicap: float, errs: bool, perceptron_errs: bool) -> float:
+    handicap += (int(errs) - int(perceptron_errs) - handicap) * _RECENCY
+    return handicap if abs(handicap) > 1e-100 else 0.0  # Subnormal numbers are slow.
+
+
+@compiled
+def average(model: Model) -> None:
+    status, support = model.memory.status, model.memory.support
+    status.rounds_averaged += 1
+    share = min(4.0 / min(status.rounds_averaged + 3, model.rules.window), 1.0)
+    for i in range(model.points.counts.points):
+        support.average[i] += share * (support.a[i] - support.average[i])

@@ -1,0 +1,63 @@
+"""The turn from one epoch of the sharp bound to the next."""
+
+import math
+
+from mistakebound import kernels
+from mistakebound.bounds import sharp
+from mistakebound.model.state import NO_BUDGET, Model
+from mistakebound.numerics import symmetric, vectors
+from mistakebound.numerics.compiler import entry_point
+from mistakebound.support import inverse, points
+
+_MAX_ROUNDING = 1e-3
+
+
+def open_terms(model: Model) -> sharp.Terms:
+    """The sharp bound on the open epoch's mistakes."""
+    memory, n = model.memory, model.points.counts.points
+    u_dot_f1 = None
+    if memory.tally.evictions > memory.marks[1].evictions:
+        u_dot_f1 = math.fsum((memory.support.a[:n] * memory.support.u[:n]).tolist())
+    return sharp.open_terms(memory.epoch, kernels.Bx + inverse.LAMBDA, u_dot_f1)
+
+
+def close(model: Model) -> None:
+    memory = model.memory
+    sharp.close(memory.epoch, open_terms(model), model.rules.window)
+    memory.marks[0] = memory.marks[1]
+    memory.marks[1] = memory.tally
+
+
+def begin(model: Model) -> Model:
+    """Freeze the average as the comparator."""
+    _measure(model)
+    return model._replace(evicted_points=points.empty_like(model.points))
+
+
+@entry_point
+def _measure(model: Model) -> None:
+    """Take the new epoch's constants in one pass over G, and check Q against G while it is at hand."""
+    rules, memory, scratch, n = model.rules, model.memory, model.scratch, model.points.counts.points
+    support, epoch = memory.support, memory.epoch
+    vectors.assign(support.comparator, 1.0, support.average)
+    vectors.clear(memory.evicted_comparator)
+    probe, image = scratch.e, scratch.s
+    vectors.clear(probe)
+    vectors.clear(image)
+    for i in range(n):
+        probe[i] = 1.0 if i * i % 7 < 2 else -1.0
+    epoch.N = inverse.LAMBDA * vectors.dot(support.a, support.a, n)
+    for i in range(n):
+        inverse.gram_row(model.points, rules.kernel, i, scratch.point, scratch.row)
+        support.u[i] = vectors.dot(support.average, scratch.row, n)
+        epoch.N += support.a[i] * vectors.dot(support.a, scratch.row, n)
+        image[i] = vectors.dot(probe, scratch.row, n) + inverse.LAMBDA * probe[i]
+    epoch.u_squared_norm = vectors.dot(support.average, support.u, n)
+    epoch.u_dot_f0 = vectors.dot(support.a, support.u, n)
+    if rules.budget == NO_BUDGET:
+        return
+    symmetric.multiply(support.inverse.Q, image, n, scratch.row)
+    for i in range(n):
+        if not abs(scratch.row[i] - probe[i]) <= _MAX_ROUNDING:
+            inverse.rebuild(support.inverse, model.points, rules.kernel, scratch.point, scratch.factors)
+            return

@@ -1,0 +1,90 @@
+"""How much room a model's arrays have. Compiled code cannot allocate, so it stops and asks for more."""
+
+from typing import NamedTuple
+
+from mistakebound.features.vocabulary import MAX_SLOTS
+from mistakebound.model.state import NO_BUDGET, Model, Rules, new_memory, new_scratch
+from mistakebound.numerics.arrays import fill
+from mistakebound.numerics.vectors import padded
+from mistakebound.support import points
+from mistakebound.support.points import Packed, Points
+
+_DENSE_NUMBERS = 1 << 20  # In a set of points' dense rows. Wide records may have eight times as many.
+
+
+class Room(NamedTuple):
+    slots: int
+    capacity: int
+    entries: int
+    dense_coordinates: int
+
+
+def room_for(rules: Rules, first_width: int = 0, names: int = 0, size: int = 0, entries: int = 0) -> Room:
+    """Room for so many names, points and list entries, and some to spare."""
+    capacity = padded(max(rules.budget + 1, size)) if rules.budget != NO_BUDGET else _above(size, 256)
+    return Room(
+        min(_above(names, 16), MAX_SLOTS),
+        capacity,
+        _above(entries, 1024),
+        _dense_coordinates(rules, first_width),
+    )
+
+
+def _dense_coordinates(rules: Rules, first_width: int) -> int:
+    """Enough for the common names, or for all of a record as wide as the first, such as an embedding."""
+    affordable = _DENSE_NUMBERS // (rules.budget or 8192)
+    return min(max(min(affordable, 2048), 2 * first_width + 64), 8 * affordable)
+
+
+def _above(count: int, least: int) -> int:
+    """A power of two. Growing copies everything, so small sizes take longer steps."""
+    bits = int(count).bit_length()
+    return max(least, 1 << (bits + bits % 2 if bits < 14 else bits))
+
+
+def new_model(
+    rules: Rules, room: Room, support: Packed | None = None, evicted: Packed | None = None
+) -> Model:
+    """A model that has learned nothing, but may hold points."""
+    memory, scratch = (
+        new_memory(rules, room.slots, room.capacity),
+        new_scratch(rules, room.slots, room.capacity),
+    )
+    # Every support point may be evicted before the epoch ends, and there is no pausing in an eviction.
+    listed = _listed(room, support)
+    held, gone = _points(room, support, listed), _points(room, evicted, listed + _listed(room, evicted))
+    return Model(rules, memory, held, gone, scratch)
+
+
+def _listed(room: Room, packed: Packed | None) -> int:
+    """The list entries that these points need."""
+    return 0 if packed is None else int((packed.coordinates >= room.dense_coordinates).sum())
+
+
+def _points(room: Room, packed: Packed | None, entries: int) -> Points:
+    held = points.new_points(
+        room.capacity, 2 * room.slots, room.dense_coordinates, max(room.entries, entries)
+    )
+    if packed is not None:
+        points.unpack(packed, held)
+    return held
+
+
+def with_room_for(model: Model, names: int) -> Model:
+    """The same model, with room to learn a record that has so many names."""
+    known, counts = model.memory.features.vocabulary, model.points.counts
+    status = model.memory.status
+    if not model.memory.tally.rounds:
+        status.first_width = names
+    needed = room_for(
+        model.rules,
+        status.first_width,
+        known.counts.names + names,
+        counts.points,
+        counts.entries + 2 * names + 1,
+    )
+    held = Room(len(known.slots), len(model.memory.support.a), len(model.points.entries) - 1, 0)
+    room = Room(*map(max, needed, held))
+    larger = new_model(model.rules, room, points.pack(model.points), points.pack(model.evicted_points))
+    fill(larger.memory, model.memory)
+    return larger

@@ -1,0 +1,75 @@
+"""Carrying a model over to a new budget, or to or from having a readout."""
+
+from mistakebound.model import epochs, perceptron
+from mistakebound.model.growth import Room, new_model, room_for
+from mistakebound.model.state import NO_BUDGET, Model, Rules, Support
+from mistakebound.numerics import symmetric
+from mistakebound.numerics.arrays import Floats, fill
+from mistakebound.numerics.compiler import entry_point
+from mistakebound.predictors import readout
+from mistakebound.support import points
+from mistakebound.support.points import Packed, Vector
+
+
+def under_rules(model: Model, rules: Rules) -> Model:
+    """The model under new rules. A new epoch begins, so the sharp bound assumes nothing of the change."""
+    if (rules.budget, rules.readout) == (model.rules.budget, model.rules.readout):
+        return model._replace(rules=rules)
+    if model.memory.epoch.start and model.memory.epoch.rounds:
+        epochs.close(model._replace(rules=rules))
+    if model.rules.budget == NO_BUDGET:
+        model = _readmitted(model, rules)
+    else:
+        had_readout = model.rules.readout
+        model = _moved(model, rules, model.rules.budget + 1)
+        if rules.budget != NO_BUDGET:
+            _fit(model, rules.readout and not had_readout)
+    return epochs.begin(_moved(model, rules, int(model.points.counts.points)))
+
+
+def _moved(model: Model, rules: Rules, size: int) -> Model:
+    _settle(model.memory.support)  # Products that wait might reach past the end of a smaller matrix.
+    packed = points.pack(model.points)
+    moved = new_model(rules, _room(model, rules, size), packed)
+    fill(moved.memory, model.memory)
+    return moved
+
+
+def _readmitted(model: Model, rules: Rules) -> Model:
+    """Without a budget there is no Q, and the set may be too large to invert: offer its points one by one."""
+    packed = points.pack(model.points)
+    budgeted = new_model(rules, _room(model, rules, 0, len(packed.values)))
+    fill(budgeted.memory, model.memory._replace(support=budgeted.memory.support))
+    budgeted.memory.status.overflowed = 0
+    _readmit(budgeted, packed, model.memory.support.a)
+    budgeted.memory.support.average[:] = budgeted.memory.support.a
+    return budgeted
+
+
+def _room(model: Model, rules: Rules, size: int, entries: int = 0) -> Room:
+    names = model.memory.features.vocabulary.counts.names
+    return room_for(rules, model.memory.status.first_width, names, size, entries)
+
+
+@entry_point
+def _fit(model: Model, new_readout: bool) -> None:
+    support = model.memory.support
+    if new_readout:
+        readout.restart(support.readout, support.inverse.Q)
+    perceptron.keep_budget(model)
+
+
+@entry_point
+def _settle(support: Support) -> None:
+    symmetric.settle(support.inverse.Q)
+    symmetric.settle(support.readout.covariance)
+
+
+@entry_point
+def _readmit(model: Model, packed: Packed, a: Floats) -> None:
+    for i in range(len(packed.squared_norms)):
+        start, end, squared_norm = packed.starts[i], packed.starts[i + 1], packed.squared_norms[i]
+        x = Vector(packed.coordinates[start:end], packed.values[start:end], squared_norm)
+        points.kernel_row(model.points, model.rules.kernel, x, model.scratch.row)
+        perceptron.admit(model, x, a[i], 0.0)
+        perceptron.keep_budget(model)

@@ -1,0 +1,1 @@
+"""numba's settings, and the arrays and linear algebra of compiled code."""

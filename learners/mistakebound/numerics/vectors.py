@@ -1,0 +1,53 @@
+"""Dense vectors with one number a support point. Each is zero from the set's size to its end."""
+
+from mistakebound.numerics.arrays import Floats
+from mistakebound.numerics.compiler import compiled, never_inline
+from mistakebound.numerics.simd import LANES, fma, load, splat, store, total
+
+_STEP = 2 * LANES
+
+
+def padded(size: int) -> int:
+    """The length to allocate for `size` numbers."""
+    return -(-size // _STEP) * _STEP
+
+
+@compiled
+def dot(a: Floats, b: Floats, size: int) -> float:
+    never_inline()
+    even = odd = splat(0.0)  # Two sums, so that each need not wait for the last.
+    for i in range(0, size, _STEP):
+        even = fma(load(a, i), load(b, i), even)
+        odd = fma(load(a, i + LANES), load(b, i + LANES), odd)
+    return total(even) + total(odd)
+
+
+@compiled
+def add_scaled(target: Floats, factor: float, source: Floats, size: int) -> None:
+    """target += factor · source"""
+    never_inline()
+    factors = splat(factor)
+    for i in range(0, size, _STEP):
+        store(target, i, fma(factors, load(source, i), load(target, i)))
+        store(target, i + LANES, fma(factors, load(source, i + LANES), load(target, i + LANES)))
+
+
+@compiled
+def assign(target: Floats, factor: float, source: Floats) -> None:
+    """target = factor · source"""
+    never_inline()
+    for i in range(len(target)):
+        target[i] = factor * source[i]
+
+
+@compiled
+def clear(target: Floats) -> None:
+    for i in range(len(target)):
+        target[i] = 0.0
+
+
+@compiled
+def remove(vector: Floats, i: int, last: int) -> None:
+    """Close the gap at i with the last number."""
+    vector[i] = vector[last]
+    vector[last] = 0.0

@@ -1,0 +1,76 @@
+"""The readout: Bayesian probit regression on the Perceptron's kernel row, with mean g and covariance Σ.
+
+It is a sparse Gaussian process whose basis is the support set. It never changes the Perceptron.
+"""
+
+import math
+from typing import NamedTuple
+
+from mistakebound.numerics import symmetric, vectors
+from mistakebound.numerics.arrays import Floats, zeros
+from mistakebound.numerics.compiler import compiled
+from mistakebound.numerics.symmetric import Symmetric, new_symmetric
+from mistakebound.predictors import probit
+
+# Prior variances, as multiples of the kernel. A point that joins a full set gets the smaller,
+# since the readout has already learned from its neighbours.
+PRIOR = 30.0
+LATE_PRIOR = 10.0
+_SURE_MARGIN = 2.0  # Beyond it, an example teaches too little to be worth n² work.
+RELAX_EVERY = 1024
+_MEMORY = 3e6  # The rounds over which Σ would return to the prior.
+
+
+class Readout(NamedTuple):
+    g: Floats
+    covariance: Symmetric
+
+
+def new_readout(capacity: int) -> Readout:
+    return Readout(zeros(capacity), new_symmetric(capacity))
+
+
+@compiled
+def update(
+    readout: Readout, row: Floats, size: int, label: int, score: float, unexplained: float, s: Floats
+) -> None:
+    """Learn a round whose g·k is `score`. `unexplained` is prior variance that the basis cannot express."""
+    if label * score >= _SURE_MARGIN:
+        return
+    symmetric.multiply(readout.covariance, row, size, s)
+    variance = vectors.dot(row, s, size)
+    if variance > 0.0:  # Always, but for rounding.
+        pull, shrink = probit.step(label, score, 1.0 + unexplained + variance)
+        vectors.add_scaled(readout.g, pull, s, size)
+        symmetric.add_outer(readout.covariance, -shrink, s, size)
+
+
+@compiled
+def drop(readout: Readout, i: int, size: int, u: Floats, w: Floats) -> None:
+    """g becomes P g and Σ becomes P Σ Pᵀ, with P = I − u δᵢᵀ."""
+    vectors.add_scaled(readout.g, -readout.g[i], u, size)
+    vectors.remove(readout.g, i, size - 1)
+    # With w = Σ[i] − Σᵢᵢ u / 2, Σ loses u wᵀ + w uᵀ, which is ((w + t u)² − (w − t u)²) / 2t for any t.
+    symmetric.read_row(readout.covariance, i, size, w)
+    vectors.add_scaled(w, -0.5 * w[i], u, size)
+    t = math.sqrt(vectors.dot(w, w, size) / vectors.dot(u, u, size))  # Equal lengths cancel the least.
+    if t > 0.0:
+        vectors.add_scaled(w, t, u, size)
+        symmetric.add_outer(readout.covariance, -0.5 / t, w, size)
+        vectors.add_scaled(w, -2.0 * t, u, size)
+        symmetric.add_outer(readout.covariance, 0.5 / t, w, size)
+    symmetric.remove(readout.covariance, i, size - 1)
+
+
+@compiled
+def restart(readout: Readout, Q: Symmetric) -> None:
+    vectors.clear(readout.g)
+    symmetric.clear(readout.covariance)
+    symmetric.mix(readout.covariance, 0.0, PRIOR, Q)
+
+
+@compiled
+def relax(readout: Readout, Q: Symmetric) -> None:
+    """Grow a little less sure, so that an old readout follows a slow change as a young one does."""
+    share = RELAX_EVERY / _MEMORY
+    symmetric.mix(readout.covariance, 1.0 - share, share * PRIOR, Q)

@@ -1,0 +1,1 @@
+"""The support set: its points, and the inverse of their Gram matrix."""

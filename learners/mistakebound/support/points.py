@@ -1,0 +1,208 @@
+"""A set of sparse points, stored by coordinate, so that a kernel row costs what x has and no more.
+
+The first coordinates belong to the first names seen, which are the common ones: each is a dense row, and
+vectorises. Each later coordinate has a linked list of the points that use it.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from mistakebound import kernels
+from mistakebound.kernels import Kernel
+from mistakebound.numerics import vectors
+from mistakebound.numerics.arrays import Arrays, Floats, Ints, Record, Records, layout, record, zeros
+from mistakebound.numerics.compiler import compiled, entry_point, never_inline
+from mistakebound.numerics.simd import LANES, fma, load, splat, store
+
+# Entries are numbered from 1, so that 0 ends a list.
+_ENTRY = layout(
+    value=np.float64, coordinate=np.int32, point=np.int32, next_in_coordinate=np.int32, next_in_point=np.int32
+)
+_COUNTS = layout(points=np.int64, entries=np.int64, highest_entry=np.int64, free_entry=np.int64)
+
+
+class Vector(NamedTuple):
+    """A sparse vector in the unit ball."""
+
+    coordinates: Ints
+    values: Floats
+    squared_norm: float
+
+
+class Points(NamedTuple):
+    counts: Record
+    squared_norms: Floats
+    dense: Floats  # By coordinate, then point.
+    entries: Records
+    first_in_coordinate: Ints
+    first_in_point: Ints
+
+
+def new_points(capacity: int, coordinates: int, dense_coordinates: int, entries: int) -> Points:
+    return Points(
+        record(_COUNTS),
+        zeros(capacity),
+        zeros(min(coordinates, dense_coordinates), capacity),
+        zeros(entries + 1, dtype=_ENTRY),
+        zeros(coordinates, dtype=np.int32),
+        zeros(capacity, dtype=np.int32),
+    )
+
+
+def empty_like(points: Points) -> Points:
+    """An empty set with the same room."""
+    coordinates = len(points.first_in_coordinate)
+    return new_points(len(points.squared_norms), coordinates, len(points.dense), len(points.entries) - 1)
+
+
+@compiled
+def kernel_row(points: Points, kernel: Kernel, x: Vector, row: Floats) -> None:
+    """row[i] = K(sᵢ, x)"""
+    never_inline()
+    size = points.counts.points
+    vectors.clear(row)
+    for k in range(_add_dense_fours(points.dense, x, size, row), len(x.values)):
+        coordinate, value = x.coordinates[k], x.values[k]
+        if coordinate < len(points.dense):
+            vectors.add_scaled(row, value, points.dense[coordinate], size)
+        elif coordinate < len(points.first_in_coordinate):
+            at = points.first_in_coordinate[coordinate]
+            while at:
+                entry = points.entries[at]
+                row[entry.point] += value * entry.value
+                at = entry.next_in_coordinate
+    kernels.apply(kernel, row, size, x.squared_norm, points.squared_norms)
+
+
+@compiled
+def _add_dense_fours(dense: Floats, x: Vector, size: int, row: Floats) -> int:
+    """Add x's leading coordinates four to a pass, which stores the row less often. Returns how many."""
+    c, k = x.coordinates, 0
+    while k + 4 <= len(c) and max(c[k], c[k + 1], c[k + 2], c[k + 3]) < len(dense):
+        r0, r1, r2, r3 = dense[c[k]], dense[c[k + 1]], dense[c[k + 2]], dense[c[k + 3]]
+        v0, v1, v2, v3 = (
+            splat(x.values[k]),
+            splat(x.values[k + 1]),
+            splat(x.values[k + 2]),
+            splat(x.values[k + 3]),
+        )
+        for i in range(0, size, LANES):
+            partial = fma(v1, load(r1, i), fma(v0, load(r0, i), load(row, i)))
+            store(row, i, fma(v3, load(r3, i), fma(v2, load(r2, i), partial)))
+        k += 4
+    return k
+
+
+@compiled
+def append(points: Points, x: Vector) -> None:
+    counts, point = points.counts, points.counts.points
+    counts.points += 1
+    points.squared_norms[point] = x.squared_norm
+    for k in range(len(x.values) - 1, -1, -1):  # Backwards, so that the point's list is in x's order.
+        coordinate = x.coordinates[k]
+        if coordinate < len(points.dense):
+            points.dense[coordinate, point] = x.values[k]
+            continue
+        at = counts.free_entry
+        if at:
+            counts.free_entry = points.entries[at].next_in_point
+        else:
+            at = counts.highest_entry = counts.highest_entry + 1
+        entry = points.entries[at]
+        entry.value, entry.coordinate, entry.point = x.values[k], coordinate, point
+        entry.next_in_coordinate = points.first_in_coordinate[coordinate]
+        entry.next_in_point = points.first_in_point[point]
+        points.first_in_coordinate[coordinate] = points.first_in_point[point] = at
+        counts.entries += 1
+
+
+@compiled
+def remove(points: Points, i: int) -> None:
+    """Close the gap at point i with the last."""
+    counts, entries = points.counts, points.entries
+    last = counts.points = counts.points - 1
+    while points.first_in_point[i]:
+        at = points.first_in_point[i]
+        _unlink_from_coordinate(points, at)
+        points.first_in_point[i] = entries[at].next_in_point
+        entries[at].next_in_point, counts.free_entry = counts.free_entry, at
+        counts.entries -= 1
+    at = points.first_in_point[i] = points.first_in_point[last]
+    points.first_in_point[last] = 0
+    while at:
+        entries[at].point = i
+        at = entries[at].next_in_point
+    for coordinate in range(len(points.dense)):
+        vectors.remove(points.dense[coordinate], i, last)
+    vectors.remove(points.squared_norms, i, last)
+
+
+@compiled
+def _unlink_from_coordinate(points: Points, at: int) -> None:
+    entries = points.entries
+    before = points.first_in_coordinate[entries[at].coordinate]
+    if before == at:
+        points.first_in_coordinate[entries[at].coordinate] = entries[at].next_in_coordinate
+        return
+    while entries[before].next_in_coordinate != at:
+        before = entries[before].next_in_coordinate
+    entries[before].next_in_coordinate = entries[at].next_in_coordinate
+
+
+@compiled
+def read(points: Points, i: int, coordinates: Ints, values: Floats) -> int:
+    """Write point i's coordinates and values, and return how many it has."""
+    count = 0
+    for coordinate in range(len(points.dense)):
+        if points.dense[coordinate, i] != 0.0:
+            coordinates[count], values[count] = coordinate, points.dense[coordinate, i]
+            count += 1
+    at = points.first_in_point[i]
+    while at:
+        coordinates[count], values[count] = points.entries[at].coordinate, points.entries[at].value
+        count += 1
+        at = points.entries[at].next_in_point
+    return count
+
+
+class Packed(NamedTuple):
+    """The points one after another, with no trace of where they were stored."""
+
+    starts: Ints
+    coordinates: Ints
+    values: Floats
+    squared_norms: Floats
+
+
+def pack(points: Points) -> Packed:
+    size = int(points.counts.points)
+    length = int(np.count_nonzero(points.dense) + points.counts.entries)
+    starts, coordinates = np.zeros(size + 1, np.int64), np.zeros(length, np.int32)
+    packed = Packed(starts, coordinates, np.zeros(length), points.squared_norms[:size].copy())
+    _pack(points, packed)
+    return packed
+
+
+def save_packed(prefix: str, packed: Packed) -> Arrays:
+    return {f"{prefix}.{name}": array for name, array in zip(Packed._fields, packed, strict=True)}
+
+
+def load_packed(prefix: str, saved: Arrays) -> Packed:
+    return Packed(*(saved[f"{prefix}.{name}"] for name in Packed._fields))
+
+
+@entry_point
+def _pack(points: Points, packed: Packed) -> None:
+    for i in range(points.counts.points):
+        start = packed.starts[i]
+        packed.starts[i + 1] = start + read(points, i, packed.coordinates[start:], packed.values[start:])
+
+
+@entry_point
+def unpack(packed: Packed, points: Points) -> None:
+    for i in range(len(packed.squared_norms)):
+        start, end = packed.starts[i], packed.starts[i + 1]
+        append(
+            points, Vector(packed.coordinates[start:end], packed.values[start:end], packed.squared_norms[i])
+        )

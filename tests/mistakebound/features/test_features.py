@@ -1,0 +1,111 @@
+import numpy as np
+import pytest
+
+from mistakebound.config import Config
+from mistakebound.features.vocabulary import MAX_SLOTS, keys_of
+from mistakebound.learner import Learner
+from tests.support import reference
+from tests.support.streams import encode, examples_of, learn, names_for
+
+
+def assert_finite(learner):
+    assert all(np.isfinite(array).all() for array in learner.save().values())
+
+
+def late_mistakes(forecasts, y, last=1000):
+    """The Perceptron's, so that no other predictor can hide a field that has stopped working."""
+    return (y * forecasts["score"] <= 0)[-last:].mean()
+
+
+def one_telling_field(count, seed=0):
+    X = np.random.default_rng(seed).normal(size=(count, 3))
+    return X, np.where(X[:, 0] > 0, 1, -1)
+
+
+def test_the_map_into_the_ball_equals_the_slow_reference():
+    X, y = one_telling_field(300)
+    X = X * [1, 40, 0.01] + [0, 1000, 5]
+    X[:, 1][np.random.default_rng(1).random(300) < 0.3] = np.nan
+    X[200, 0] = 9.0  # Its z-score is clipped.
+    records = [dict(zip(names_for(X), row, strict=True)) for row in X.tolist()]
+    scores = Learner(Config(budget=None)).run(encode(records, y))["score"]
+    np.testing.assert_allclose(scores, reference.textbook_scores(reference.unit_ball(X), y), atol=1e-8)
+
+
+@pytest.mark.parametrize("outlier", [1e9, 1e200, -1.7e308, 1e-200])
+@pytest.mark.parametrize("place", [0, 1, 5, 3000])
+def test_a_field_works_after_an_outlier(outlier, place):
+    X, y = one_telling_field(4500)
+    X[place, 0] = outlier
+    learner, forecasts = learn(X, y)
+    assert_finite(learner)
+    assert late_mistakes(forecasts, y) < 0.05
+
+
+@pytest.mark.parametrize(("factor", "shift"), [(1000, 0), (0.001, 0), (1, 50), (1, 1e9), (1e-3, -7), (20, 0)])
+@pytest.mark.parametrize("age", [2000, 100_000])
+def test_scaling_follows_a_lasting_change(factor, shift, age):
+    X, y = one_telling_field(age + 6000)
+    X[age:, 0] = X[age:, 0] * factor + shift
+    learner, forecasts = learn(X, y)
+    moments = learner.model.memory.features.moments[1]
+    assert moments["mean"] == pytest.approx(shift, abs=factor)
+    assert np.sqrt(moments["variance"]) == pytest.approx(factor, rel=0.7)
+    assert late_mistakes(forecasts, y) < 0.08
+
+
+def test_constant_nearly_constant_and_huge_fields_do_no_harm():
+    X, y = one_telling_field(5000)
+    nearly = np.ones(5000)
+    nearly[700] += 1e-12
+    learner, forecasts = learn(np.c_[X, np.full(5000, 0.1), nearly, 1.7e12 + 1000 * np.arange(5000)], y)
+    assert_finite(learner)
+    assert late_mistakes(forecasts, y) < 0.08
+
+
+def test_a_field_may_first_appear_after_a_million_records_and_others_never_again():
+    learner = Learner()
+    X, y = one_telling_field(1_000_000)
+    learner.run(examples_of(X, y))
+    X, y = one_telling_field(3000, seed=1)
+    assert late_mistakes(learner.run(encode([{"late": x} for x in X[:, 0]], y)), y) < 0.05
+
+
+def test_endless_new_names_fill_a_bounded_table_and_spare_the_common_ones():
+    X, y = one_telling_field(3000)
+    records = [{"z": x, "id": " ".join(f"w{i}n{k}" for k in range(100))} for i, x in enumerate(X[:, 0])]
+    learner = Learner(Config(budget=16))
+    learner.run(encode(records, y, text=["id"]))
+    assert learner.report()["features"] == MAX_SLOTS - 1
+    assert learner.names_recycled == 300_001 - (MAX_SLOTS - 1)
+    assert learner.model.memory.features.moments["records"].max() == 3000
+    y = np.where(X[:, 1] > 0, 1, -1)
+    forecasts = learner.run(encode([{"newer": x} for x in X[:, 1]], y))
+    assert ((forecasts["positive"] > 0) != (y > 0))[-1000:].mean() < 0.05
+    assert_finite(learner)
+
+
+def test_two_names_with_one_key_stay_in_the_ball():
+    X, y = one_telling_field(200)
+    examples = examples_of(np.c_[X[:, 0], X[:, 0]], y)
+    examples.rows.keys[:] = 7
+    learner = Learner()
+    learner.run(examples)
+    assert_finite(learner)
+    assert (learner.model.points.dense**2).sum(axis=0).max() == pytest.approx(1)
+
+    scored = examples_of(np.tile(X[:, :1], 300), 0 * y)
+    scored.rows.keys[:] = 7
+    assert np.abs(learner.run(scored)["score"]).max() <= 2 * np.abs(learner.model.memory.support.a).sum()
+    assert np.count_nonzero(learner.model.scratch.x.values) <= 5
+
+
+def test_long_names_stay_distinct_in_the_witness():
+    X, y = one_telling_field(100)
+    learner = Learner(Config(scale="none"))
+    learner.run(encode([{"n" * 200 + "a": a / 9, "n" * 200 + "b": b / 9} for a, b, _ in X], y))
+    assert [len(name) for name in learner.report()["theorem10"]["witness"]] == [100, 100]
+
+
+def test_keys_are_those_that_saved_models_hold():
+    assert keys_of(["", "amount", "city=Köln"]).tolist() == [0, 13127213998538830575, 14821542094141552536]
