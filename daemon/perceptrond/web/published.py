@@ -24,6 +24,8 @@ class Board:
         self.broker_up: bool | None = None  # None where there is no broker.
         self.lag: dict[tuple[int, str, int], int] = {}  # By model, topic and partition.
         self.last_commit: dict[int, float] = {}  # Unix time, by model.
+        self.partitions: int | None = None  # The input topic's, as last seen.
+        self.awaiting_registry: dict[int, str] = {}  # Why the schema registry holds a model up.
 
     def beat(self) -> None:
         """Record that the loop has turned."""
@@ -44,3 +46,7 @@ class Board:
     def view(self, model: int) -> ModelView | None:
         """The freshest copy of a model that this process has."""
         return self.owned.get(model) or self.followed.get(model)
+
+    def partitions_of(self, model: int) -> list[int] | None:
+        """The input's partitions that feed a model, or None if they are not known."""
+        return None if self.partitions is None else list(range(model, self.partitions, len(self.counters)))
