@@ -1,0 +1,97 @@
+"""Reading the fixtures, and comparing today's results with the recorded ones."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from tests.support.cli import json_of
+
+FIXTURES = Path(__file__).with_name("792d756")
+
+# What differs between machines.
+ROUNDING = {"rel": 1e-6, "abs": 1e-7}
+# A saved model's blend may gain a predictor. It starts at no weight, and earns little in a few records.
+SERVED_DRIFT = 0.01
+
+
+def load(name):
+    return json.loads((FIXTURES / f"{name}.json").read_bytes())
+
+
+def names_in(folder):
+    return sorted(path.stem for path in (FIXTURES / folder).glob("*.json"))
+
+
+def replay(folder, messages, *flags):
+    """The predictions and the report."""
+    source, predictions = folder / "messages.jsonl", folder / "predictions.jsonl"
+    source.write_text("".join(json.dumps(message) + "\n" for message in messages))
+    predictions.write_text("")
+    report = json_of("replay", source, "--format", "jsonl", "--predictions", predictions, *flags)
+    return [json.loads(line) for line in predictions.read_bytes().splitlines()], report
+
+
+def probe(folder, snapshot, probes, flags):
+    """One at a time, since a record that waits for its label can end another's wait, which may teach."""
+    return [replay(folder, [record], *flags, "--warm-start", snapshot)[0][0] for record in probes]
+
+
+def assert_holds(now, then, where="result"):
+    """All that was recorded is there, to within rounding. There may be more keys."""
+    if isinstance(then, dict):
+        assert isinstance(now, dict), where
+        for key, value in then.items():
+            assert key in now, f"{where}.{key} is gone"
+            assert_holds(now[key], value, f"{where}.{key}")
+    elif isinstance(then, list):
+        assert len(now) == len(then), where
+        for index, value in enumerate(then):
+            assert_holds(now[index], value, f"{where}[{index}]")
+    else:
+        assert now == (pytest.approx(then, **ROUNDING) if isinstance(then, float) else then), where
+
+
+def assert_report(now, then):
+    """The sharp bound may have been tightened, so long as it is still a bound."""
+    for span, old in ((now, then), (now["recent"], then["recent"])):
+        if old["sharp"]:
+            ceiling = old["sharp"]["ratio"] * (1 + ROUNDING["rel"])
+            assert span["mistakes"] / span["examples"] <= span["sharp"]["ratio"] <= ceiling
+    assert_holds(now, _without(then, "sharp") | {"recent": _without(then["recent"], "sharp")}, "report")
+
+
+def assert_went_on(predictions, report, then):
+    """The Perceptron goes on exactly as it did, and what is served stays within SERVED_DRIFT."""
+    assert_holds(predictions, [_without(each, "probability", "prediction") for each in then["predictions"]])
+    flipped = 0
+    for new, old in zip(predictions, then["predictions"], strict=True):
+        assert new["probability"] == pytest.approx(old["probability"], abs=SERVED_DRIFT)
+        if new["prediction"] != old["prediction"]:
+            assert old["probability"] == pytest.approx(0.5, abs=SERVED_DRIFT)
+            flipped += 1
+    old = then["report"]
+    assert report["log_loss"] == pytest.approx(old["log_loss"], abs=SERVED_DRIFT)
+    assert report["outcomes"] == pytest.approx(old["outcomes"], abs=flipped)
+    for span, old_span in ((report, old), (report["recent"], old["recent"])):
+        assert span["served_mistakes"] == pytest.approx(old_span["served_mistakes"], abs=flipped)
+    served = ("log_loss", "outcomes", "served_mistakes", "served_mistake_ratio")
+    assert_report(report, _without(old, *served) | {"recent": _without(old["recent"], *served)})
+
+
+def ask(model, record):
+    """A KernelPerceptron's answer, in the shape of the daemon's."""
+    return {"prediction": model.predict_one(record), "probability": model.predict_proba_one(record)[True]}
+
+
+def teach(model, examples):
+    """Its answer to each example before it learns it."""
+    answers = []
+    for record, label in examples:
+        answers.append(ask(model, record))
+        model.learn_one(record, label)
+    return answers
+
+
+def _without(mapping, *keys):
+    return {key: value for key, value in mapping.items() if key not in keys}

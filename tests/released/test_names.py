@@ -1,0 +1,39 @@
+"""Every name of the release is still there. There may be more."""
+
+import pkgutil
+
+import pytest
+
+from tests.released import recorded, surface
+
+SIGNATURES = recorded.load("names/python")
+
+
+def gone(listing, now):
+    return sorted(set(recorded.load(f"names/{listing}")) - set(now))
+
+
+def test_flags_and_their_choices():
+    assert gone("flags", surface.flags()) == []
+
+
+def test_rejection_reasons():
+    assert gone("reasons", surface.reasons()) == []
+
+
+def test_keys_of_reports_and_predictions(tmp_path):
+    assert gone("printed", surface.printed_keys(tmp_path)) == []
+
+
+def test_routes_status_keys_metrics_and_headers(group):
+    assert gone("served", surface.served_names(group)) == []
+
+
+@pytest.mark.parametrize("name", SIGNATURES)
+def test_a_python_name_takes_the_calls_that_it_took(name):
+    then, now = SIGNATURES[name], surface.parameters(pkgutil.resolve_name(name))
+    positional = [parameter for parameter in then if parameter[1] == "POSITIONAL_OR_KEYWORD"]
+    assert now[: len(positional)] == positional
+    assert [parameter for parameter in then if parameter not in now] == []
+    added = [parameter for parameter in now if parameter not in then]
+    assert [key for key, kind, default in added if default is None and not kind.startswith("VAR_")] == []
