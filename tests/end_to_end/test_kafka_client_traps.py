@@ -9,13 +9,13 @@ from kafka import KafkaConsumer, TopicPartition
 from kafka.record import _crc32c, util
 
 from perceptrond.errors import Failure
-from perceptrond.kafka.batches import Partition
 from perceptrond.kafka.cluster import Cluster
 from perceptrond.kafka.failures import Interrupted
 from perceptrond.kafka.fetching import Consumer
 from perceptrond.kafka.producing import TransactionalProducer
 from perceptrond.kafka.sender import Sender
 from perceptrond.kafka.timing import TIMING
+from perceptrond.messages.batch import Partition
 from perceptrond.settings import Connection
 from tools.processes import free_port, wait_until
 

@@ -8,15 +8,16 @@ import time
 import pytest
 
 from tests.support.group import until_logged
+from tests.support.moments import (
+    AWAITING_THE_BROKER,
+    BEFORE_THE_OFFSETS,
+    FENCING,
+    LEARNING,
+    READING_A_SNAPSHOT,
+    SENDING_A_SNAPSHOT,
+)
 from tools.processes import wait_until
 from tools.traffic import records
-
-SENDING_A_SNAPSHOT = "topics.state:StateWriter._send"
-BEFORE_THE_OFFSETS = "kafka.producing:TransactionalProducer.commit"
-AWAITING_THE_BROKER = "kafka.producing:TransactionalProducer._await"  # For the offsets, then for the commit.
-READING_A_SNAPSHOT = "topics.state:StateReader._piece"
-FENCING = "kafka.producing:TransactionalProducer.fence"
-LEARNING = "pipeline:Pipeline.process"
 
 
 def assert_as_replayed(group, sent):

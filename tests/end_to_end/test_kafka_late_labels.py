@@ -5,6 +5,7 @@ import signal
 import time
 from collections import Counter
 
+from tests.support.moments import BEFORE_THE_OFFSETS
 from tools import traffic
 from tools.traffic import records
 
@@ -97,7 +98,7 @@ def test_a_backlog_of_ten_waiting_rooms_on_both_topics_loses_no_label_across_kil
     model = ["--label-wait", WAIT, "--ignore", "padding"]
     flags = [*model, "--labels-topic", group.labels, *group.outputs, "--commit-interval", 0.01]
     for _ in range(2):
-        accident = ("kafka.producing:TransactionalProducer.commit", 3, signal.SIGKILL)
+        accident = (BEFORE_THE_OFFSETS, 3, signal.SIGKILL)
         daemon = group.start(*flags, accident=accident, idle_commit=1)
         assert daemon.wait() == -signal.SIGKILL
     group.start(*flags)

@@ -4,6 +4,7 @@ import json
 import signal
 
 from tests.support.group import until_logged
+from tests.support.moments import BEFORE_A_RESTORE
 from tests.support.web import predict
 from tools.processes import wait_until
 from tools.traffic import records
@@ -41,7 +42,7 @@ def test_members_that_join_and_leave_while_one_is_restoring(group):
     with group.trickling(spoil_every=29) as sent:
         first = group.start(*flags).until_ready()
         # Frozen with a model fenced and not yet read, but for less than its session.
-        accident = ("topics.state:StateReader.read_settled", 1, signal.SIGSTOP)
+        accident = (BEFORE_A_RESTORE, 1, signal.SIGSTOP)
         restoring = group.start(*flags, accident=accident, session=120)
         until_logged(restoring, "accident")
         newcomer = group.start(*flags)

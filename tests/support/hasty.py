@@ -1,7 +1,7 @@
 """`python -m tests.support.hasty PLAN COMMAND…`: perceptrond with short timeouts, and maybe an accident.
 
 PLAN is JSON. "timing" overrides timeouts. "accident" is [where, call, signal]: the process sends itself that
-signal just before that call of a function, which is named as in "kafka.producing:Producer.flush".
+signal just before that call of a function, which is one of those in moments.py.
 """
 
 import itertools

@@ -41,19 +41,19 @@ def command(
     with closing(Cluster(connection)) as cluster:
         if not _given("models"):
             group = replace(group, models=count_models(cluster, group.group) or group.models)
-        places = restore(cluster, group, data, model, from_saved_place=resume)
+        offsets_by_model = restore(cluster, group, data, model, from_saved_place=resume)
     restored = [
         {"model": number, "topic": topic, "partition": partition, "offset": offset}
-        for number, offsets in places.items()
+        for number, offsets in offsets_by_model.items()
         for (topic, partition), offset in offsets.items()
     ]
     if as_json:
-        print_json({"group": group.group, "models": list(places), "offsets": restored})
+        print_json({"group": group.group, "models": list(offsets_by_model), "offsets": restored})
         return
-    click.echo(f"Restored model {', '.join(map(str, places))} of the group {group.group}.")
-    for place in restored:
+    click.echo(f"Restored model {', '.join(map(str, offsets_by_model))} of the group {group.group}.")
+    for each in restored:
         click.echo(
-            "Model {model} goes on from offset {offset:,} of {topic}, partition {partition}.".format(**place)
+            "Model {model} goes on from offset {offset:,} of {topic}, partition {partition}.".format(**each)
         )
 
 

@@ -1,49 +1,60 @@
-"""Kafka's record batches, decoded to plain tuples.
+"""Kafka's record batches, decoded to columns.
 
 The library's own decoder builds three objects a record, and costs more than learning from it.
 """
 
-from typing import Any, Final, NamedTuple
+from collections.abc import Iterable, Sequence
+from dataclasses import fields
+from functools import reduce
+from operator import attrgetter, iadd
+from typing import Any
 
 from kafka.record.util import decode_varint
 
 from perceptrond.errors import Failure
-
-
-class Partition(NamedTuple):
-    topic: str
-    number: int
-
+from perceptrond.kafka.patches import records_of
+from perceptrond.messages.batch import Batch, Partition
 
 Headers = list[tuple[str, bytes]]
-# Value, key, time in ms, offset, partition, and the headers, still encoded: only a dead letter needs them.
-Message = tuple[bytes | None, bytes | None, int, int, Partition, bytes | None]
-VALUE: Final = 0
-TIME: Final = 2
-OFFSET: Final = 3
+COLUMNS = len(fields(Batch))
 
 
-def decode(batch: Any, partition: Partition) -> list[Message]:
-    try:
-        if not batch.validate_crc():
-            raise ValueError("its checksum is wrong")
-        if batch.magic < 2:
-            return [(old.value, old.key, old.timestamp or 0, old.offset, partition, None) for old in batch]
-        return _records(batch, partition)
-    except Exception as error:  # Each codec has errors of its own.
-        raise Failure(
-            f"The batch at offset {batch.base_offset} of {partition.topic}, partition {partition.number}, "
-            f"cannot be read: {error}. If a restart meets it again, the broker's copy is damaged: go past it "
-            "with `inspect --save` and `restore --start-from`."
-        ) from None
+def decode(batches: Iterable[Any], partition: Partition, start: int) -> Batch:
+    """The messages from the offset `start` on. A fetch begins with a whole batch, which may be earlier."""
+    cells: list[Any] = []  # A message after another, each in the order of a Batch's columns.
+    for batch in batches:
+        try:
+            if not batch.validate_crc():
+                raise ValueError("its checksum is wrong")
+            if batch.magic >= 2:
+                _add_records(cells, batch, partition, start)
+                continue
+            for old in batch:
+                if old.offset >= start:
+                    cells += old.value, old.offset, old.timestamp or 0, old.key, partition, None
+        except Exception as error:  # Each codec has errors of its own.
+            raise Failure(
+                f"The batch at offset {batch.base_offset} of {partition.topic}, partition "
+                f"{partition.number}, cannot be read: {error}. If a restart meets it again, the broker's "
+                "copy is damaged: go past it with `inspect --save` and `restore --start-from`."
+            ) from None
+    return Batch(*(cells[column::COLUMNS] for column in range(COLUMNS)))
 
 
-def _records(batch: Any, partition: Partition) -> list[Message]:
-    batch._maybe_uncompress()
-    data, at = bytes(batch._buffer), batch._pos
+def joined(runs: Sequence[tuple[Batch, slice]]) -> Batch:
+    columns = ([getattr(batch, field.name)[run] for batch, run in runs] for field in fields(Batch))
+    return Batch(*(reduce(iadd, column, []) for column in columns))
+
+
+def picked(messages: Sequence[tuple[Batch, int]]) -> Batch:
+    columns = (attrgetter(field.name) for field in fields(Batch))
+    return Batch(*([column(batch)[index] for batch, index in messages] for column in columns))
+
+
+def _add_records(cells: list[Any], batch: Any, partition: Partition, start: int) -> None:
+    data, at = records_of(batch), 0
     base_offset, base_time = batch.base_offset, batch.first_timestamp
     append_time = batch.max_timestamp if batch.timestamp_type == batch.LOG_APPEND_TIME else None
-    messages: list[Message] = []
     for _ in range(batch.records_count):
         size, at = decode_varint(data, at)
         end = at + size
@@ -58,13 +69,12 @@ def _records(batch: Any, partition: Partition) -> list[Message]:
         if size >= 0:
             value = data[at : at + size]
             at += size
-        headers = data[at:end] if data[at] else None
-        time = append_time or base_time + time_delta
-        messages.append((value, key, time, base_offset + offset_delta, partition, headers))
+        if (offset := base_offset + offset_delta) >= start:
+            time = append_time or base_time + time_delta
+            cells += value, offset, time, key, partition, data[at:end] if data[at] else None
         at = end
     if at != len(data):
         raise ValueError("its records do not add up to its length")
-    return messages
 
 
 def decode_headers(encoded: bytes | None) -> Headers:

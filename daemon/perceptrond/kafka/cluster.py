@@ -13,10 +13,10 @@ from kafka import KafkaAdminClient, TopicPartition, errors
 from kafka.admin import ConfigResource, ConfigResourceType, OffsetSpec, TransactionState
 
 from perceptrond.errors import UsageError
-from perceptrond.kafka.batches import Partition
 from perceptrond.kafka.clients import open_client
 from perceptrond.kafka.failures import Denied, Interrupted, translated
 from perceptrond.kafka.timing import TIMING
+from perceptrond.messages.batch import Partition
 from perceptrond.settings import Connection
 
 # "end" is the high watermark. "stable" stops before the first open transaction.

@@ -14,6 +14,7 @@ from kafka.coordinator.assignors.cooperative_sticky import CooperativeStickyAssi
 
 from perceptrond.kafka.clients import close_consumer, open_consumer
 from perceptrond.kafka.failures import Interrupted, translated
+from perceptrond.kafka.patches import coordinator_of
 from perceptrond.kafka.timing import TIMING, milliseconds
 from perceptrond.settings import Connection
 
@@ -90,7 +91,7 @@ class Membership:
             close_consumer(self._consumer)
 
     def _poll(self, stop: threading.Event) -> None:
-        coordinator = self._consumer._coordinator
+        coordinator = coordinator_of(self._consumer)
         last_contact = time.monotonic()
         while not (stop.is_set() or self._loop_is_stuck()):
             self._consumer.poll(timeout_ms=1000 if coordinator.need_rejoin() else 200)

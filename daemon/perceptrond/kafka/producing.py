@@ -8,10 +8,12 @@ from typing import Any
 from kafka import KafkaProducer, OffsetAndMetadata, TopicPartition, errors
 
 from perceptrond.errors import Failure
-from perceptrond.kafka.batches import Headers, Partition
+from perceptrond.kafka import patches
+from perceptrond.kafka.batches import Headers
 from perceptrond.kafka.clients import open_client
 from perceptrond.kafka.failures import Interrupted, translate
 from perceptrond.kafka.timing import TIMING, milliseconds
+from perceptrond.messages.batch import Partition
 from perceptrond.settings import Connection
 
 BATCH_BYTES = 256 << 10
@@ -78,11 +80,8 @@ class Producer:
         self._confirm(down_to=0)
 
     def close(self) -> None:
-        """Drop what is unsent. The library's close flushes first, and keeps its thread if that fails."""
-        self._client._closed = True
-        self._client._unregister_cleanup()
-        with contextlib.suppress(OSError, RuntimeError):  # Its thread may close the socket that this wakes.
-            self._client._sender.force_close()
+        """Drop what is unsent."""
+        patches.close_unflushed(self._client)
 
     def _confirm(self, down_to: int) -> None:
         while self._unconfirmed_bytes > down_to:
@@ -99,7 +98,7 @@ class Producer:
             raise self._failure(error, doing) from error
 
     def _failure(self, error: BaseException, doing: str) -> Failure:
-        manager = self._client._transaction_manager
+        manager = patches.transactions_of(self._client)
         return translate((manager and manager.last_error) or error, doing, "Write")
 
 
@@ -127,15 +126,10 @@ class TransactionalProducer(Producer):
 
     def write_markers(self, partitions: Collection[Partition], *, commit: bool) -> None:
         """End whatever this id has left open on the partitions, by a transaction that has no records."""
-        manager = self._client._transaction_manager
+        manager = patches.transactions_of(self._client)
         with self._translated("end an earlier transaction"):
             self._client.begin_transaction()
-            with manager._lock:
-                for partition in partitions:
-                    manager.maybe_add_partition_to_transaction(TopicPartition(*partition))
-                adding = manager._add_partitions_to_transaction_handler()
-                manager._enqueue_request(adding)
-            self._await(adding.result, TIMING.deadline)
+            self._await(patches.add_to_transaction(self._client, partitions), TIMING.deadline)
             self._await(manager.begin_commit() if commit else manager.begin_abort(), TIMING.deadline)
 
     def commit(self, group: str, offsets: Mapping[Partition, int]) -> None:
@@ -144,7 +138,7 @@ class TransactionalProducer(Producer):
         mirrored = {
             TopicPartition(*each): OffsetAndMetadata(offset, "", -1) for each, offset in offsets.items()
         }
-        manager = self._client._transaction_manager
+        manager = patches.transactions_of(self._client)
         with self._translated("commit"):
             if mirrored:
                 # The bare group id: this producer is fenced by its name, and is no member.
@@ -156,10 +150,10 @@ class TransactionalProducer(Producer):
         """Spare readers the wait for the transaction's timeout, if that can be done quickly."""
         if self._open:
             with contextlib.suppress(Failure), self._translated("abort"):
-                self._await(self._client._transaction_manager.begin_abort(), TIMING.retry)
+                self._await(patches.transactions_of(self._client).begin_abort(), TIMING.retry)
 
     def _await(self, result: Any, seconds: float) -> None:
         """The library's own calls wait for ever while the broker is down."""
-        self._client._sender.wakeup()
+        patches.wake(self._client)
         if not result.wait(milliseconds(seconds)):
             raise Interrupted(f"Could not commit: the broker has not answered for {seconds:g} s")

@@ -45,7 +45,7 @@ def restore(
 ) -> dict[int, Offsets]:
     """Returns where each model that was replaced will go on.
 
-    A backup replaces the model that it was taken from, and any other snapshot replaces them all.
+    A backup reoffsets the model that it was taken from, and any other snapshot reoffsets them all.
     """
     pipeline, place = snapshot.load(data)
     if place and group.topic in place.topics and not group.labels_topic:
@@ -70,15 +70,15 @@ def restore(
         layout = find_layout(cluster, group)
     except MissingTopic as missing:
         raise UsageError(f"There is no topic {missing.name}. Create it, or check its name.") from None
-    places = {}
+    offsets = {}
     for model in models:
         if place and from_saved_place:
-            places[model] = resumed_offsets(cluster, group, layout, model, place, Counters())
+            offsets[model] = resumed_offsets(cluster, group, layout, model, place, Counters())
         else:
-            places[model] = first_offsets(cluster, layout.partitions(model), group.start_from)
-        _warn_of_repeats(place, places[model])
-        _replace(cluster, group, layout, snapshot.load(data, model=model), places[model])
-    return places
+            offsets[model] = first_offsets(cluster, layout.partitions(model), group.start_from)
+        _warn_of_repeats(place, offsets[model])
+        _replace(cluster, group, layout, snapshot.load(data, model=model), offsets[model])
+    return offsets
 
 
 def _warn_of_repeats(place: Place | None, offsets: Offsets) -> None:

@@ -5,11 +5,11 @@ import queue
 import threading
 from contextlib import closing
 
-from perceptrond.kafka.batches import Partition
 from perceptrond.kafka.cluster import Cluster
 from perceptrond.kafka.failures import Interrupted
 from perceptrond.kafka.membership import Membership
 from perceptrond.kafka.timing import TIMING
+from perceptrond.messages.batch import Partition
 from perceptrond.pipeline.view import ModelView
 from perceptrond.settings import GroupSettings, ModelSettings
 from perceptrond.snapshots import snapshot

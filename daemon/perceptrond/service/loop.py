@@ -178,7 +178,7 @@ class Loop:
         board.lag = {
             (model, *partition): lag
             for model, owned in self._owned.items()
-            for partition, lag in owned.lanes.lag().items()
+            for partition, lag in owned.reader.lag().items()
         }
         board.broker_up = self._watcher.broker_up
         board.not_ready = self._why_not_ready()

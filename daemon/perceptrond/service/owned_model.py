@@ -2,17 +2,17 @@
 
 import math
 from collections.abc import Callable
-from operator import itemgetter
 
-from perceptrond.kafka.batches import TIME, VALUE, Message
 from perceptrond.kafka.timing import TIMING
 from perceptrond.logs import RejectionLog
+from perceptrond.messages.batch import Batch
 from perceptrond.pipeline.pipeline import Pipeline
 from perceptrond.pipeline.view import ModelView
 from perceptrond.snapshots.snapshot import checkpoint
 from perceptrond.threads import spawn
 from perceptrond.topics.layout import Layout
 from perceptrond.topics.offsets import Offsets
+from perceptrond.topics.outputs import origin_of
 from perceptrond.topics.reader import Reader
 from perceptrond.topics.transactions import Writer
 from perceptrond.web.published import PUBLISH_SECONDS
@@ -27,13 +27,13 @@ class OwnedModel:
         self,
         pipeline: Pipeline,
         layout: Layout,
-        lanes: Reader,
+        reader: Reader,
         writer: Writer,
         commit_interval: float,
         clock: Callable[[], float],
     ) -> None:
         self.layout = layout
-        self.lanes = lanes
+        self.reader = reader
         self.writer = writer
         self.leaving = False
         self.silent_since: float | None = None  # When the broker stopped answering fetches.
@@ -50,16 +50,16 @@ class OwnedModel:
     def learn(self) -> bool:
         """Learn one batch of what has been fetched. Returns whether there was any."""
         try:
-            messages = self.lanes.take(self._batch_size)
-            if messages:
-                self._process(messages)
+            batch = self.reader.take(self._batch_size)
+            if batch:
+                self._process(batch)
         except BaseException:
             self.abandon()  # The place has moved past records that the model may not hold.
             raise
-        return bool(messages)
+        return bool(batch)
 
     def fetch(self, seconds: float) -> None:
-        if self.lanes.poll(seconds):
+        if self.reader.poll(seconds):
             self.silent_since = None
         elif self.silent_since is None:
             self.silent_since = self._clock()
@@ -68,7 +68,7 @@ class OwnedModel:
         waited = self._clock() - self._committed_at
         if waited < self._commit_interval or self.writer.committing:
             return
-        if waited >= TIMING.idle_commit or self.lanes.positions() != self._committed:
+        if waited >= TIMING.idle_commit or self.reader.positions() != self._committed:
             self._commit()
 
     def view_if_due(self) -> ModelView | None:
@@ -81,7 +81,7 @@ class OwnedModel:
     def release(self) -> None:
         """Stop learning, and commit. It is over when the writer has ended."""
         if not self.leaving:
-            if self.lanes.positions() != self._committed:
+            if self.reader.positions() != self._committed:
                 self._commit()
             self.writer.finish()
             self._leave()
@@ -94,23 +94,21 @@ class OwnedModel:
     def _leave(self) -> None:
         if not self.leaving:
             self.leaving = True
-            spawn("close", self.lanes.close)
+            spawn("close", self.reader.close)
 
-    def _process(self, messages: list[Message]) -> None:
+    def _process(self, batch: Batch) -> None:
         began = self._clock()
-        times = list(map(itemgetter(TIME), messages)) if self._pipeline.settings.label_wait else None
-        processed = self._pipeline.process(list(map(itemgetter(VALUE), messages)), times)
+        processed = self._pipeline.process(batch.payloads, batch.times)
         self._unpublished = True
-        self.writer.send(messages, processed)
+        self.writer.send(batch, processed)
         for index, rejection in processed.rejections:
-            _, _, _, offset, (topic, partition), _ = messages[index]
-            self._rejections.note(rejection, topic=topic, partition=partition, offset=offset)
+            self._rejections.note(rejection, **origin_of(batch, index))
         took = self._clock() - began
         if took > BATCH_SECONDS:
-            self._batch_size = max(1, len(messages) // 2)
-        elif took < BATCH_SECONDS / 2 and len(messages) == self._batch_size:
+            self._batch_size = max(1, len(batch) // 2)
+        elif took < BATCH_SECONDS / 2 and len(batch) == self._batch_size:
             self._batch_size = min(LARGEST_BATCH, 2 * self._batch_size)
 
     def _commit(self) -> None:
-        self._committed, self._committed_at = self.lanes.positions(), self._clock()
+        self._committed, self._committed_at = self.reader.positions(), self._clock()
         self.writer.commit(checkpoint(self._pipeline, self.layout.place(self._committed)), self._committed)

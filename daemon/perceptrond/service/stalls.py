@@ -3,10 +3,10 @@
 import logging
 from collections.abc import Callable
 
-from perceptrond.kafka.batches import Partition
 from perceptrond.kafka.cluster import Cluster
 from perceptrond.kafka.failures import Interrupted
 from perceptrond.kafka.timing import TIMING
+from perceptrond.messages.batch import Partition
 from perceptrond.settings import GroupSettings
 from perceptrond.topics.layout import output_topics
 

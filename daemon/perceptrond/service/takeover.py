@@ -6,11 +6,11 @@ from collections.abc import Callable
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
 
-from perceptrond.kafka.batches import Partition
 from perceptrond.kafka.cluster import Cluster
 from perceptrond.kafka.failures import Interrupted
 from perceptrond.kafka.fetching import Consumer
 from perceptrond.kafka.timing import TIMING
+from perceptrond.messages.batch import Partition
 from perceptrond.pipeline.counters import Counters
 from perceptrond.pipeline.pipeline import Pipeline
 from perceptrond.service.owned_model import OwnedModel
@@ -54,13 +54,13 @@ class Takeover:
             wait = FETCH_WAIT if len(offsets) > 1 else LONE_FETCH_WAIT
             consumer = Consumer(self.cluster.connection, input_topics(self.group), wait=wait)
             on_failure.callback(consumer.close)
-            lanes = Reader(consumer, offsets, by_time=self.settings.label_wait > 0)
+            input_reader = Reader(consumer, offsets, by_time=self.settings.label_wait > 0)
             on_failure.pop_all()
         how = "restored" if stored else "warm-started" if self.warm_start else "started"
-        places = " ".join(f"{topic}:{number}@{offset}" for (topic, number), offset in offsets.items())
-        log.info("%s a model", how, extra={"model": model, "offsets": places})
+        where = " ".join(f"{topic}:{number}@{offset}" for (topic, number), offset in offsets.items())
+        log.info("%s a model", how, extra={"model": model, "offsets": where})
         return OwnedModel(
-            pipeline, layout, lanes, Writer(transactions), self.group.commit_interval, self.clock
+            pipeline, layout, input_reader, Writer(transactions), self.group.commit_interval, self.clock
         )
 
     def _confirm(self, model: int) -> None:

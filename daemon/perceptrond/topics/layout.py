@@ -5,9 +5,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from perceptrond.errors import UsageError
-from perceptrond.kafka.batches import Partition
 from perceptrond.kafka.cluster import Cluster, Topic
 from perceptrond.kafka.failures import Interrupted
+from perceptrond.messages.batch import Partition
 from perceptrond.settings import GroupSettings
 from perceptrond.snapshots.snapshot import Place, TopicPlace
 

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from datetime import datetime
 
 from perceptrond.errors import UsageError
-from perceptrond.kafka.batches import Partition
 from perceptrond.kafka.cluster import Cluster
 from perceptrond.kafka.failures import Interrupted
+from perceptrond.messages.batch import Partition
 from perceptrond.pipeline.counters import Counters
 from perceptrond.settings import GroupSettings
 from perceptrond.snapshots.snapshot import Place

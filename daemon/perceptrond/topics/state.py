@@ -10,18 +10,20 @@ A commit writes its pieces in chunks, under keys that later commits use again, a
 
 import time
 import zlib
+from bisect import bisect_left
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import msgspec
 
 from perceptrond.errors import UsageError
-from perceptrond.kafka.batches import OFFSET, Message, Partition, decode
+from perceptrond.kafka.batches import decode
 from perceptrond.kafka.cluster import Cluster
 from perceptrond.kafka.failures import Interrupted
 from perceptrond.kafka.fetching import Consumer
 from perceptrond.kafka.producing import FRAMING_BYTES, TransactionalProducer
 from perceptrond.kafka.timing import TIMING
+from perceptrond.messages.batch import Partition
 from perceptrond.snapshots.snapshot import Checkpoint
 
 FORMAT = 1
@@ -166,7 +168,7 @@ class StateReader:
         while stop > kept.start:
             start = max(kept.start, stop - window)
             manifests = []
-            for value, key, *_ in self._scan(partition, start, stop):
+            for key, value in self._scan(partition, start, stop):
                 used = True
                 if key == MANIFEST_KEY:
                     manifests.append(value)
@@ -180,7 +182,7 @@ class StateReader:
     def _piece(self, partition: Partition, kept: range, name: str, extent: Extent) -> bytes:
         chunks: list[bytes] = []
         if extent.offset in kept:
-            for value, key, *_ in self._scan(partition, extent.offset, kept.stop):
+            for key, value in self._scan(partition, extent.offset, kept.stop):
                 if key != _key(name, len(chunks)) or value is None:
                     break
                 chunks.append(value)
@@ -193,7 +195,7 @@ class StateReader:
             raise Damaged(f"it is corrupt: {name} does not match its checksum")
         return data
 
-    def _scan(self, partition: Partition, start: int, stop: int) -> Iterator[Message]:
+    def _scan(self, partition: Partition, start: int, stop: int) -> Iterator[tuple[bytes | None, Any]]:
         self._consumer.read_from({partition: start})
         position, deadline = start, time.monotonic() + TIMING.deadline
         # Transaction markers take offsets too, so it is the position that reaches the end, and no record.
@@ -201,8 +203,8 @@ class StateReader:
             if time.monotonic() > deadline:
                 raise Interrupted(f"Could not read {self._topic}: the broker has stopped answering")
             for fetch in self._consumer.poll(TIMING.retry):
-                for batch in fetch.batches:
-                    yield from (each for each in decode(batch, partition) if position <= each[OFFSET] < stop)
+                batch = decode(fetch.batches, partition, position)
+                yield from zip(batch.keys[: bisect_left(batch.positions, stop)], batch.payloads, strict=False)
                 if fetch.next_offset > position:
                     position, deadline = fetch.next_offset, time.monotonic() + TIMING.deadline
 

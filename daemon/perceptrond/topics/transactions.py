@@ -2,13 +2,13 @@
 
 import queue
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import partial
 
-from perceptrond.kafka.batches import Message, Partition
 from perceptrond.kafka.cluster import Cluster
 from perceptrond.kafka.failures import Interrupted
 from perceptrond.kafka.producing import TransactionalProducer
+from perceptrond.messages.batch import Batch, Partition
 from perceptrond.pipeline.pipeline import Processed
 from perceptrond.settings import GroupSettings
 from perceptrond.snapshots.snapshot import Checkpoint
@@ -94,9 +94,9 @@ class Writer:
     def behind(self) -> bool:
         return self._jobs.qsize() >= MAX_BACKLOG
 
-    def send(self, messages: Sequence[Message], processed: Processed) -> None:
+    def send(self, batch: Batch, processed: Processed) -> None:
         if self._transactions.outputs.has_any(processed):
-            self._jobs.put(partial(self._transactions.outputs.send, messages, processed))
+            self._jobs.put(partial(self._transactions.outputs.send, batch, processed))
 
     def commit(self, checkpoint: Checkpoint, offsets: Offsets) -> None:
         self._commits_asked += 1

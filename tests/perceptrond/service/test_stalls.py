@@ -1,7 +1,7 @@
 from types import SimpleNamespace
 
-from perceptrond.kafka.batches import Partition
 from perceptrond.kafka.failures import Interrupted
+from perceptrond.messages.batch import Partition
 from perceptrond.service.stalls import Stalls
 
 SCORES = Partition("scores", 0)

@@ -4,8 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from kafka.record import MemoryRecordsBuilder
 
-from perceptrond.kafka.batches import OFFSET, TIME, Partition
-from perceptrond.kafka.fetching import Fetch
+from perceptrond.kafka.patches import Fetch
+from perceptrond.messages.batch import Partition
 from perceptrond.topics.reader import Reader
 
 
@@ -42,15 +42,15 @@ class Logs:
 
 def read_with_restarts(logs, random, by_time):
     offsets, taken = dict.fromkeys(logs, 0), []
-    lanes = Reader(Logs(logs, random), offsets, by_time=by_time)
+    reader = Reader(Logs(logs, random), offsets, by_time=by_time)
     while len(taken) < sum(map(len, logs.values())):
         if random.random() < 0.05:
-            lanes = Reader(Logs(logs, random), lanes.positions(), by_time=by_time)
-        if batch := lanes.take(random.randint(1, 5)):
-            taken += batch
+            reader = Reader(Logs(logs, random), reader.positions(), by_time=by_time)
+        if batch := reader.take(random.randint(1, 5)):
+            taken += zip(batch.times, batch.partitions, batch.positions, strict=True)
         else:
-            lanes.poll(0)
-    assert lanes.positions() == {partition: len(log) for partition, log in logs.items()}
+            reader.poll(0)
+    assert reader.positions() == {partition: len(log) for partition, log in logs.items()}
     return taken
 
 
@@ -64,11 +64,11 @@ RANDOM = st.randoms(use_true_random=True)
 def test_each_record_is_taken_once_and_in_its_partitions_order(logs, random, by_time):
     taken = read_with_restarts(logs, random, by_time)
     for partition, log in logs.items():
-        assert [message[OFFSET] for message in taken if message[4] == partition] == list(range(len(log)))
+        assert [offset for _, source, offset in taken if source == partition] == list(range(len(log)))
 
 
 @given(LOGS, RANDOM)
 def test_by_time_the_earliest_goes_first_and_a_tie_goes_to_the_first_partition(logs, random):
     logs = {partition: sorted(log) for partition, log in logs.items()}
-    order = [(message[TIME], message[4]) for message in read_with_restarts(logs, random, by_time=True)]
+    order = read_with_restarts(logs, random, by_time=True)
     assert order == sorted(order)

@@ -1,0 +1,155 @@
+"""Every use of kafka-python's private names. Read this file against each new version of the library."""
+
+import contextlib
+from collections.abc import Collection, Iterator
+from typing import Any, NamedTuple
+
+from kafka import TopicPartition, errors
+from kafka.consumer.fetcher import Fetcher
+from kafka.net.compat import KafkaNetClient
+from kafka.net.manager import KafkaConnectionManager
+from kafka.net.selector import NetworkSelector
+
+from perceptrond.messages.batch import Partition
+
+
+class _Connections(KafkaConnectionManager):
+    """Gives up once every broker has failed, and with the cause. The original retries, and hides it."""
+
+    def __init__(self, net: Any, **config: Any) -> None:
+        super().__init__(net, **config)
+        self._failures: dict[str, BaseException] = {}
+
+    def get_connection(self, node_id: Any, *args: Any, **kwargs: Any) -> Any:
+        if self.bootstrapped or not self.cluster.is_bootstrap(node_id):
+            return super().get_connection(node_id, *args, **kwargs)
+        if len(self._failures) == len(self.cluster.bootstrap_brokers()):
+            raise NoBroker(*self._failures.values())
+        connection = super().get_connection(node_id, *args, **kwargs)
+        connection.close_future.add_errback(self._failures.setdefault, node_id)
+        return connection
+
+    async def _build_transport(self, *args: Any, **kwargs: Any) -> Any:
+        """The original drops an answer that arrives with the hang-up, as "wrong password" does."""
+        transport = await super()._build_transport(*args, **kwargs)
+        receive = transport._sock_recv
+
+        def data_first() -> tuple[bytes, Exception | None]:
+            data, error = receive()
+            return data, None if data else error  # The next read meets the hang-up again.
+
+        transport._sock_recv = data_first
+        return transport
+
+
+class _Network(KafkaNetClient):
+    def await_ready(self, node_id: Any, timeout_ms: int = 30_000) -> bool:
+        """When the original raises, the producer forgets the commit that it was about to send."""
+        try:
+            return super().await_ready(node_id, timeout_ms)
+        except errors.KafkaConnectionError:
+            self.poll(timeout_ms=50)
+            return False
+
+
+class NoBroker(Exception):
+    """Its arguments are each broker's error."""
+
+
+def new_network(topics: Collection[str], create: bool, settings: dict[str, Any]) -> Any:
+    net = NetworkSelector(**settings)
+    manager = _Connections(net, **settings)
+    # The library accepts allow_auto_create_topics, but does not pass it on.
+    manager.cluster.config["allow_auto_create_topics"] = create
+    manager.cluster._topics = set(topics)
+    return _Network(net, manager)
+
+
+class Fetch(NamedTuple):
+    """The broker's answer for one partition. An idle partition answers too, with no batches."""
+
+    partition: Partition
+    offset: int  # What was asked for. The first batch may begin earlier.
+    batches: list[Any]  # For batches.decode.
+    next_offset: int
+    stable_offset: int
+    high_watermark: int
+
+
+class _WholeAnswer(Fetcher.PartitionRecords):  # type: ignore[misc,unused-ignore]
+    answer: Any
+    next_fetch_offset: int
+
+    def _unpack_records(self, partition: Any, records: Any, *_: Any) -> Iterator[Fetch]:
+        batches = []
+        for batch in records:
+            if batch.magic < 2:
+                following = int.from_bytes(batch._buffer[:8], signed=True) + 1  # Its last record's offset.
+                batches.append(batch)
+            else:
+                following, self.leader_epoch = batch.next_offset, batch.leader_epoch
+                if self._is_committed_data(batch):
+                    batches.append(batch)
+            self.next_fetch_offset = max(self.next_fetch_offset, following)
+        self.drain()  # Lets the next fetch leave now, while this one is learned.
+        ends = self.answer.last_stable_offset, self.answer.high_watermark
+        yield Fetch(Partition(*partition), self.fetch_offset, batches, self.next_fetch_offset, *ends)
+
+    def _is_committed_data(self, batch: Any) -> bool:
+        self._consume_aborted_transactions_up_to(batch.last_offset)
+        if not batch.is_control_batch:
+            return not self._is_batch_aborted(batch)
+        # Compaction leaves empty control batches, on which the library raises.
+        if batch.records_count and self._contains_abort_marker(batch):
+            self.aborted_producer_ids.discard(batch.producer_id)
+        return False
+
+
+class _WholeFetcher(Fetcher):
+    PartitionRecords = _WholeAnswer
+
+    def _parse_fetched_data(self, completed: Any) -> Any:
+        parsed = super()._parse_fetched_data(completed)
+        if parsed is not None:
+            parsed.answer = completed.partition_data
+        return parsed
+
+
+def fetch_whole_answers(consumer: Any) -> None:
+    consumer._fetcher.__class__ = _WholeFetcher
+
+
+def records_of(batch: Any) -> bytes:
+    batch._maybe_uncompress()
+    return bytes(batch._buffer[batch._pos :])
+
+
+def coordinator_of(consumer: Any) -> Any:
+    return consumer._coordinator
+
+
+def transactions_of(producer: Any) -> Any:
+    return producer._transaction_manager
+
+
+def add_to_transaction(producer: Any, partitions: Collection[Partition]) -> Any:
+    """Returns the result to wait for."""
+    manager = producer._transaction_manager
+    with manager._lock:
+        for partition in partitions:
+            manager.maybe_add_partition_to_transaction(TopicPartition(*partition))
+        adding = manager._add_partitions_to_transaction_handler()
+        manager._enqueue_request(adding)
+    return adding.result
+
+
+def wake(producer: Any) -> None:
+    producer._sender.wakeup()
+
+
+def close_unflushed(producer: Any) -> None:
+    """The library's close flushes first, and keeps its thread if that fails."""
+    producer._closed = True
+    producer._unregister_cleanup()
+    with contextlib.suppress(OSError, RuntimeError):  # Its thread may close the socket that this wakes.
+        producer._sender.force_close()
