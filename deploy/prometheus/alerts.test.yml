@@ -51,6 +51,17 @@ tests:
         eval_time: 11m
         exp_samples: [{labels: '{alertname="PerceptrondUnowned", model="0"}', value: 1}]
 
+  - name: registry down (1 waits briefly)
+    interval: 1m
+    input_series:
+      - *up
+      - {series: 'perceptrond_schema_registry_waiting{job="p", model="0"}', values: 1x10}
+      - {series: 'perceptrond_schema_registry_waiting{job="p", model="1"}', values: 0x5 1x4}
+    promql_expr_test:
+      - expr: *firing
+        eval_time: 8m
+        exp_samples: [{labels: '{alertname="PerceptrondRegistryDown", model="0"}', value: 1}]
+
   - name: stuck (1 is idle, 2 is catching up, 3's loop has stopped)
     interval: 1m
     input_series:

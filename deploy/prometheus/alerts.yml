@@ -29,6 +29,14 @@ groups:
           summary: Kafka answers, but no process is learning the model.
           runbook: docs/alerts.md#perceptrondunowned
 
+      - alert: PerceptrondRegistryDown
+        expr: max by (job, model) (perceptrond_schema_registry_waiting) == 1
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: The model waits for the schema registry.
+          runbook: docs/alerts.md#perceptrondregistrydown
+
       # A loop that has stopped no longer updates its lag, hence the second half.
       - alert: PerceptrondStuck
         expr: |

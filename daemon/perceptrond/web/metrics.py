@@ -47,6 +47,7 @@ HELP = {
     "waiting_records": "Records that wait for a late label.",
     "consumer_lag_records": "Offsets between the model's position and the partition's end.",
     "last_commit_timestamp_seconds": "Unix time of the last commit, or before one, of the takeover.",
+    "schema_registry_waiting": "1 while the model waits for the schema registry, else 0.",
     "broker_up": "1 if the broker answered the last probe, else 0.",
     "ready": "1 while /readyz answers 200, else 0.",
     "last_turn_age_seconds": "Time since the loop last turned.",
@@ -98,6 +99,7 @@ class _BoardCollector(Collector):
         for model, view in owned.items():
             labels = {"model": str(model)}
             yield from _reported(view.report(), labels)
+            yield Sample("schema_registry_waiting", model in board.awaiting_registry, labels)
             if model in last_commit:
                 yield Sample("last_commit_timestamp_seconds", last_commit[model], labels)
         for (model, topic, partition), records in lag.items():

@@ -1,7 +1,9 @@
 """POST /predict: answers from a published copy of the model, so it neither changes nor delays learning."""
 
 import asyncio
+from collections.abc import Callable
 from concurrent.futures import Executor
+from functools import partial
 from typing import Any
 
 from aiohttp import web
@@ -31,12 +33,28 @@ class _Together:
         self.answers: list[dict[str, Any] | Rejection] = []
 
 
-class Predictor:
-    def __init__(self, board: Board, worker: Executor) -> None:
-        self._board = board
+class _Lane:
+    """A thread and its queue. It works on one body at a time, which bounds its memory."""
+
+    def __init__(self, worker: Executor) -> None:
         self._worker = worker
+        self.queued = 0
+
+    async def run(self, work: Callable[[], web.Response]) -> web.Response:
+        if self.queued >= MAX_QUEUED:
+            raise _busy()
+        self.queued += 1
+        try:
+            return await asyncio.get_running_loop().run_in_executor(self._worker, work)
+        finally:
+            self.queued -= 1
+
+
+class Predictor:
+    def __init__(self, board: Board, for_records: Executor, for_lists: Executor) -> None:
+        self._board = board
+        self._records, self._lists = _Lane(for_records), _Lane(for_lists)
         self._held_bytes = 0
-        self._queued = 0
         self._together: _Together | None = None
 
     async def answer(self, request: web.Request, model: int) -> web.Response:
@@ -54,13 +72,8 @@ class Predictor:
                 return _response([answer], many=False)
         else:
             await asyncio.sleep(0)  # Or a client that pipelines its requests could keep the event loop.
-        if self._queued >= MAX_QUEUED:
-            raise _busy()
-        self._queued += 1
-        try:
-            return await asyncio.get_running_loop().run_in_executor(self._worker, _predict, view, body)
-        finally:
-            self._queued -= 1
+        is_long_list = len(body) > SMALL_BODY_BYTES and not body.lstrip().startswith(b"{")
+        return await (self._lists if is_long_list else self._records).run(partial(_predict, view, body))
 
     async def _on_the_spot(self, view: ModelView, body: bytes) -> dict[str, Any] | Rejection | None:
         if self._together is None or self._together.view is not view:
@@ -69,8 +82,8 @@ class Predictor:
         together.bodies.append(body)
         await asyncio.sleep(0)  # For others to join.
         self._together = None
-        # A view scores for one thread at a time, and the event loop must never wait for the worker.
-        if not together.answers and not self._queued:
+        # A view scores for one thread at a time, and the event loop must never wait for a worker.
+        if not together.answers and not (self._records.queued or self._lists.queued):
             together.answers = view.predict(together.bodies)
         return together.answers[place] if together.answers else None
 
@@ -78,7 +91,7 @@ class Predictor:
         view = self._board.view(model)
         if view is None:
             why = self._board.not_ready or "its owner has not committed it"
-            raise Refusal(503, f"Model {model} is not here yet: {why}. Try again shortly.")
+            raise Refusal(503, f"Model {model} is not here yet: {why.rstrip('.')}. Try again shortly.")
         return view
 
     async def _receive(self, request: web.Request, body: bytearray) -> None:

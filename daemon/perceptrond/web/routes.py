@@ -15,6 +15,7 @@ from perceptrond.web.access import Access
 from perceptrond.web.connections import note_request_in_hand
 from perceptrond.web.predict import Predictor
 from perceptrond.web.published import Board
+from perceptrond.web.query import model_asked, whole_number
 from perceptrond.web.refusal import Refusal, json_response
 from perceptrond.web.status import Status
 
@@ -33,6 +34,7 @@ def application(board: Board, access: Access) -> web.Application:
             web.get("/metrics", routes.metrics),
             web.get("/healthz", routes.healthz),
             web.get("/readyz", routes.readyz),
+            web.get("/readyz/predict", routes.readyz_predict),
             web.post("/predict", routes.predict),
         ]
     )
@@ -52,13 +54,19 @@ async def _answer(request: web.Request, handler: Handler) -> web.StreamResponse:
     return response
 
 
+def _readiness(why_not: str | None) -> web.Response:
+    return web.Response(text="ready\n") if why_not is None else web.Response(status=503, text=f"{why_not}\n")
+
+
 class _Routes:
     def __init__(self, board: Board, access: Access) -> None:
         self._board = board
         self._access = access
         # A queue each, so that no kind of request waits behind another.
-        self._workers = {kind: ThreadPoolExecutor(1, kind) for kind in ("metrics", "status", "predict")}
-        self._predictor = Predictor(board, self._workers["predict"])
+        kinds = ("metrics", "status", "records", "lists")
+        self._workers = {kind: ThreadPoolExecutor(1, kind) for kind in kinds}
+        self._predictor = Predictor(board, self._workers["records"], self._workers["lists"])
+        self._can_predict = False
         self._predict_counters = metrics.PredictCounters()
         self._registry = metrics.registry(board, self._predict_counters)
         self._status = Status(board)
@@ -70,7 +78,7 @@ class _Routes:
 
     async def status(self, request: web.Request) -> web.Response:
         self._access.check_host(request)
-        model = _whole_number(request.query.get("curves", ""))
+        model = whole_number(request.query.get("curves", ""))
         return await self._on("status", lambda: json_response(self._status.document(model)))
 
     async def metrics(self, request: web.Request) -> web.Response:
@@ -84,16 +92,22 @@ class _Routes:
         return web.Response(status=503, text=f"the loop has not turned for {seconds:.0f} seconds\n")
 
     async def readyz(self, request: web.Request) -> web.Response:
-        reason = self._board.not_ready
-        return (
-            web.Response(text="ready\n") if reason is None else web.Response(status=503, text=f"{reason}\n")
-        )
+        return _readiness(self._board.not_ready)
+
+    async def readyz_predict(self, request: web.Request) -> web.Response:
+        board = self._board
+        here = len(board.owned | board.followed)
+        # A process that is still reading its other models would refuse requests that its peers can answer.
+        loading = here < len(board.counters) and board.not_ready is not None and board.broker_up is not False
+        self._can_predict = here > 0 and (self._can_predict or not loading)
+        why = board.not_ready or "no owner has committed one"
+        return _readiness(None if self._can_predict else f"no model to answer from yet: {why}")
 
     async def predict(self, request: web.Request) -> web.Response:
         started = time.perf_counter()
         try:
             self._access.check_predict(request)
-            response = await self._predictor.answer(request, self._model(request))
+            response = await self._predictor.answer(request, model_asked(request, self._board))
         except Refusal as refusal:
             response = refusal.response()
         self._predict_counters.requests[response.status] += 1
@@ -115,13 +129,3 @@ class _Routes:
 
     async def _on(self, worker: str, work: Callable[[], T]) -> T:
         return await asyncio.get_running_loop().run_in_executor(self._workers[worker], work)
-
-    def _model(self, request: web.Request) -> int:
-        model, models = _whole_number(request.query.get("model", "0")), len(self._board.counters)
-        if model is None or model >= models:
-            raise Refusal(400, f"There is no such model. Use ?model=N, with N from 0 to {models - 1}.")
-        return model
-
-
-def _whole_number(text: str) -> int | None:
-    return int(text) if text.isdecimal() and len(text) < 10 else None

@@ -110,6 +110,25 @@ def test_large_bodies_share_a_limit_and_give_their_part_back(url, connect, monke
     wait_until(lambda: call(url, "/predict", large, JSON).status == 200, "room again")
 
 
+def test_long_lists_hold_up_no_single_record_even_when_their_queue_is_full(url, monkeypatch):
+    finish, real = threading.Event(), predict_route._predict
+
+    def slow_for_lists(view, body, *rest):
+        assert not body.startswith(b"[") or finish.wait(60)
+        return real(view, body, *rest)
+
+    monkeypatch.setattr(predict_route, "_predict", slow_for_lists)
+    monkeypatch.setattr(predict_route, "MAX_QUEUED", 4)
+    with ThreadPoolExecutor(5) as pool:
+        lists = [pool.submit(predict, url, [{"a": 1}] * 1000) for _ in range(5)]
+        assert next(as_completed(lists, 30)).result().status == 503
+        for record in ({"a": 1}, {"a": 1, "note": "long " * 2000}):
+            assert predict(url, record).status == 200
+        assert sum(each.done() for each in lists) == 1
+        finish.set()
+        assert sorted(each.result().status for each in lists) == [200] * 4 + [503]
+
+
 def test_while_the_model_is_busy_only_predictions_wait_and_only_so_many(url, monkeypatch):
     started, finish = hold_up(monkeypatch, ModelView, "predict")
     monkeypatch.setattr(predict_route, "MAX_QUEUED", 2)

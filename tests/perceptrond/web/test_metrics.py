@@ -19,6 +19,7 @@ def scraped():
     report = own(board, [*halfspace(3000), b"{", {"a": 1, "label": "maybe"}], budget=32).report()
     vars(board.counters[0]).update(failed_commits=2, data_losses=3, lost_records=40)
     board.broker_up = True
+    board.awaiting_registry = {0: "The schema registry does not answer"}
     board.lag = {(0, "events", 3): 17}
     board.last_commit = {0: 1_700_000_000.5}
     with serving(board) as url:
@@ -50,6 +51,7 @@ def expected_from(report):
         "theorem10_applies{model=0}": 0,
         "consumer_lag_records{model=0,partition=3,topic=events}": 17,
         "last_commit_timestamp_seconds{model=0}": 1_700_000_000.5,
+        "schema_registry_waiting{model=0}": 1,
         "broker_up": 1,
         "ready": 1,
         "last_turn_age_seconds": 0,

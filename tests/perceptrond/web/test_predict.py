@@ -1,9 +1,11 @@
 import asyncio
 import gzip
 import json
+from urllib.parse import quote
 
 import pytest
 
+from perceptrond.kafka.partitioner import partition_of
 from perceptrond.pipeline.pipeline import Pipeline
 from perceptrond.settings import ModelSettings
 from perceptrond.snapshots.snapshot import dump
@@ -45,7 +47,7 @@ def test_records_that_arrive_together_share_a_call_and_each_gets_its_own_answer(
     monkeypatch.setattr(one, "predict", lambda records: calls.append(len(records)) or score(records))
 
     async def together():
-        predictor = Predictor(Board(), None)
+        predictor = Predictor(Board(), None, None)
         return await asyncio.gather(*(predictor._score(*each) for each in asked), return_exceptions=True)
 
     answers = asyncio.run(together())
@@ -141,3 +143,25 @@ def test_any_model_answers_owned_or_followed():
         for model in ("3", "-1", "one", "", "9" * 5000):
             wrong = predict(url, POSITIVE, f"?model={model}")
             assert (wrong.status, "from 0 to 2" in wrong.text) == (400, True)
+
+
+def test_a_key_picks_the_model_that_kafkas_partitioner_feeds():
+    # The hashes are those that Java's client gives.
+    hashes = {b"21": -973932308, b"foobar": -790332482, b"a-little-bit-long-string": -985981536}
+    board = Board(4)
+    for model in range(4):
+        own(board, [], model=model)
+    with serving(board) as url:
+        assert predict(url, {}, "?key=21").status == 503
+        for board.partitions in (4, 7, 30):
+            for key, hashed in hashes.items():
+                expected = (hashed & 0x7FFFFFFF) % board.partitions % 4
+                assert predict(url, {}, f"?key={quote(key)}").json["model"] == expected
+            for key in (b"", "Zoë & co+".encode(), *(bytes([0, 0, 0, n]) for n in range(250, 256))):
+                expected = partition_of(key, board.partitions) % 4
+                assert predict(url, {}, f"?key={quote(key)}").json["model"] == expected
+        assert [predict(url, {}, query).status for query in ("?key=a&model=1", "?key=a&key=b")] == [400, 400]
+
+
+def test_with_one_model_any_key_will_do(url):
+    assert predict(url, POSITIVE, "?key=anything").json == predict(url, POSITIVE).json

@@ -35,6 +35,24 @@ def test_readiness_gives_its_reason_and_a_standby_is_ready():
         assert call(url, "/readyz").status == 200
 
 
+def test_it_is_ready_to_predict_while_it_has_a_model_whatever_the_broker_does():
+    board = Board(2)
+    with serving(board) as url:
+        empty = call(url, "/readyz/predict")
+        assert (empty.status, empty.text) == (503, "no model to answer from yet: starting\n")
+        board.not_ready = None
+        assert call(url, "/readyz/predict").status == 503
+
+        own(board, halfspace(50))
+        board.not_ready, board.broker_up = "reading the other processes' models", True
+        assert call(url, "/readyz/predict").status == 503
+        board.not_ready = None  # Model 1 has never been committed, so no peer has it either.
+        assert call(url, "/readyz/predict").status == 200
+
+        for board.not_ready, board.broker_up in (("Waiting for the broker", False), ("restoring", True)):
+            assert [call(url, path).status for path in ("/readyz", "/readyz/predict")] == [503, 200]
+
+
 def test_any_other_path_is_not_found():
     with serving(Board()) as url:
         for path in ("/favicon.ico", "/page.js", "/metrics/", "/../pyproject.toml", "/index.html"):
