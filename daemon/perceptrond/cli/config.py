@@ -1,6 +1,7 @@
 """Where a setting comes from: its flag, else the environment, else the TOML file, else its default."""
 
 import difflib
+import json
 import os
 import re
 import tomllib
@@ -87,9 +88,7 @@ def _read_toml(path: Path) -> dict[str, Any]:
     if len(content) > MAX_CONFIG_BYTES:
         raise UsageError(f"{path} is over the limit of 1 MiB for settings. Is it the right file?")
     try:
-        # Notepad and PowerShell write byte-order marks, which tomllib does not expect.
-        text = content.decode("utf-16" if content[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
-        return tomllib.loads(text)
+        return tomllib.loads(content.decode(json.detect_encoding(content)))  # Notepad writes marks.
     except UnicodeDecodeError:
         raise UsageError(f"{path} is not UTF-8, which TOML requires. Save it as UTF-8.") from None
     except (ValueError, RecursionError) as error:

@@ -13,8 +13,8 @@ from mistakebound.encoding.values import flatten
 from mistakebound.rejection import Reason, Rejection
 from perceptrond.errors import UsageError
 from perceptrond.files import Source
-from perceptrond.files.header import no_label
 from perceptrond.files.lines import Batch, Record
+from perceptrond.files.table import no_label
 from perceptrond.messages.json import as_record
 
 ROWS_SHOWN = 10
@@ -36,7 +36,7 @@ def batches_with_progress(source: Source, doing: str) -> Iterator[Iterator[Batch
         redirect_stdout=False,
         disable=not sys.stderr.isatty(),
     )
-    task = progress.add_task(doing, total=source.size, rows=0)
+    task = progress.add_task(doing, total=source.size or None, rows=0)
 
     def batches() -> Iterator[Batch]:
         rows = 0

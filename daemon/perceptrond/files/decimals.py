@@ -2,10 +2,10 @@
 
 import logging
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator
 from operator import itemgetter
 
-from mistakebound.rejection import quoted
+from mistakebound.rejection import Rejection, quoted
 from perceptrond.errors import UsageError
 
 _SPACES = " \u00a0\u202f\u2009'’"
@@ -24,70 +24,91 @@ _PLAIN = {
 }
 _DIGIT_GROUP = re.compile(rf"[,{_SPACES}](?<=\d.)\d")
 _MARKED_CELL = re.compile(rf"(?m)^ *[-+]?[\d{_SPACES}]*[.,][\d.,{_SPACES}]+(?:[eE][-+]?\d+)?$")
-_VOTES_A_COLUMN = 50
+_WINNING_LEAD = 50
+_BALLOT_CHARACTERS = 1 << 18
+
+# Rows, their lines, and the refusals among them by line.
+Cells = tuple[list[list[str]], list[int], dict[int, Rejection]]
 
 log = logging.getLogger(__name__)
 
 
 class Decimals:
-    """Unless it is given, the decimal mark is settled by the first rows with a number that only one fits."""
+    """Unless the mark is given, the first number with one opens a ballot, and rows wait until it closes.
+
+    Each number that only one mark fits is a vote. Rows are counted one by one, so chunks do not matter.
+    """
 
     def __init__(self, name: str, mark: str | None, columns: list[int]) -> None:
         self._name = name
         self._mark = mark
         self._columns = columns
         self._may_warn = mark is None
-        self._point_line: tuple[int, str] | None = None
+        self._first: dict[str, tuple[int, str]] = {}  # The line and the cell where each mark first stood.
+        self._lead = 0  # Of the point over the comma.
+        self._left = 0  # Characters until the ballot closes.
+        self._point_passed = False
 
-    def normalise(self, rows: list[list[str]], lines: Sequence[int]) -> None:
-        if self._mark is None:
-            self._settle(rows, lines)
-        if self._mark is None:
-            return
-        if self._mark == "." and not _has_digit_groups("\n".join(map("\n".join, rows))):
-            return
-        number, plain = _NUMBER[self._mark].fullmatch, _PLAIN[self._mark]
+    def normalised(self, batches: Iterable[Cells]) -> Iterator[Cells]:
+        held = []
+        for batch in batches:
+            held.append(batch)
+            if self._mark is None:
+                self._count(*batch[:2])
+            if not self._left:
+                yield from map(self._rewritten, held)
+                held = []
+        if self._left:
+            self._close()
+        yield from map(self._rewritten, held)
+
+    def _rewritten(self, batch: Cells) -> Cells:
+        rows, lines, _ = batch
+        mark = self._mark or "."  # Until it is settled, numbers such as 1 234 read the same under both.
+        if mark == "." and not _has_digit_groups("\n".join(map("\n".join, rows))):
+            return batch
+        number, plain = _NUMBER[mark].fullmatch, _PLAIN[mark]
         for column in self._columns:
-            if self._mark == "." and not _has_digit_groups(_column_text(rows, column)):
+            if mark == "." and not _has_digit_groups(_column_text(rows, column)):
                 continue
             for row, line in zip(rows, lines, strict=True):
                 if number(row[column]):
                     row[column] = row[column].translate(plain)
-                elif self._may_warn and self._mark == "." and _NUMBER[","].fullmatch(row[column]):
+                elif self._may_warn and mark == "." and _NUMBER[","].fullmatch(row[column]):
                     self._warn_of_comma(line, row[column])
+        return batch
 
-    def _settle(self, rows: list[list[str]], lines: Sequence[int]) -> None:
-        votes = {".": 0, ",": 0}
-        doubtful = []
-        for column in self._columns:
-            text = _column_text(rows, column)
-            enough = sum(votes.values()) + _VOTES_A_COLUMN
-            for match in _MARKED_CELL.finditer(text) if "." in text or "," in text else ():
-                if sum(votes.values()) == enough:
-                    break
-                cell = match[0]
-                fits = [mark for mark, number in _NUMBER.items() if number.fullmatch(cell)]
-                if len(fits) == 1:
-                    votes[fits[0]] += 1
-                if fits:
-                    doubtful.append((column, cell))
-        if votes["."] > votes[","]:
+    def _count(self, rows: list[list[str]], lines: list[int]) -> None:
+        texts = ((column, _column_text(rows, column)) for column in self._columns)
+        marked = [c for c, text in texts if ("." in text or "," in text) and _MARKED_CELL.search(text)]
+        for row, line in zip(rows, lines, strict=True) if marked or self._left else ():
+            for cell in filter(_MARKED_CELL.fullmatch, map(row.__getitem__, marked)):
+                point, comma = (bool(number.fullmatch(cell)) for number in _NUMBER.values())
+                if point != comma or (point and ("," in cell or not self._point_passed)):
+                    self._lead += point - comma
+                    self._first.setdefault("," if "," in cell else ".", (line, cell))
+                    self._left = self._left or _BALLOT_CHARACTERS
+            if self._left:
+                self._left -= len(row) + sum(map(len, row))
+                if self._left <= 0 or abs(self._lead) >= _WINNING_LEAD:
+                    self._close()
+                if self._mark:
+                    return
+
+    def _close(self) -> None:
+        self._left = 0
+        if self._lead > 0:
             self._mark = "."
-            return
-        if votes[","] > votes["."]:
-            if self._point_line:  # It has been passed on already, with its point as a decimal mark.
-                raise self._ambiguous(*self._point_line)
+        elif self._lead < 0 and self._point_passed:  # It has gone on already, with its point as the mark.
+            raise self._ambiguous(*self._first["."])
+        elif self._lead < 0:
             self._mark = ","
             log.info(
                 "%s: numbers are read with a decimal comma. If that is wrong, pass --decimal .", self._name
             )
-            return
-        for column, cell in doubtful:
-            if "," in cell or not self._point_line:
-                line = next((n for row, n in zip(rows, lines, strict=True) if cell in row[column]), lines[0])
-                if "," in cell:
-                    raise self._ambiguous(line, cell)
-                self._point_line = line, cell
+        elif "," in self._first:
+            raise self._ambiguous(*self._first[","])
+        self._point_passed = True
 
     def _ambiguous(self, line: int, cell: str) -> UsageError:
         return UsageError(

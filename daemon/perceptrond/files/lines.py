@@ -1,6 +1,8 @@
 """Cuts chunks into lines, holding no more than one record's worth of any line."""
 
 import codecs
+import logging
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
@@ -12,6 +14,13 @@ MAX_SKIPPED_BYTES = 128 << 20
 
 Record = bytes | dict[str, Any] | Rejection
 Batch = tuple[list[Record], Sequence[int]]
+Lines = list[str | Rejection]
+
+_BAD_BYTE = re.compile("[\udc80-\udcff]")
+# Western text has an accent here and there. Cyrillic, Greek and East Asian encodings give runs of them.
+_NOT_WESTERN = re.compile(rb"[\x80-\xff]{4}|[\x81\x8d\x8f\x90\x9d]")
+
+log = logging.getLogger(__name__)
 
 
 def too_large() -> Rejection:
@@ -69,3 +78,32 @@ def line_blocks(chunks: Iterable[bytes], name: str) -> Iterator[tuple[int, list[
     if unfinished.size:
         last = unfinished.finish(b"")
         yield number, last if isinstance(last, Rejection) else [last]
+
+
+def text_blocks(chunks: Iterable[bytes], name: str, known_utf8: bool) -> Iterator[Lines]:
+    """Runs of lines as text. The first line beyond ASCII shows whether a spreadsheet saved Windows-1252.
+
+    charset_normalizer is not asked, because it takes some sound UTF-8, such as "£5,1", for Windows-1252.
+    """
+    encoding = "utf-8" if known_utf8 else None
+    for first, lines in line_blocks(chunks, name):
+        if isinstance(lines, Rejection):
+            yield [lines]
+            continue
+        block = b"\n".join(lines)
+        if encoding is None and not block.isascii():
+            number, line = next((n, line) for n, line in enumerate(lines, first) if not line.isascii())
+            western = line.decode(errors="ignore").encode() != line and not _NOT_WESTERN.search(line)
+            encoding = "cp1252" if western else "utf-8"
+            if western:
+                log.warning(
+                    "%s, line %d is read as Windows-1252. If it is not, pass --encoding", name, number
+                )
+        text = block.decode(encoding or "ascii", "surrogateescape")
+        if text.isascii() or not _BAD_BYTE.search(text):
+            yield list(text.split("\n"))
+        else:
+            refusal = Rejection(
+                Reason.NOT_UTF8, f"the line is not {encoding}. If the file is not, pass --encoding"
+            )
+            yield [refusal if _BAD_BYTE.search(line) else line for line in text.split("\n")]

@@ -8,10 +8,10 @@ from contextlib import suppress
 from typing import Any
 
 from mistakebound.rejection import MAX_RECORD_BYTES, Reason, Rejection
+from perceptrond.files.lines import Lines
 
 MAX_ROW_LINES = 10_000
 
-Lines = list[str | Rejection]
 Row = list[str] | Rejection
 
 csv.field_size_limit(2 * MAX_RECORD_BYTES)

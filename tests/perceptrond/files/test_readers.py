@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 
 from mistakebound.rejection import Reason, Rejection
 from perceptrond.errors import UsageError
-from perceptrond.files import Source, chunks
+from perceptrond.files import Source, source
 from perceptrond.pipeline.pipeline import Pipeline
 from perceptrond.settings import FileFormat, ModelSettings
 from tests.support.tables import as_lines, as_table, read, write
@@ -24,8 +24,8 @@ def column(path, name="x", **options):
 
 
 def records_of(data, format=None):
-    source = Source(io.BytesIO(data), "data", FileFormat(format), ModelSettings())
-    return [record for records, _ in source.batches() for record in records]
+    opened = Source(io.BytesIO(data), "data", FileFormat(format), ModelSettings())
+    return [record for records, _ in opened.batches() for record in records]
 
 
 def test_a_row_keeps_the_line_on_which_it_begins(tmp_path):
@@ -66,6 +66,28 @@ def test_a_decimal_comma_may_first_appear_late(tmp_path):
     assert column(write(tmp_path, start + "2,5;0\n"))[-1] == "2.5"
     with pytest.raises(UsageError, match=r"line 2.*'1\.234'.*--decimal"):
         read(write(tmp_path, start.replace("123456", "1.234", 1) + "2,5;0\n"))
+
+
+@pytest.mark.parametrize("size", [5, 40, 1 << 18])
+@pytest.mark.parametrize(
+    ("cells", "expected"),
+    [
+        (["1 234", *["7"] * 200, "2,5"], ["1234", *["7"] * 200, "2.5"]),
+        (["1 234", *["7"] * 200], ["1234", *["7"] * 200]),
+        (["1,234", *["7"] * 200, "2.5"], ["1234", *["7"] * 200, "2.5"]),
+        ([*["7"] * 200, "1,2", "0.5", "2.5"], [*["7"] * 200, "1,2", "0.5", "2.5"]),
+    ],
+    ids=["a late comma", "no mark", "a late point", "outvoted"],
+)
+def test_numbers_get_one_reading_wherever_chunks_end(cells, expected, size):
+    with mock.patch.object(source, "CHUNK_BYTES", size):
+        found = records_of(("x;label\n" + "".join(f"{cell};1\n" for cell in cells)).encode())
+    assert [record["x"] for record in found] == expected
+
+
+def test_a_row_that_holds_the_labels_name_does_not_beat_the_header(tmp_path):
+    path = write(tmp_path, "2019,2020,region,y\n1,2,north,N\nhigh,mid,south,Y\n")
+    assert column(path, "region", settings=ModelSettings(label="y")) == ["north", "south"]
 
 
 def test_what_only_looks_like_a_number_is_left_as_written(tmp_path, caplog):
@@ -117,8 +139,8 @@ def test_a_bad_libsvm_line_is_rejected(tmp_path):
         (b"a b label\n1 2 1\n", "--delimiter"),
         (b"Report\na;b;y\n1,5;2,5;1\n3,5;4,5;0\n", "columns found: 'a', 'b', 'y'"),
         (b'[{"label": 1}, {"lab', "cut short"),
-        (gzip.compress(b"x,label\n1,1\n" * 999)[:-20], "damaged gzip"),
-        (bz2.compress(b"x,label\n"), "bzcat"),
+        (gzip.compress(b"x,label\n1,1\n" * 999)[:-20], "damaged or cut short"),
+        (bz2.compress(gzip.compress(b"x,label\n")), "compressed twice"),
         (b"PK\x03\x04 a workbook", "save the sheet as CSV"),
         ("x,label\n1,1\n".encode("utf-16")[:-1], "not valid utf-16"),
     ],
@@ -142,7 +164,7 @@ STARTS = st.sampled_from([b"", b"x,label\n", b"label;x\n", b"[", b"1 1:1\n", b"\
 
 @given(st.lists(OBJECTS, min_size=1, max_size=4), st.sampled_from([None, 1]), st.integers(1, 9))
 def test_an_array_gives_back_its_items_wherever_chunks_end(items, indent, size):
-    with mock.patch.object(chunks, "CHUNK_BYTES", size):
+    with mock.patch.object(source, "CHUNK_BYTES", size):
         found = records_of(json.dumps(items, indent=indent).encode())
     assert [json.dumps(json.loads(record)) for record in found] == list(map(json.dumps, items))
 
@@ -151,7 +173,7 @@ def test_an_array_gives_back_its_items_wherever_chunks_end(items, indent, size):
 def test_a_table_gives_back_its_cells_wherever_chunks_end(cells, size):
     rows = [{"x": cell, "label": "1"} for cell in cells]
     with (
-        mock.patch.object(chunks, "CHUNK_BYTES", size),
+        mock.patch.object(source, "CHUNK_BYTES", size),
         mock.patch("perceptrond.files.table._SAMPLE_LINES", 1),
     ):
         assert records_of(as_table(rows).replace("\n", "\r\n").encode()) == rows

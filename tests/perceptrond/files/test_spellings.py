@@ -1,13 +1,16 @@
 """The same rows, however they are saved, give the same report."""
 
+import bz2
 import csv
 import gzip
 import json
+import lzma
 import random
 import re
 
 import pandas as pd
 import pytest
+import zstandard
 
 from tests.support.cli import json_of
 from tests.support.tables import as_lines, as_table, people, write
@@ -63,6 +66,9 @@ SPELLINGS = {
     "pandas' index, saved twice": FRAME.reset_index(names="Unnamed: 0").to_csv(),
     "two files joined": as_table(ROWS[:90]).encode("utf-8-sig") + as_table(ROWS[90:]).encode("utf-8-sig"),
     "gzipped csv": gzip.compress(CSV.encode()),
+    "bzip2": bz2.compress(CSV.encode()),
+    "xz": lzma.compress(CSV.encode()),
+    "zstd": zstandard.compress(CSV.encode()),
     "gzipped utf-16": gzip.compress(CSV.encode("utf-16")),
     "gzipped lines, in two members": b"".join(
         gzip.compress(as_lines(p).encode()) for p in (ROWS[:9], ROWS[9:])
@@ -111,6 +117,7 @@ def test_a_flag_settles_what_cannot_be_detected(content, flags, clean, tmp_path)
 def test_content_counts_for_more_than_the_name(clean, tmp_path):
     assert json_of("replay", write(tmp_path, LINES, "data.csv")) == clean
     assert json_of("replay", write(tmp_path, json.dumps(ROWS), "data.jsonl")) == clean
+    assert json_of("replay", write(tmp_path, CSV, "data.csv.gz")) == clean
 
 
 def test_nested_json_equals_dotted_columns():
