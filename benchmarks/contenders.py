@@ -16,7 +16,7 @@ Contender = Callable[[Stream], int | None]  # None where it does not run.
 
 
 def run_pipeline(stream: Stream, **settings: object) -> dict:
-    pipeline = Pipeline(ModelSettings(text=stream.text, **settings))
+    pipeline = Pipeline(ModelSettings.of(text=stream.text, **settings))
     for start in range(0, len(stream.lines), BATCH):
         pipeline.process(stream.lines[start : start + BATCH])
     return pipeline.report()

@@ -26,7 +26,7 @@ def served_mistakes(stream: Stream, delays: Sequence[float], *, only_positives: 
     ]
     messages = [json.dumps(message).encode() for _, message in sorted(timed, key=lambda pair: pair[0])]
     unlabelled_is = "negative" if only_positives else "dropped"
-    settings = ModelSettings(text=stream.text, id="id", label_wait=WAIT, unlabelled_is=unlabelled_is)
+    settings = ModelSettings.of(text=stream.text, id="id", label_wait=WAIT, unlabelled_is=unlabelled_is)
     pipeline, served = Pipeline(settings, predictions=True), []
     for start in range(0, len(messages), BATCH):
         predictions = pipeline.process(messages[start : start + BATCH]).predictions

@@ -77,7 +77,7 @@ def ratios_table(costs: Costs, streams: list[Stream]) -> str:
 def bounds_table(streams: list[Stream]) -> str:
     rows = []
     for stream in streams:
-        pipeline, probabilities = Pipeline(ModelSettings(text=stream.text), predictions=True), []
+        pipeline, probabilities = Pipeline(ModelSettings.of(text=stream.text), predictions=True), []
         for start in range(0, len(stream.lines), BATCH):
             predictions = pipeline.process(stream.lines[start : start + BATCH]).predictions
             probabilities += [json.loads(text)["probability"] for _, text in predictions]

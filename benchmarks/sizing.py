@@ -54,7 +54,7 @@ def alone(job: Callable, *arguments: object):
 
 
 def _steady_cost(budget: int, width: int) -> list[str]:
-    pipeline, source = Pipeline(ModelSettings(budget=budget)), batches(width, noise=0.1)
+    pipeline, source = Pipeline(ModelSettings.of(budget=budget)), batches(width, noise=0.1)
     while not pipeline.report()["evictions"]:
         feed(pipeline, source, BATCH)
     cost = feed(pipeline, source, 20_000 if budget * width <= 256 * 100 and budget <= 512 else 4000)
@@ -95,7 +95,7 @@ LONG_RUNS = {
 
 def _long_run(name: str) -> list[str]:
     records, settings, source = LONG_RUNS[name]
-    pipeline, stream = Pipeline(ModelSettings(**settings)), source()
+    pipeline, stream = Pipeline(ModelSettings.of(**settings)), source()
     fifths = [(f"{feed(pipeline, stream, records // 5):.1f}", peak_memory()) for _ in range(5)]
     return [name, f"{records:,}", *(", ".join(column) for column in zip(*fifths, strict=True))]
 

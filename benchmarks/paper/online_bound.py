@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 
 from benchmarks.paper.experiment import Columns, command, separable
 from mistakebound.bounds import theorem10
-from mistakebound.config import Config
+from mistakebound.config import Config, Roles
 from mistakebound.encoding.encoder import Encoder
 from mistakebound.learner import Learner
 from mistakebound.theory.design import least_B_polynomial
@@ -26,12 +26,13 @@ def measure() -> Columns:
         "Theorem 10": log_paper_B(GAMMA, ALPHA),
         "with the least B": math.log(least_B_polynomial(GAMMA, ALPHA).B),
     }
-    learner, encoder = Learner(Config(budget=None, scale="none")), Encoder(scale="none")
+    learner = Learner(Config(budget=None, scale="none"))
+    encoder = Encoder(Roles(), learner.config)
     names, rows = [f"x{i}" for i in range(DIMENSIONS)], []
     for start, end in zip((0, *ROUNDS), ROUNDS, strict=False):
-        for x, label in zip(X[start:end], y[start:end], strict=True):
-            encoder.add(dict(zip(names, x.tolist(), strict=True)), int(label))
-        learner.run(encoder.take())
+        span = zip(X[start:end].tolist(), y[start:end].tolist(), strict=True)
+        for encoded in encoder.encode([[dict(zip(names, x, strict=True), label=label) for x, label in span]]):
+            learner.run(encoded.examples)
         report, margin_error_ratio = learner.report(), np.mean(y[:end] * X[:end, 0] <= GAMMA)
         bounds = {
             name: sum(theorem10.terms(ALPHA, LOG_BX + log_B, margin_error_ratio, end))

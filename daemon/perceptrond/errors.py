@@ -11,3 +11,7 @@ class UsageError(Failure):
     """A wrong call, setting, input file or saved state: trying again cannot help."""
 
     exit_code = 2
+
+
+class Unavailable(Failure):
+    """A service that a message needs is not answering. The message must be offered again."""

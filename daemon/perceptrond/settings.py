@@ -1,30 +1,37 @@
 """The settings, with their defaults. A field's name is its flag's, with underscores for hyphens."""
 
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field, fields
 from pathlib import Path
+from typing import Any, Self
+
+from mistakebound.config import Config, Roles
+
+
+def flag(name: str, value: str | None = None) -> str:
+    return "--" + name.replace("_", "-") + (f" {value}" if value else "")
 
 
 @dataclass(frozen=True)
 class ModelSettings:
     """What shapes a model. A snapshot holds these."""
 
-    label: str = "label"
-    positive: str | None = None
-    ignore: tuple[str, ...] = ()
-    categorical: tuple[str, ...] = ()
-    text: tuple[str, ...] = ()
-    id: str | None = None
-    budget: int | None = 256
-    scale: str = "standard"
-    window: int = 16384
-    kernel: str = "theorem10"
-    gamma: float | None = None
-    alpha: float | None = None
-    threshold: float = 0.5
-    readout: bool = True
+    roles: Roles = field(default_factory=Roles)
+    config: Config = field(default_factory=Config)
     label_wait: int = 0
     label_timeout: float | None = None
     unlabelled_is: str = "dropped"
+
+    @classmethod
+    def of(cls, **flat: Any) -> Self:
+        """From the settings as users give them: by name, with no groups."""
+        roles, config = (
+            {f.name: flat.pop(f.name) for f in fields(kind) if f.name in flat} for kind in (Roles, Config)
+        )
+        return cls(Roles(**roles), Config(**config), **flat)
+
+    def flat(self) -> dict[str, Any]:
+        own = asdict(self)
+        return {**own.pop("roles"), **own.pop("config"), **own}
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING, Any
 
+from mistakebound import _old_names as _old_names
 from mistakebound.rejection import Rejection
 
 if TYPE_CHECKING:

@@ -1,26 +1,26 @@
 """The learner as a River classifier."""
 
+import dataclasses
 from collections.abc import Iterable, Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-import numpy as np
 from river import base
+from river.utils import dataframe
 
-from mistakebound.config import Config
-from mistakebound.encoding.columns import Irregular
-from mistakebound.encoding.encoder import Encoder
-from mistakebound.encoding.examples import UNLABELLED
-from mistakebound.encoding.values import Labels
-from mistakebound.learner import Learner
-from mistakebound.numerics.arrays import Records
+from mistakebound import schema
+from mistakebound.config import FIXED, Config, Roles
+from mistakebound.encoding.encoder import Encoder, Table
+from mistakebound.encoding.examples import UNLABELLED, Builder
+from mistakebound.learner import Forecasts, Learner
+from mistakebound.model.report import Report
 from mistakebound.rejection import Reason, Rejection
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 Features = Mapping[Any, Any]
 
 _MOST_WAITING = 256
+_CONFIG = tuple(field.name for field in dataclasses.fields(Config))
+_FIELD_LISTS = ("ignore", "categorical", "text")
+_PARAMETERS = (*_CONFIG, "positive", *_FIELD_LISTS)
 
 
 class KernelPerceptron(base.MiniBatchClassifier):
@@ -69,85 +69,119 @@ class KernelPerceptron(base.MiniBatchClassifier):
 
     def __init__(
         self,
-        budget: int | None = 256,
+        budget: int | None = Config.budget,
         *,
-        scale: str = "standard",
-        window: int = 16384,
-        kernel: str = "theorem10",
+        scale: str = Config.scale,
+        window: int = Config.window,
+        kernel: str = Config.kernel,
         gamma: float | None = None,
         alpha: float | None = None,
-        threshold: float = 0.5,
-        readout: bool = True,
+        threshold: float = Config.threshold,
+        readout: bool = Config.readout,
         positive: object = None,
         ignore: Iterable[str] | None = None,
         categorical: Iterable[str] | None = None,
         text: Iterable[str] | None = None,
     ) -> None:
-        self.budget, self.scale, self.window, self.threshold = budget, scale, window, threshold
-        self.kernel, self.gamma, self.alpha, self.readout = kernel, gamma, alpha, readout
-        self.positive = positive
-        self.ignore, self.categorical, self.text = _names(ignore), _names(categorical), _names(text)
-        self._labels = Labels("y", positive)
-        self._learner = Learner(Config(budget, scale, window, kernel, gamma, alpha, threshold, readout))
-        self._encoder = self._new_encoder()
+        given = locals()
+        self._configure({name: given[name] for name in _PARAMETERS}, None)
+
+    def _configure(self, parameters: dict[str, Any], learner: Learner | None) -> None:
+        """Nothing changes unless all the parameters are valid."""
+        parameters |= {name: _names(parameters[name]) for name in _FIELD_LISTS}
+        config = Config(**{name: parameters[name] for name in _CONFIG})
+        lists: dict[str, Any] = {name: parameters[name] or () for name in _FIELD_LISTS}
+        roles = Roles("", parameters["positive"], **lists)
+        encoder = Encoder(roles, config)
+        if learner:
+            learner.reconfigure(config)
+        self._learner, self._encoder, self._waiting = learner or Learner(config), encoder, Builder()
+        self.__dict__.update(parameters)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        """A parameter takes effect when it is set, or is refused."""
+        if name not in _PARAMETERS or "_learner" not in vars(self):
+            return super().__setattr__(name, value)
+        self._catch_up()
+        afresh = name in FIXED and not self._learner.counts().examples
+        self._configure(self._parameters() | {name: value}, None if afresh else self._learner)
 
     def learn_one(self, x: Features, y: Any) -> None:
         # A call into compiled code costs more than a round does, so examples wait for the next question.
-        if self._encoder.add(_named(x), self._label(y)) >= _MOST_WAITING:
+        label = self._label(y)
+        self._waiting.add(self._encoder.features(_named(x)), label)
+        if len(self._waiting) >= _MOST_WAITING:
             self._catch_up()
 
     def predict_one(self, x: Features, **kwargs: Any) -> bool:
         return self.predict_proba_one(x)[True] > self.threshold
 
     def predict_proba_one(self, x: Features, **kwargs: Any) -> dict[bool, float]:
-        self._encoder.add(_named(x), UNLABELLED)
-        probability = float(self._catch_up()["probability"][-1])
+        self._waiting.add(self._encoder.features(_named(x)), UNLABELLED)
+        probability = float(self._catch_up().probability[-1])
         return {False: 1.0 - probability, True: probability}
 
-    def learn_many(self, X: "pd.DataFrame", y: "pd.Series") -> None:
+    def learn_many(self, X: Any, y: Any) -> None:
         """Learn the rows in order, exactly as `learn_one` would. If one is rejected, none is learned."""
         if len(X) != len(y):
             raise ValueError(f"X has {len(X)} rows, but y has {len(y)} labels")
         self._run_frame(X, list(map(self._label, y)))
 
-    def predict_many(self, X: "pd.DataFrame") -> "pd.Series":
-        return self.predict_proba_many(X)[True].gt(self.threshold).rename(None)
+    def predict_many(self, X: Any) -> Any:
+        positive = self._run_frame(X, [UNLABELLED] * len(X)).positive
+        return dataframe.to_native_series(positive, name=None, like=dataframe.into_frame(X))
 
-    def predict_proba_many(self, X: "pd.DataFrame") -> "pd.DataFrame":
-        import pandas as pd
+    def predict_proba_many(self, X: Any) -> Any:
+        probability = self._run_frame(X, [UNLABELLED] * len(X)).probability
+        return dataframe.to_native_frame(
+            {False: 1.0 - probability, True: probability}, like=dataframe.into_frame(X)
+        )
 
-        probability = self._run_frame(X, [UNLABELLED] * len(X))["probability"]
-        return pd.DataFrame({False: 1.0 - probability, True: probability}, index=X.index)
-
-    def report(self) -> dict[str, Any]:
+    def report(self) -> Report:
         """The mistakes so far and their bounds, as `perceptrond replay --json` gives them."""
         self._catch_up()
         return self._learner.report()
 
+    def __getstate__(self) -> dict[str, Any]:
+        self._catch_up()
+        own = ("_learner", "_encoder", "_waiting")
+        parameters = {name: value for name, value in vars(self).items() if name not in own}
+        return {"version": schema.VERSION, "parameters": parameters, "arrays": self._learner.save()}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if "_learner" not in state:
+            config = Config(**{name: state["parameters"][name] for name in _CONFIG})
+            return self._configure(
+                state["parameters"], Learner.load(config, state["arrays"], state["version"])
+            )
+        # Version 0.1.0 pickled its attributes, with the examples that waited in its encoder.
+        learner, waiting, _ = state.pop("_learner"), Builder(), state.pop("_labels")
+        vars(waiting).update(vars(state.pop("_encoder")))
+        learner.run(waiting.examples())
+        self._configure(
+            state | dataclasses.asdict(learner.config) | {"threshold": state["threshold"]}, learner
+        )
+
+    def _parameters(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in _PARAMETERS}
+
     def _label(self, y: object) -> int:
-        if (label := self._labels.read(y)) == UNLABELLED:
+        if (label := self._encoder.fields.labels.read(y)) == UNLABELLED:
             raise Rejection(Reason.NO_LABEL, "the label y is missing")
         return label
 
-    def _new_encoder(self) -> Encoder:
-        return Encoder(self.ignore or (), self.categorical or (), self.text or (), self.scale)
+    def _catch_up(self) -> Forecasts:
+        waiting, self._waiting = self._waiting, Builder()
+        return self._learner.run(waiting.examples())
 
-    def _catch_up(self) -> Records:
-        return self._learner.run(self._encoder.take())
-
-    def _run_frame(self, X: "pd.DataFrame", labels: list[int]) -> Records:
-        if not X.columns.is_unique:
-            raise ValueError("X has two columns of one name")
-        encoder = self._new_encoder()
-        try:
-            if X.empty or hasattr(X, "sparse"):
-                raise Irregular
-            encoder.add_columns({str(name): X[name].tolist() for name in X.columns}, np.array(labels))
-        except Irregular:
-            for x, label in zip(_rows(X), labels, strict=True):
-                encoder.add(_named(x), label)
+    def _run_frame(self, X: Any, labels: list[int]) -> Forecasts:
+        pieces = list(self._encoder.encode([_block(X)]))
+        for piece in pieces:
+            for _, rejection in piece.rejections:
+                raise rejection
         self._catch_up()
-        return self._learner.run(encoder.take())
+        examples = Builder().examples().join(*(piece.examples for piece in pieces))
+        return self._learner.run(examples.with_labels(labels))
 
 
 def _named(x: Features) -> dict[str, Any]:
@@ -159,11 +193,15 @@ def _names(fields: Iterable[str] | None) -> tuple[str, ...] | None:
     return (fields,) if isinstance(fields, str) else tuple(map(str, () if fields is None else fields)) or None
 
 
-def _rows(X: "pd.DataFrame") -> Iterable[Features]:
-    if not len(X.columns):
-        return [{}] * len(X)
-    if not hasattr(X, "sparse"):
-        return X.to_dict("records")
-    # As from River's BagOfWords: a word that is left out is absent, as it is for `learn_one`.
-    matrix = X.sparse.to_coo().tocsr()
-    return (dict(zip(X.columns[row.indices], row.data.tolist(), strict=True)) for row in matrix)
+def _block(X: Any) -> Any:
+    if hasattr(X, "sparse") and len(X.columns):
+        # As from River's BagOfWords: a word that is left out is absent, as it is for `learn_one`.
+        names, matrix = X.columns.map(str), X.sparse.to_coo().tocsr()
+        return [dict(zip(names[row.indices], row.data.tolist(), strict=True)) for row in matrix]
+    frame = dataframe.into_frame(X)
+    columns = {str(name): frame.get_column(name).to_list() for name in frame.columns}
+    return Table(
+        len(X),
+        dict(columns),
+        lambda: ({name: cells[i] for name, cells in columns.items()} for i in range(len(X))),
+    )

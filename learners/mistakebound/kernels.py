@@ -8,27 +8,14 @@ import numpy as np
 from mistakebound.numerics.arrays import Floats
 from mistakebound.numerics.compiler import compiled
 
-THEOREM10, DESIGNED, RBF = range(3)
+THEOREM10, DESIGNED, RBF = range(3)  # In the order of config.KERNELS.
 Bx = 2.0  # K(x, x) ≤ Bx in the unit ball.
-NAMES = ("theorem10", "designed", "rbf")
 
 
 class Kernel(NamedTuple):
     kind: int
     coefficients: Floats  # Theorem 3's |βⱼ|, for the odd powers.
     norm1: float
-
-
-def new_kernel(name: str, gamma: float | None = None, alpha: float | None = None) -> Kernel:
-    if name not in NAMES:
-        raise ValueError(f"kernel must be one of {', '.join(NAMES)}, not {name!r}")
-    if name != "designed":
-        return Kernel(NAMES.index(name), np.zeros(0), 0.0)
-    if gamma is None or alpha is None:
-        raise ValueError("the designed kernel needs gamma and alpha")
-    from mistakebound.theory.design import design_kernel
-
-    return polynomial_kernel(np.array(design_kernel(gamma, alpha).coefficients))
 
 
 def polynomial_kernel(coefficients: Floats) -> Kernel:

@@ -1,25 +1,62 @@
 """The learner: it feeds batches to the compiled loop, and does between rounds what needs new memory."""
 
-import copy
-import dataclasses
+import threading
+from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
 
-from mistakebound import kernels
+from mistakebound import kernels, schema
 from mistakebound.bounds import witnesses
-from mistakebound.config import Config
-from mistakebound.encoding.examples import Examples
-from mistakebound.features.vocabulary import keys_of, new_index
+from mistakebound.config import FIXED, Config
+from mistakebound.encoding.examples import Examples, keys_of
+from mistakebound.features.vocabulary import new_index
+from mistakebound.kernels import Kernel
 from mistakebound.model import epochs, growth, loop, rebudget, report
-from mistakebound.model.state import Model, new_scratch
-from mistakebound.numerics import arrays
-from mistakebound.numerics.arrays import Arrays, Ints, Record, Records, copied
+from mistakebound.model.report import Report
+from mistakebound.model.soundness import require
+from mistakebound.model.state import NO_BUDGET, Model, Rules, for_scoring
+from mistakebound.model.tally import Counts
+from mistakebound.numerics.arrays import Arrays, Ints, Records, copied
 from mistakebound.predictors.blend import FORECAST
-from mistakebound.support import points
+from mistakebound.theory.kernel import new_kernel
+
+# By example, what was served for one whose label is late: a receipt, or an earlier example of the batch.
+Served = Mapping[int, bytes | int]
 
 _NAME_LENGTH = 100  # Names are kept only to be shown.
-_NO_FORECASTS = np.zeros(0, FORECAST)
+
+
+@dataclass(frozen=True, slots=True)
+class Forecasts:
+    """What was predicted for each example, before it was learned."""
+
+    records: Records
+
+    @property
+    def probability(self) -> Any:
+        return self.records["probability"]
+
+    @property
+    def positive(self) -> Any:
+        return self.records["positive"] != 0
+
+    @property
+    def score(self) -> Any:
+        return self.records["score"]
+
+    def __getitem__(self, examples: list[int] | slice) -> "Forecasts":
+        return Forecasts(self.records[examples])
+
+    def receipts(self) -> list[bytes]:
+        """Opaque bytes, to hand back as `served` with each one's label."""
+        return schema.write_receipts(self.records)
+
+    def with_scores_of(self, other: "Forecasts") -> "Forecasts":
+        records = self.records.copy()
+        records["score"] = other.score
+        return Forecasts(records)
 
 
 class Learner:
@@ -27,7 +64,7 @@ class Learner:
 
     def __init__(self, config: Config | None = None) -> None:
         self.config = config or Config()
-        rules = self.config.rules()
+        rules = _rules(self.config)
         self._names = [""]  # By slot.
         self._adopt(growth.new_model(rules, growth.room_for(rules)))
 
@@ -36,37 +73,24 @@ class Learner:
         self._index = new_index(model.memory.features.vocabulary)
         self._plan_pause()
 
-    @property
-    def tally(self) -> Record:
-        return self.model.memory.tally
-
-    @property
-    def names_recycled(self) -> int:
-        return int(self.model.memory.features.vocabulary.counts.recycled)
-
     def run(
-        self, examples: Examples, served: Ints | None = None, earlier: Records = _NO_FORECASTS
-    ) -> Records:
-        """Predict each example, then learn it if it has a label. Returns a forecast for each.
+        self, examples: Examples, served: Served | None = None, shown: Forecasts | None = None
+    ) -> Forecasts:
+        """Predict each example, then learn it if it has a label.
 
-        Where labels come late, `served[i]` says which forecast was served for example i, counting through
-        this batch's and on into `earlier`.
+        `shown` is what another learner has served for these examples, in this one's place.
         """
-        rows, count = examples.rows, len(examples.rows.labels)
-        forecasts = np.zeros(count + len(earlier), FORECAST)
-        if len(earlier):
-            forecasts[count:] = earlier
-        slots = np.zeros(len(rows.keys), np.int32)
-        batch = loop.Batch(rows, slots, forecasts, np.arange(count) if served is None else served)
-        done = 0
-        while done < count:
+        rows = examples.rows
+        batch, done = _batch(examples, served, shown), 0
+        while done < len(examples):
             done, paused = loop.run(self.model, self._index, batch, done, self._pause_at)
             if paused:
                 self._between_rounds()
-            elif done < count:
+            elif done < len(examples):
                 self._adopt(growth.with_room_for(self.model, int(rows.starts[done + 1] - rows.starts[done])))
-        self._note_names(examples, slots)
-        return forecasts[:count]
+        self._note_names(examples, batch.slots)
+        own = Forecasts(batch.forecasts[:done])
+        return shown.with_scores_of(own) if shown else own
 
     def _between_rounds(self) -> None:
         memory, gammas, rounds = self.model.memory, self.model.rules.gammas, self._pause_at
@@ -78,7 +102,8 @@ class Learner:
         self._plan_pause()
 
     def _plan_pause(self) -> None:
-        self._pause_at = min(int(self.model.memory.epoch.end), witnesses.next_freeze(int(self.tally.rounds)))
+        memory = self.model.memory
+        self._pause_at = min(int(memory.epoch.end), witnesses.next_freeze(int(memory.tally.rounds)))
 
     def _note_names(self, examples: Examples, slots: Ints) -> None:
         new = (slots < 0).nonzero()[0]
@@ -87,71 +112,89 @@ class Learner:
         for slot, number in zip((-slots[new]).tolist(), examples.name_numbers[new].tolist(), strict=True):
             self._names[slot : slot + 1] = [_shortened(examples.names[number])]
 
-    def report(self) -> dict[str, Any]:
+    def counts(self) -> Counts:
+        memory = self.model.memory
+        return Counts(*memory.tally.item(), int(memory.features.vocabulary.counts.recycled))  # type: ignore[call-arg]
+
+    def report(self) -> Report:
         return report.report(self.model, self.config, self._names)
 
-    def frozen(self) -> Self:
-        """A copy for scoring and reporting only: it shares the large matrices, which neither reads."""
-        model, support = self.model, self.model.memory.support
-        support = support._replace(
-            a=copied(support.a),
-            average=copied(support.average),
-            u=copied(support.u),
-            readout=support.readout._replace(g=copied(support.readout.g)),
-        )
-        memory = copied(model.memory._replace(support=np.zeros(0)))._replace(support=support)  # type: ignore[arg-type]
-        scratch = new_scratch(model.rules, len(memory.features.moments), len(support.a))
-        twin = copy.copy(self)
-        twin.model = model._replace(memory=memory, points=copied(model.points), scratch=scratch)
-        twin._index, twin._names = copied(self._index), self._names.copy()
-        return twin
+    def scorer(self) -> "Scorer":
+        return Scorer(for_scoring(self.model), copied(self._index), self.config, self._names.copy())
 
     def reconfigure(self, config: Config) -> None:
         """Take a new budget, window, threshold or readout. Both bounds stay valid."""
-        for name in ("scale", "kernel", "gamma", "alpha"):
+        for name in FIXED:
             if getattr(config, name) != getattr(self.config, name):
                 raise ValueError(f"a model's {name} cannot change")
         self.config = config
-        self._adopt(rebudget.under_rules(self.model, config.rules(self.model.rules.kernel)))
+        self._adopt(rebudget.under_rules(self.model, _rules(config, self.model.rules.kernel)))
 
     def save(self) -> Arrays:
         """Everything that shapes a later result, as plain arrays. Equal states give equal arrays."""
-        return {
-            **arrays.save("memory", self.model.memory),
-            **points.save_packed("points", points.pack(self.model.points)),
-            **points.save_packed("evicted_points", points.pack(self.model.evicted_points)),
-            "kernel.coefficients": self.model.rules.kernel.coefficients,
-            "names.text": np.frombuffer("".join(self._names).encode("utf-8", "surrogatepass"), np.uint8),
-            "names.lengths": np.fromiter(map(len, self._names), np.uint8, len(self._names)),
-        }
+        return schema.save(self.model, self._names)
 
     @classmethod
-    def load(cls, config: Config, saved: Arrays) -> Self:
-        """The learner that `save` described, under the config that it had."""
+    def load(cls, config: Config, saved: Arrays, version: int = schema.VERSION) -> Self:
+        """The learner that `save` described, under the config that it had. Raises ValueError for damage."""
+        saved, kernel = schema.migrated(saved, version), None
+        if config.kernel == "designed":
+            coefficients = schema.stored(saved, "kernel.coefficients", "f8")
+            usable = 0 < (config.gamma or 0) < 1 <= (config.alpha or 0) and (abs(coefficients) < 1e100).all()
+            require(usable and abs(coefficients).sum() > 1e-100, "the designed kernel", "is out of range")
+            kernel = kernels.polynomial_kernel(coefficients)
         learner = cls.__new__(cls)
         learner.config = config
-        text, ends = (
-            saved["names.text"].tobytes().decode("utf-8", "surrogatepass"),
-            saved["names.lengths"].cumsum(),
-        )
-        learner._names = [
-            text[start:end] for start, end in zip([0, *ends.tolist()], ends.tolist(), strict=False)
-        ]
-        designed = config.kernel == "designed"
-        rules = config.rules(kernels.polynomial_kernel(saved["kernel.coefficients"]) if designed else None)
-        support, evicted = (
-            points.load_packed("points", saved),
-            points.load_packed("evicted_points", saved),
-        )
-        first_width = int(saved["memory.status.first_width"].sum())  # Empty if it is 0.
-        space = growth.room_for(rules, first_width, len(learner._names) - 1, len(support.squared_norms))
-        model = growth.new_model(rules, space, support, evicted)
-        arrays.load("memory", model.memory, saved)
+        model, learner._names = schema.load(_rules(config, kernel), saved)
         learner._adopt(model)
         return learner
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return _unpickle, (dataclasses.asdict(self.config), self.save())
+
+class Scorer:
+    """A copy of a model as it was. It predicts and reports from any thread, and cannot learn."""
+
+    def __init__(self, model: Model, index: Any, config: Config, names: list[str]) -> None:
+        self._model, self._index, self._config, self._names = model, index, config, names
+        self._scratch_space = threading.Lock()
+
+    def predict(self, examples: Examples) -> Forecasts:
+        batch = _batch(examples.with_labels(np.zeros(len(examples))))
+        with self._scratch_space:
+            loop.run(self._model, self._index, batch, 0, 0)
+        return Forecasts(batch.forecasts)
+
+    def report(self) -> Report:
+        return report.report(self._model, self._config, self._names)
+
+
+def _batch(examples: Examples, served: Served | None = None, shown: Forecasts | None = None) -> loop.Batch:
+    """Its forecasts are the learner's own, then those shown in their place, then the receipts'."""
+    count = len(examples)
+    forecasts, judged = np.zeros(count, FORECAST), np.arange(count)
+    if shown:
+        forecasts, judged = np.concatenate([forecasts, shown.records], dtype=FORECAST), judged + count
+    if served:
+        receipts = {example: kept for example, kept in served.items() if isinstance(kept, bytes)}
+        earlier = {example: kept for example, kept in served.items() if not isinstance(kept, bytes)}
+        judged[list(earlier)] = judged[list(earlier.values())]
+        judged[list(receipts)] = len(forecasts) + np.arange(len(receipts))
+        forecasts = np.concatenate([forecasts, schema.read_receipts(list(receipts.values()))], dtype=FORECAST)
+    return loop.Batch(examples.rows, np.zeros(len(examples.rows.keys), np.int32), forecasts, judged)
+
+
+def _rules(config: Config, kernel: Kernel | None = None) -> Rules:
+    """The settings as compiled code reads them. A saved kernel is passed in, not designed again."""
+    kernel = kernel or new_kernel(config.kernel, config.gamma, config.alpha)
+    gammas = {"theorem10": witnesses.GAMMAS, "designed": [config.gamma], "rbf": []}[config.kernel]
+    return Rules(
+        kernel=kernel,
+        standard=config.scale == "standard",
+        budget=int(config.budget or NO_BUDGET),
+        readout=bool(config.readout) and config.budget is not None,
+        window=min(int(config.window), 1 << 60),
+        threshold=float(config.threshold),
+        gammas=np.array(gammas, dtype=float),
+    )
 
 
 def _shortened(name: str) -> str:
@@ -162,4 +205,5 @@ def _shortened(name: str) -> str:
 
 
 def _unpickle(config: dict[str, Any], saved: Arrays) -> Learner:
-    return Learner.load(Config(**config), saved)
+    """Named by the pickles of version 0.1.0."""
+    return Learner.load(Config(**config), saved, 1)

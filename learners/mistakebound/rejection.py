@@ -1,12 +1,17 @@
 """Why a record cannot be learned, and the limits that a record must keep."""
 
+import re
 import reprlib
+from collections.abc import Callable
 from enum import StrEnum
+from typing import Any
 
 MAX_RECORD_BYTES = 1 << 20
 MAX_DEPTH = 32
 MAX_FIELDS = 100_000
 MAX_NAME_CHARACTERS = 64 * MAX_FIELDS
+
+_SETTING = re.compile(r"\{(\w+)(?:=(\w+))?\}")
 
 
 class Reason(StrEnum):
@@ -29,9 +34,17 @@ class Reason(StrEnum):
 class Rejection(ValueError):
     """A record that is refused whole. The message names the field and the cause."""
 
-    def __init__(self, reason: Reason, message: str) -> None:
-        super().__init__(message)
-        self.reason = reason
+    def __init__(self, reason: Reason, message: str, mend: str = "") -> None:
+        """`mend` follows the message. It holds no one's text, and names settings as {name} or {name=value}."""
+        self.reason, self.cause, self.mend = reason, message, mend
+        super().__init__(self.worded(lambda name, value: f"{name}={value!r}" if value else f"{name}=…"))
+
+    def worded(self, spell: Callable[[str, str | None], str]) -> str:
+        """The message, with its settings spelled as the caller's users write them."""
+        return self.cause + _SETTING.sub(lambda setting: spell(setting[1], setting[2]), self.mend)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.reason, self.cause, self.mend), vars(self)
 
 
 def quoted(value: object, limit: int = 60) -> str:

@@ -1,5 +1,7 @@
+import copy
 import doctest
 import pickle
+import pickletools
 
 import numpy as np
 import pandas as pd
@@ -93,3 +95,51 @@ def test_a_pickled_model_goes_on_unchanged():
     for x, y in PHISHING[700:]:
         model.learn_one(x, y)
     assert model.report() == learned(PHISHING, budget=30).report()
+
+
+def test_a_pickle_names_no_internal_path():
+    named = [
+        value
+        for op, value, _ in pickletools.genops(pickle.dumps(learned(PHISHING[:50])))
+        if "mistakebound" in str(value)
+    ]
+    assert named == ["mistakebound.classifier"]
+
+
+@pytest.mark.parametrize(
+    "setting", [{"threshold": 0.9}, {"budget": 7}, {"kernel": "rbf"}, {"ignore": ["https"]}]
+)
+def test_a_parameter_that_is_set_takes_effect(setting):
+    model = KernelPerceptron()
+    setattr(model, *next(iter(setting.items())))
+    for x, y in PHISHING[:300]:
+        model.learn_one(x, y)
+    assert model.report() == learned(PHISHING[:300], **setting).report() != learned(PHISHING[:300]).report()
+
+
+@pytest.mark.parametrize(("name", "value"), [("threshold", 7), ("kernel", "rbf")])
+def test_a_parameter_that_cannot_take_effect_is_refused(name, value):
+    model = learned(PHISHING[:10])
+    with pytest.raises(ValueError, match=name):
+        setattr(model, name, value)
+    assert getattr(model, name) == getattr(KernelPerceptron(), name)
+
+
+@pytest.mark.parametrize(
+    ("settings", "x", "y", "named"),
+    [
+        ({}, {}, "spam", "positive="),
+        ({}, {"a": "inf"}, 1, "categorical="),
+        ({"scale": "none"}, {"a": 2}, 1, "scale='none'"),
+    ],
+)
+def test_a_rejection_names_arguments_and_can_be_copied(settings, x, y, named):
+    with pytest.raises(Rejection, match=named) as raised:
+        KernelPerceptron(**settings).learn_one(x, y)
+    assert "--" not in str(raised.value)
+    for twin in (
+        copy.copy(raised.value),
+        copy.deepcopy(raised.value),
+        pickle.loads(pickle.dumps(raised.value)),
+    ):
+        assert (type(twin), twin.reason, str(twin)) == (Rejection, raised.value.reason, str(raised.value))

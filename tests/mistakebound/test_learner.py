@@ -1,4 +1,3 @@
-import pickle
 from dataclasses import replace
 from itertools import pairwise
 
@@ -23,7 +22,7 @@ def state(learner):
 
 
 def floats(forecasts):
-    return forecasts[["score", "probability"]].tolist()
+    return forecasts.records[["score", "probability"]].tolist()
 
 
 @pytest.mark.parametrize("budget", [3, 64, None])
@@ -44,7 +43,7 @@ def test_saving_and_loading_changes_nothing(config):
     expected, found = floats(run(whole, 0, 2500)), []
     for start, end in pairwise([0, 0, 1, 31, 32, 33, 64, 700, 1024, 2500]):
         found += floats(run(resumed, start, end))
-        resumed = pickle.loads(pickle.dumps(resumed))
+        resumed = Learner.load(config, resumed.save())
     assert found == expected
     assert state(resumed) == state(whole)
     assert resumed.report() == whole.report()
@@ -59,13 +58,16 @@ def test_scoring_changes_nothing_and_predicts_what_learning_would():
     assert floats(run(learner, 1000, 1001)) == floats(scored[:1])
 
 
-def test_a_frozen_copy_stays_as_it_was():
+def test_a_scorer_stays_as_it_was_and_cannot_learn():
     learner = Learner(Config(30))
     run(learner, 0, 1000)
-    frozen, report, scores = learner.frozen(), learner.report(), floats(run(learner, 0, 50, labelled=False))
+    frozen, report, scores = learner.scorer(), learner.report(), floats(run(learner, 0, 50, labelled=False))
     run(learner, 1000, 2500)
     assert frozen.report() == report
-    assert floats(run(frozen, 0, 50, labelled=False)) == scores
+    after = state(learner)
+    for _ in range(2):
+        assert floats(frozen.predict(encode(RECORDS[:50], LABELS[:50]))) == scores
+    assert (frozen.report(), state(learner)) == (report, after)
 
 
 @pytest.mark.parametrize(("old", "new"), [(200, 20), (20, 200), (None, 20), (None, 600), (20, None), (64, 1)])
@@ -73,10 +75,10 @@ def test_a_frozen_copy_stays_as_it_was():
 def test_a_new_budget_takes_effect_and_the_bounds_hold(old, new, at):
     learner = Learner(Config(old))
     run(learner, 0, at)
-    scores, size = run(learner, 0, 50, labelled=False)["score"], learner.report()["support_vectors"]
+    scores, size = run(learner, 0, 50, labelled=False).score, learner.report()["support_vectors"]
     learner.reconfigure(Config(new))
     if new is None or size <= new:
-        np.testing.assert_allclose(run(learner, 0, 50, labelled=False)["score"], scores, atol=1e-9)
+        np.testing.assert_allclose(run(learner, 0, 50, labelled=False).score, scores, atol=1e-9)
     for start in range(at, 2500, 25):
         report = learner.report()
         assert report["support_vectors"] <= (new or 2500)
@@ -91,8 +93,8 @@ def test_the_readout_can_be_turned_off_and_on():
     for start, readout in [(0, True), (800, False), (1600, True)]:
         learner.reconfigure(replace(config, readout=readout))
         forecasts = run(learner, start, start + 800)
-        assert forecasts["inputs"][:, 2].any() == readout
-    assert (np.sign(forecasts["inputs"][400:, 2]) == LABELS[2000:2400]).mean() > 0.65
+        assert forecasts.records["inputs"][:, 2].any() == readout
+    assert (np.sign(forecasts.records["inputs"][400:, 2]) == LABELS[2000:2400]).mean() > 0.65
 
 
 @pytest.mark.parametrize(

@@ -22,7 +22,7 @@ def play(seed, labeller, rounds, **config):
         x = pool[[rng.integers(len(pool))]]
         truth = 1 if x[0] @ w > 0 else -1
         if labeller == "adversary" or (labeller == "calm, then adversary" and t >= period):
-            label = -1 if learner.run(examples_of(x, [0]))["score"][0] > 0 else 1
+            label = -1 if learner.run(examples_of(x, [0])).score[0] > 0 else 1
         else:
             labels = {
                 "random": rng.choice([-1, 1]),

@@ -28,7 +28,7 @@ def delayed(delay, keep=lambda label: True):
 
 def run(stream, batch=500, **options):
     pipeline = Pipeline(
-        ModelSettings(**{"id": "id", "label_wait": 2000, "budget": 32, **options}), predictions=True
+        ModelSettings.of(**{"id": "id", "label_wait": 2000, "budget": 32, **options}), predictions=True
     )
     predictions = []
     for start in range(0, len(stream), batch):

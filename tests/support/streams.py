@@ -4,11 +4,11 @@ import json
 
 import numpy as np
 
-from mistakebound.config import Config
+from mistakebound.config import Config, Roles
 from mistakebound.encoding.encoder import Encoder
-from mistakebound.encoding.examples import Examples, Rows
-from mistakebound.features.vocabulary import keys_of
+from mistakebound.encoding.examples import Builder, Examples, Rows, keys_of
 from mistakebound.learner import Learner
+from perceptrond.settings import ModelSettings
 
 
 def names_for(X):
@@ -24,11 +24,14 @@ def examples_of(X, y):
     return Examples(rows, numbers, names_for(X))
 
 
-def encode(records, labels, **roles):
-    encoder = Encoder(**roles)
-    for record, label in zip(records, labels, strict=True):
-        encoder.add(dict(record), label)
-    return encoder.take()
+def encode(records, labels, scale="standard", **roles):
+    pieces = list(Encoder(Roles("", **roles), Config(scale=scale)).encode([records]))
+    assert not any(piece.rejections for piece in pieces)
+    return Builder().examples().join(*(piece.examples for piece in pieces)).with_labels(labels)
+
+
+def changed(settings, **flat):
+    return ModelSettings.of(**settings.flat() | flat)
 
 
 def learn(X, y, **config):

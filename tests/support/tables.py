@@ -41,7 +41,7 @@ def write(folder, content, name="data"):
 
 def read(path, settings=None, **format):
     """The records by line, with a rejection as its reason."""
-    with open_records(path, FileFormat(**format), settings or ModelSettings()) as source:
+    with open_records(path, FileFormat(**format), (settings or ModelSettings()).roles) as source:
         return [
             (line, record.reason if isinstance(record, Rejection) else record)
             for records, lines in source.batches()

@@ -62,7 +62,7 @@ def halfspace(count, seed=0, flipped=False, noise=0.02):
 
 def own(board, records, model=0, **settings):
     """Learns `records` as a loop would, and gives the pipeline."""
-    pipeline = Pipeline(ModelSettings(**settings), model, counters=board.counters[model])
+    pipeline = Pipeline(ModelSettings.of(**settings), model, counters=board.counters[model])
     pipeline.process(records)
     board.publish(model, pipeline.view())
     board.not_ready = None

@@ -2,20 +2,17 @@
 
 from itertools import combinations
 
+from mistakebound.config import Roles
 from perceptrond.cli.config import PASSWORD_VARIABLE
 from perceptrond.errors import UsageError
-from perceptrond.settings import Connection, GroupSettings, ModelSettings
-
-
-def flag(name: str) -> str:
-    return "--" + name.replace("_", "-")
+from perceptrond.settings import Connection, GroupSettings, ModelSettings, flag
 
 
 def _given(settings: object, *names: str) -> list[str]:
     return [flag(name) for name in names if getattr(settings, name) is not None]
 
 
-def check_fields(settings: ModelSettings) -> None:
+def check_fields(settings: Roles) -> None:
     roles: dict[str, set[str]] = {
         "label": {settings.label},
         "id": {settings.id} if settings.id else set(),
@@ -31,13 +28,24 @@ def check_fields(settings: ModelSettings) -> None:
             )
 
 
+def _check_positive(roles: Roles) -> None:
+    if roles.positive is not None:
+        from mistakebound.engine import Fields
+
+        try:
+            Fields(roles)
+        except ValueError as error:
+            raise UsageError(f"--positive: {error}") from None
+
+
 def check_model(settings: ModelSettings) -> None:
-    check_fields(settings)
-    if settings.kernel == "designed" and (settings.gamma is None or settings.alpha is None):
+    check_fields(settings.roles)
+    _check_positive(settings.roles)
+    if settings.config.kernel == "designed" and None in (settings.config.gamma, settings.config.alpha):
         raise UsageError(
             "--kernel designed needs both --gamma and --alpha. `perceptrond plan` shows what a pair costs."
         )
-    if settings.label_wait and settings.id is None:
+    if settings.label_wait and settings.roles.id is None:
         raise UsageError("--label-wait needs --id: the field that joins a late label to its record.")
     if not settings.label_wait and settings.label_timeout is not None:
         raise UsageError("--label-timeout needs --label-wait N: without it no record waits for a label.")

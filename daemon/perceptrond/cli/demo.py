@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from mistakebound.config import Config
 from perceptrond.cli import types
 from perceptrond.cli.options import option, web_options
 from perceptrond.settings import ModelSettings, WebSettings
@@ -23,7 +24,7 @@ MAX_BATCH = 4096
 
 @click.command()
 @option("--rate", type=types.number("a rate above 0", lambda x: x > 0), default=250, help="Records a second.")
-@option("--budget", type=types.BUDGET, default=ModelSettings.budget, help="The most support vectors.")
+@option("--budget", type=types.BUDGET, default=Config.budget, help="The most support vectors.")
 @web_options
 def command(rate: float, budget: int | None, web: WebSettings) -> None:
     """Watch the daemon learn River's Shuttle stream. It needs no broker."""
@@ -35,7 +36,7 @@ def command(rate: float, budget: int | None, web: WebSettings) -> None:
         board = Board()
         with serve(board, web) as url:
             click.echo(f"Watch it learn at {url} (Ctrl-C stops it)")
-            _learn_shuttle(board, ModelSettings(budget=budget), rate)
+            _learn_shuttle(board, ModelSettings.of(budget=budget), rate)
             # A second pass would flatter every figure, since the model has seen the answers.
             board.note = "The Shuttle stream has ended. The final model still answers POST /predict."
             click.echo(f"{board.note} Ctrl-C stops it.", err=True)
@@ -59,7 +60,7 @@ def _learn_shuttle(board: "Board", settings: ModelSettings, rate: float) -> None
     _on_stop(signal.default_int_handler)
     pipeline = Pipeline(settings, counters=board.counters[0])
     stream = Shuttle()
-    records = ({**features, settings.label: label} for features, label in stream)
+    records = ({**features, settings.roles.label: label} for features, label in stream)
     board.note = f"Demo: finding the anomalies among {stream.n_samples:,} readings from a space shuttle."
 
     learned, started = 0, time.monotonic()

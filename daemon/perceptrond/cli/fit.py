@@ -6,6 +6,7 @@ from typing import Any
 
 import click
 
+from mistakebound.config import KERNELS, Config
 from perceptrond.cli import options
 from perceptrond.cli.theory_options import SHARE, alpha_option, delta_option, gamma_option
 from perceptrond.cli.types import INPUT_FILE, Parsed, choice
@@ -26,9 +27,7 @@ def _norm_bound(text: str) -> str | float:
 @gamma_option(required=True)
 @alpha_option(required=True)
 @options.option("--test", type=INPUT_FILE, help="A file to measure the error on. It changes nothing.")
-@options.option(
-    "--kernel", type=choice("theorem10", "designed", "rbf"), default="theorem10", help="As for replay."
-)
+@options.option("--kernel", type=choice(*KERNELS), default=Config.kernel, help="As for replay.")
 @options.option(
     "--norm-bound",
     type=Parsed("paper|least|x", _norm_bound, "paper, least or a number above 0"),
@@ -60,9 +59,7 @@ def command(
     """
     if str(file) == str(test) == "-":
         raise UsageError("FILE and --test cannot both be standard input. Give one of them a file.")
-    from mistakebound.kernels import new_kernel
-    from mistakebound.theory.batch import choose_B
-    from mistakebound.theory.guarantees import OutOfRange
+    from mistakebound.theory.commands import OutOfRange, choose_B, new_kernel
     from perceptrond.cli.fitting import fit
 
     try:

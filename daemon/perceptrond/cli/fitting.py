@@ -14,16 +14,15 @@ import numpy as np
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 
-from mistakebound.encoding.examples import UNLABELLED, Examples, Rows
-from mistakebound.kernels import Kernel
-from mistakebound.rejection import Reason, Rejection, quoted
-from mistakebound.theory import batch
-from mistakebound.theory.hinge import Solution
+from mistakebound.engine import Encoder, Examples
+from mistakebound.theory.commands import BatchModel, Solution, TooLarge, check_size
 from perceptrond.cli.reading import FieldNames, RejectedRows
 from perceptrond.errors import Failure, UsageError
 from perceptrond.files import Source, open_records
-from perceptrond.messages.json import Fields, new_encoder
+from perceptrond.messages.batch import Batch
+from perceptrond.messages.decoder import Decoder
 from perceptrond.pipeline.advice import Advice
+from perceptrond.pipeline.view import with_flags
 from perceptrond.settings import FileFormat, ModelSettings
 
 log = logging.getLogger(__name__)
@@ -37,22 +36,18 @@ class _LabelledFile:
 
     def batches(self) -> Iterator[Examples]:
         """At least one batch, and none empty."""
-        fields, encoder, names = Fields(self._settings), new_encoder(self._settings), FieldNames()
+        roles, names = self._settings.roles, FieldNames()
+        decoder, encoder = Decoder(roles), Encoder(roles, self._settings.config)
         for records, lines in self.source.batches():
             names.note(records)
-            for raw, line in zip(records, lines, strict=True):
-                try:
-                    record, label, _ = fields.split(raw)
-                    if label == UNLABELLED:
-                        raise Rejection(Reason.NO_LABEL, f"field {quoted(self._settings.label)} has no label")
-                    encoder.add(record, label)
-                except Rejection as rejection:
-                    self.rejected.note(rejection, line)
-            if len(encoder):
-                self.count += len(encoder)
-                yield encoder.take()
+            for encoded in encoder.encode(decoder.blocks(Batch(records)), "required"):
+                for index, rejection in encoded.rejections:
+                    self.rejected.note(with_flags(rejection), lines[index])
+                if len(encoded.examples):
+                    self.count += len(encoded.examples)
+                    yield encoded.examples
         if not self.count:
-            names.check_for(self._settings.label, self.source.name)
+            names.check_for(roles.label, self.source.name)
             raise self.rejected.no_usable_row()
 
 
@@ -61,16 +56,16 @@ def fit(
     test: Path | None,
     format: FileFormat,
     settings: ModelSettings,
-    kernel: Kernel,
+    kernel: Any,
     B: float,
     tolerance: float,
     delta: float,
 ) -> dict[str, Any]:
     with ExitStack() as stack:
-        training = _LabelledFile(stack.enter_context(open_records(file, format, settings)), settings)
+        training = _LabelledFile(stack.enter_context(open_records(file, format, settings.roles)), settings)
         rows = _read_whole(training, settings)
         if test:  # Begun now, so that a wrong test file is refused before the long part.
-            testing = _LabelledFile(stack.enter_context(open_records(test, format, settings)), settings)
+            testing = _LabelledFile(stack.enter_context(open_records(test, format, settings.roles)), settings)
             test_batches = testing.batches()
             first = next(test_batches)
             if not np.isin(first.rows.keys, rows.keys).any():
@@ -80,11 +75,9 @@ def fit(
 
         bar = stack.enter_context(_progress_bar())
         show = partial(bar.update, bar.add_task("Fitting", total=1))
-        standard, progress = settings.scale == "standard", partial(_show_gap, show, tolerance)
+        standard, progress = settings.config.scale == "standard", partial(_show_gap, show, tolerance)
         try:
-            model = batch.BatchModel(
-                rows, kernel, B, standard=standard, tolerance=tolerance, progress=progress
-            )
+            model = BatchModel(rows, kernel, B, standard=standard, tolerance=tolerance, progress=progress)
         except MemoryError:
             raise Failure("Out of memory: fit can need 2 GB. Give it fewer rows, or use replay.") from None
         report = {**model.report(delta), "rejected": training.rejected.count}
@@ -104,22 +97,20 @@ def fit(
     return report
 
 
-def _read_whole(file: _LabelledFile, settings: ModelSettings) -> Rows:
+def _read_whole(file: _LabelledFile, settings: ModelSettings) -> Any:
     advice, parts, values = Advice(settings, model=0), [], 0
     for examples in file.batches():
         values += len(examples.rows.keys)
         try:
-            batch.check_size(file.count, values)
-        except batch.TooLarge as error:
+            check_size(file.count, values)
+        except TooLarge as error:
             raise UsageError(
                 f"{error}, and {file.source.name} has more. Fit a sample of it, or learn from all of it "
                 "with `perceptrond replay`."
             ) from None
-        advice.watch(examples, len(examples.rows.labels), [], 0)
-        parts.append(examples.rows)
-    starts, keys, numbers, labels = zip(*parts, strict=True)
-    lengths = np.concatenate([[0], *map(np.diff, starts)])
-    rows = Rows(lengths.cumsum(), np.concatenate(keys), np.concatenate(numbers), np.concatenate(labels))
+        advice.watch(examples, len(examples), [], 0)
+        parts.append(examples)
+    rows = parts[0].join(*parts[1:]).rows
     if len(np.unique(rows.labels)) == 1:
         log.warning("every row of %s has the same label; check --label and --positive", file.source.name)
     return rows

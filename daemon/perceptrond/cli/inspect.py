@@ -1,6 +1,5 @@
 """perceptrond inspect"""
 
-import dataclasses
 from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -11,7 +10,7 @@ from perceptrond.cli.options import group_name_option, json_option, optional_con
 from perceptrond.cli.types import EXISTING_FILE, OUTPUT_FILE, whole_number
 from perceptrond.errors import UsageError
 from perceptrond.logs import escaped
-from perceptrond.settings import Connection
+from perceptrond.settings import Connection, ModelSettings
 
 if TYPE_CHECKING:
     from perceptrond.snapshots.snapshot import Saved
@@ -74,7 +73,7 @@ def _from_state_topic(connection: Connection, group: str, model: int | None, *, 
 def _described(saved: "Saved") -> dict[str, Any]:
     import msgspec
 
-    settings = dataclasses.asdict(saved.pipeline.settings)
+    settings = saved.pipeline.settings.flat()
     return {**saved.pipeline.report(), "settings": settings, "place": msgspec.to_builtins(saved.place)}
 
 
@@ -84,10 +83,11 @@ def _heading(saved: "Saved") -> str:
         f"Model {pipeline.model}"
         + (f" of {place.models}, counted from 0" if place and place.models > 1 else "")
     ]
+    defaults = ModelSettings().flat()
     changed = {
-        field.name.replace("_", "-"): getattr(pipeline.settings, field.name)
-        for field in dataclasses.fields(pipeline.settings)
-        if getattr(pipeline.settings, field.name) != field.default
+        name.replace("_", "-"): value
+        for name, value in pipeline.settings.flat().items()
+        if value != defaults[name]
     }
     lines.append(
         "Settings: " + (", ".join(f"{name} = {value!r}" for name, value in changed.items()) or "the defaults")

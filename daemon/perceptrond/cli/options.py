@@ -3,17 +3,18 @@
 import functools
 import json
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import click
 from click.core import ParameterSource
 
+from mistakebound.config import KERNELS, SCALES
 from perceptrond.cli import conflicts, types
 from perceptrond.cli.config import PASSWORD_VARIABLE, Setting
 from perceptrond.cli.types import EXISTING_FILE, FIELD, SECONDS, TOPIC, choice, number, whole_number
 from perceptrond.errors import UsageError
-from perceptrond.settings import Connection, FileFormat, GroupSettings, ModelSettings, WebSettings
+from perceptrond.settings import Connection, FileFormat, GroupSettings, ModelSettings, WebSettings, flag
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 
@@ -28,7 +29,7 @@ def print_json(result: object) -> None:
 
 
 def _bundle(
-    keyword: str, build: Callable[..., Any], defaults: type, settings: dict[str, dict[str, Any]]
+    keyword: str, build: Callable[..., Any], defaults: Mapping[str, Any], settings: dict[str, dict[str, Any]]
 ) -> Decorator:
     """Declares a flag for each of `settings`, and passes `build(**their values)` as `keyword`."""
 
@@ -40,10 +41,10 @@ def _bundle(
 
         decorated: Callable[..., Any] = bundled
         for name, attributes in reversed(settings.items()):
-            default = getattr(defaults, name, None)
-            flag = conflicts.flag(name) + (f"/--no-{name}" if isinstance(default, bool) else "")
+            default = defaults.get(name)
+            flags = flag(name) + (f"/--no-{name}" if isinstance(default, bool) else "")
             shown = {} if default in (None, ()) else {"default": default}
-            decorated = option(flag, **shown, **attributes)(decorated)
+            decorated = option(flags, **shown, **attributes)(decorated)
         return decorated
 
     return decorate
@@ -61,15 +62,13 @@ _RECORD = {
     "text": _setting(FIELD, "A field to split into words. Repeatable.", multiple=True),
     "id": _setting(FIELD, "The field that identifies a record. It is never a feature."),
 }
-_SCALE = _setting(
-    choice("standard", "none"), "With none, the numbers are the vector: keep its norm within 1."
-)
+_SCALE = _setting(choice(*SCALES), "With none, the numbers are the vector: keep its norm within 1.")
 _MODEL = {
     **_RECORD,
     "budget": _setting(types.BUDGET, "The most support vectors. With none, the textbook algorithm."),
     "scale": _SCALE,
     "window": _setting(whole_number(1), "The sharp bound's longest epoch, in examples."),
-    "kernel": _setting(choice("theorem10", "designed", "rbf"), "designed needs --gamma and --alpha."),
+    "kernel": _setting(choice(*KERNELS), "designed needs --gamma and --alpha."),
     "gamma": _setting(number("a margin above 0 and below 1", lambda x: 0 < x < 1), "The designed margin."),
     "alpha": _setting(number("a number of at least 1", lambda x: x >= 1), "The designed noise factor."),
     "threshold": _setting(
@@ -137,7 +136,7 @@ def _model(**values: Any) -> ModelSettings:
             if click.get_current_context().get_parameter_source(name) is ParameterSource.COMMANDLINE:
                 raise UsageError(f"--{name} needs --kernel designed: no other kernel uses it.")
             values[name] = None
-    settings = ModelSettings(**values)
+    settings = ModelSettings.of(**values)
     conflicts.check_model(settings)
     return settings
 
@@ -159,13 +158,13 @@ def _group(**values: Any) -> GroupSettings:
 
 _REQUIRED_CONNECTION = {**_CONNECTION, "brokers": {**_CONNECTION["brokers"], "required": True}}
 
-model_options = _bundle("settings", _model, ModelSettings, _MODEL)
-record_options = _bundle("settings", _model, ModelSettings, _RECORD)
-feature_options = _bundle("settings", _model, ModelSettings, {**_RECORD, "scale": _SCALE})
-file_options = _bundle("format", FileFormat, FileFormat, _FILE)
-connection_options = _bundle("connection", _optional_connection, Connection, _REQUIRED_CONNECTION)
-optional_connection_options = _bundle("connection", _optional_connection, Connection, _CONNECTION)
-group_options = _bundle("group", _group, GroupSettings, _GROUP)
+model_options = _bundle("settings", _model, ModelSettings().flat(), _MODEL)
+record_options = _bundle("settings", _model, ModelSettings().flat(), _RECORD)
+feature_options = _bundle("settings", _model, ModelSettings().flat(), {**_RECORD, "scale": _SCALE})
+file_options = _bundle("format", FileFormat, vars(FileFormat), _FILE)
+connection_options = _bundle("connection", _optional_connection, vars(Connection), _REQUIRED_CONNECTION)
+optional_connection_options = _bundle("connection", _optional_connection, vars(Connection), _CONNECTION)
+group_options = _bundle("group", _group, vars(GroupSettings), _GROUP)
 group_name_option = option("--group", default=GroupSettings.group, **_GROUP["group"])
-web_options = _bundle("web", WebSettings, WebSettings, _WEB)
+web_options = _bundle("web", WebSettings, vars(WebSettings), _WEB)
 json_option = option("--json", "as_json", is_flag=True, help="Print the result as JSON.")

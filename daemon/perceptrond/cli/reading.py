@@ -4,12 +4,11 @@ import logging
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from typing import Any
 
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
 
-from mistakebound.encoding.values import flatten
+from mistakebound.engine import flatten
 from mistakebound.rejection import Reason, Rejection
 from perceptrond.errors import UsageError
 from perceptrond.files import Source
@@ -81,13 +80,6 @@ class RejectedRows:
         return UsageError(f"{self._name} has no usable row: {which} on {self._first}.")
 
 
-def as_object(record: Record) -> dict[str, Any] | None:
-    if not isinstance(record, Rejection):
-        with suppress(Rejection):
-            return as_record(record)
-    return None
-
-
 class FieldNames:
     """The names in a file's first records, to list if none turns out to have a label."""
 
@@ -98,8 +90,9 @@ class FieldNames:
     def note(self, records: list[Record]) -> None:
         for record in records[: self._records_left]:
             self._records_left -= 1
-            with suppress(Rejection):
-                self._names |= dict.fromkeys(flatten(as_object(record) or {}))
+            if isinstance(fields := as_record(record), dict):
+                with suppress(Rejection):
+                    self._names |= dict.fromkeys(flatten(fields))
 
     def check_for(self, label: str, name: str) -> None:
         if self._names and label not in self._names:

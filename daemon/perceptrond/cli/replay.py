@@ -83,7 +83,7 @@ def _replay(
     # Rows with no label are still of use when they wait for one, or when a saved model scores them.
     labelled = not (settings.label_wait or (predictions and warm_start))
     counters, fields, rows = Counters(), FieldNames(), 0
-    with open_records(file, format, settings, labelled=labelled) as source:
+    with open_records(file, format, settings.roles, labelled=labelled) as source:
         pipeline = _start(settings, warm_start, counters, predictions is not None)
         rejected = RejectedRows(source.name)
         with _output(predictions) as output, batches_with_progress(source, "Learning") as batches:
@@ -97,11 +97,11 @@ def _replay(
                     output.write(b"".join(message + b"\n" for _, message in processed.predictions))
                     output.flush()
     if labelled and not counters.examples:
-        fields.check_for(settings.label, source.name)
+        fields.check_for(settings.roles.label, source.name)
     if rows == rejected.count:
         raise rejected.no_usable_row()
     if labelled and not counters.examples:
-        raise UsageError(f"{source.name} has no usable row: none has a value for {settings.label!r}.")
+        raise UsageError(f"{source.name} has no usable row: none has a value for {settings.roles.label!r}.")
     return pipeline
 
 

@@ -1,12 +1,15 @@
 """`perceptrond send`: a file's rows onto a topic."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
+from mistakebound.config import Roles
+from mistakebound.rejection import MAX_RECORD_BYTES, Rejection
 from perceptrond.cli import options
 from perceptrond.cli.types import INPUT_FILE, TOPIC, number
 from perceptrond.settings import Connection, FileFormat, ModelSettings
@@ -46,10 +49,9 @@ def command(
     from perceptrond.cli.reading import RejectedRows, batches_with_progress
     from perceptrond.files import open_records
     from perceptrond.kafka.sender import Sender
-    from perceptrond.messages.json import record_id
 
-    sent = 0
-    with open_records(file, format, settings, labelled=not unlabelled) as source:
+    sent, key_of = 0, _keys(settings.roles)
+    with open_records(file, format, settings.roles, labelled=not unlabelled) as source:
         rejected = RejectedRows(source.name)
         with Sender(connection, topic) as sender, batches_with_progress(source, "Sending") as batches:
             started = due = time.monotonic()
@@ -59,8 +61,7 @@ def command(
                     if due > now:
                         time.sleep(due - now)
                     due = max(due, now - _LONGEST_BURST) + 1 / rate
-                key = record_id(message, settings) if settings.id else None
-                sender.send(key.encode() if key else None, message)
+                sender.send(key_of(message), message)
                 sent += 1
     if as_json:
         seconds = round(time.monotonic() - started, 3)
@@ -72,10 +73,25 @@ def command(
         click.echo(f"Sent {sent:,} message{'s' * (sent != 1)} to {topic}.{skipped}")
 
 
+def _keys(roles: Roles) -> Callable[[bytes], bytes | None]:
+    """A message's key is its id, if it has one that can be read."""
+    from mistakebound.engine import Fields, id_text
+    from perceptrond.messages.json import as_record
+
+    fields = Fields(roles)
+
+    def key_of(message: bytes) -> bytes | None:
+        if roles.id and isinstance(record := as_record(message), dict):
+            with suppress(Rejection):
+                return (id_text(fields.split(record)[2]) or "").encode() or None
+        return None
+
+    return key_of
+
+
 def _messages(
     batches: Iterator["Batch"], settings: ModelSettings, rejected: "RejectedRows"
 ) -> Iterator[tuple[bytes, int]]:
-    from mistakebound.rejection import MAX_RECORD_BYTES, Rejection
     from perceptrond.files.lines import too_large
     from perceptrond.files.messages import as_message
 
@@ -83,7 +99,7 @@ def _messages(
         for record, line in zip(records, lines, strict=True):
             if isinstance(record, Rejection):
                 rejected.note(record, line)
-            elif len(message := as_message(record, settings)) > MAX_RECORD_BYTES:
+            elif len(message := as_message(record, settings.roles)) > MAX_RECORD_BYTES:
                 rejected.note(too_large(), line)
             else:
                 yield message, line
@@ -91,14 +107,11 @@ def _messages(
 
 def _after_an_object(messages: Iterator[tuple[bytes, int]], rejected: "RejectedRows") -> Iterator[bytes]:
     """Bad JSON is the daemon's to reject, but nothing is sent from a file that begins with nothing else."""
-    from mistakebound.rejection import Rejection
     from perceptrond.messages.json import as_record
 
     held = []
     for message, line in messages:
-        try:
-            as_record(message)
-        except Rejection as rejection:
+        if isinstance(rejection := as_record(message), Rejection):
             held.append((message, rejection, line))
             if len(held) == _MOST_HELD:
                 break

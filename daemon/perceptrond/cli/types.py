@@ -11,7 +11,7 @@ from typing import Any
 
 import click
 
-MAX_BUDGET = 4096
+from mistakebound.config import MAX_BUDGET as MAX_BUDGET
 
 EXISTING_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 INPUT_FILE = click.Path(exists=True, dir_okay=False, allow_dash=True, path_type=Path)

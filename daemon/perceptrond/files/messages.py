@@ -6,15 +6,15 @@ from typing import Any
 
 import msgspec
 
+from mistakebound.config import Roles
 from perceptrond.files.table import is_as_written
-from perceptrond.settings import ModelSettings
 
 # Narrower than JSON's grammar: 007 and a long id stay strings, which mean the same and lose no digit.
 _NUMBER = re.compile(r"(?!-0$)-?(0|[1-9][0-9]{0,14})(\.[0-9]+)?([eE][-+]?[0-9]{1,2})?")
 _WORDS = {"": None, "true": True, "false": False}
 
 
-def as_message(record: bytes | dict[str, Any], settings: ModelSettings) -> bytes:
+def as_message(record: bytes | dict[str, Any], settings: Roles) -> bytes:
     if isinstance(record, dict):
         return msgspec.json.encode({name: _typed(name, cell, settings) for name, cell in record.items()})
     if b"\n" in record:  # From an indented file. Console consumers print a message a line.
@@ -23,7 +23,7 @@ def as_message(record: bytes | dict[str, Any], settings: ModelSettings) -> bytes
     return record
 
 
-def _typed(name: str, cell: str, settings: ModelSettings) -> object:
+def _typed(name: str, cell: str, settings: Roles) -> object:
     text = cell.strip()
     if is_as_written(name, settings):
         return cell if text else None

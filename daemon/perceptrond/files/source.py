@@ -15,12 +15,13 @@ from typing import Any, BinaryIO
 
 from xopen import xopen
 
+from mistakebound.config import Roles
 from perceptrond.errors import UsageError
 from perceptrond.files.json_records import json_lines, json_values
 from perceptrond.files.libsvm import libsvm_rows
 from perceptrond.files.lines import Batch
 from perceptrond.files.table import Table
-from perceptrond.settings import FileFormat, ModelSettings
+from perceptrond.settings import FileFormat
 
 CHUNK_BYTES = 1 << 18
 
@@ -45,7 +46,7 @@ _ENOUGH_LINES, _ENOUGH_BYTES = 20, 1 << 18
 
 class Source:
     def __init__(
-        self, file: BinaryIO, name: str, format: FileFormat, settings: ModelSettings, labelled: bool = True
+        self, file: BinaryIO, name: str, format: FileFormat, settings: Roles, labelled: bool = True
     ) -> None:
         self.name = name
         self.size = os.fstat(file.fileno()).st_size if isinstance(file, BufferedReader) else 0
@@ -83,7 +84,7 @@ class Source:
 
 @contextmanager
 def open_records(
-    path: Path | str, format: FileFormat | None, settings: ModelSettings, *, labelled: bool = True
+    path: Path | str, format: FileFormat | None, settings: Roles, *, labelled: bool = True
 ) -> Iterator[Source]:
     """A path of `-` is standard input. If `labelled`, a table with no label column is refused."""
     with ExitStack() as stack:

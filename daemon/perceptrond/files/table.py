@@ -10,12 +10,13 @@ from dataclasses import dataclass
 from itertools import chain, starmap
 from statistics import mode
 
+from mistakebound.config import Roles
 from mistakebound.rejection import MAX_RECORD_BYTES, Reason, Rejection, quoted
 from perceptrond.errors import UsageError
 from perceptrond.files.decimals import Cells, Decimals
 from perceptrond.files.lines import Batch, Lines, Record, text_blocks
 from perceptrond.files.rows import Row, Rows
-from perceptrond.settings import FileFormat, ModelSettings
+from perceptrond.settings import FileFormat
 
 _PIECE_BYTES = 1 << 16  # More at once is slower, as the rows outlive more garbage collections.
 _SAMPLE_LINES = 100  # The header is sought in these.
@@ -29,7 +30,7 @@ log = logging.getLogger(__name__)
 
 class Table:
     def __init__(
-        self, chunks: Iterable[bytes], name: str, format: FileFormat, settings: ModelSettings, labelled: bool
+        self, chunks: Iterable[bytes], name: str, format: FileFormat, settings: Roles, labelled: bool
     ) -> None:
         pieces = (
             chunk[at : at + _PIECE_BYTES] for chunk in chunks for at in range(0, len(chunk), _PIECE_BYTES)
@@ -87,7 +88,7 @@ class Table:
         return rows, lines, refused
 
 
-def is_as_written(column: str, settings: ModelSettings) -> bool:
+def is_as_written(column: str, settings: Roles) -> bool:
     """Whether a column's cells are not numbers, whatever they look like."""
     fields = settings.text + settings.categorical
     return column == settings.id or (bool(fields) and any(f"{column}.".startswith(f"{f}.") for f in fields))
@@ -162,7 +163,7 @@ def _find_header(lines: Lines, name: str, format: FileFormat, label: str) -> Hea
     return header
 
 
-def _column_names(header: Header, name: str, settings: ModelSettings) -> list[str]:
+def _column_names(header: Header, name: str, settings: Roles) -> list[str]:
     """The header's names, in the letter case that the settings use."""
     names = header.names
     if repeated := [column for column, count in Counter(filter(None, names)).items() if count > 1]:
@@ -181,11 +182,11 @@ def _column_names(header: Header, name: str, settings: ModelSettings) -> list[st
     return names
 
 
-def _other_fields(settings: ModelSettings) -> list[str]:
+def _other_fields(settings: Roles) -> list[str]:
     return list(filter(None, (settings.id, *settings.ignore, *settings.categorical, *settings.text)))
 
 
-def _warn_of_absent_fields(names: list[str], name: str, settings: ModelSettings) -> None:
+def _warn_of_absent_fields(names: list[str], name: str, settings: Roles) -> None:
     for field in _other_fields(settings):
         if not any(column == field or column.startswith(field + ".") for column in names):
             log.warning("%s has no column %s. %s", name, quoted(field), _found(names, "columns"))

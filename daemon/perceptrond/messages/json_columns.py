@@ -1,8 +1,9 @@
-"""Finds the runs of a batch whose records have the same fields, and hands each over as columns."""
+"""Many JSON messages at once: each run that has the same fields is parsed straight into columns."""
 
 import struct
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from functools import partial
 from itertools import starmap, takewhile
 from operator import length_hint
 from typing import Any
@@ -10,16 +11,12 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from mistakebound.encoding.columns import Columns, Irregular, columns_of
+from mistakebound.engine import LONGEST_RUN, SHORTEST_RUN, Backoff, Block, Columns, Record, Table
 from mistakebound.rejection import MAX_RECORD_BYTES, Rejection
-from perceptrond.messages.json import ENVELOPE, Raw, parse
+from perceptrond.messages.batch import Payload
+from perceptrond.messages.json import ENVELOPE, as_record, parse
 
-Take = Callable[[int, Columns], None]
-
-_SHORTEST = 16  # Below this, a run's fixed costs outweigh its savings.
-_LONGEST = 1024
 _MAX_WIDTH = 4096
-_MAX_PAUSE = 1 << 14
 _UNFIT = (msgspec.DecodeError, TypeError, ValueError, RecursionError)
 
 
@@ -51,48 +48,34 @@ class _Shape:
         return len(rows), dict(zip(self.names, table.T.copy(), strict=True))
 
 
-class Runs:
-    """How records are grouped decides only how fast they are read."""
+class JsonRuns:
+    """How messages are grouped decides only how fast they are read."""
 
     def __init__(self, as_floats: bool) -> None:
         """`as_floats` is false where a number may be a name or an id, whose every digit counts."""
         self._as_floats = as_floats
         self._shape: _Shape | None = None
-        self._pause = self._paused_for = 0
+        self._backoff, self._wasted = Backoff(), False
 
-    def split(self, records: Sequence[Raw], take: Take) -> Iterator[int]:
-        """In order, call `take` with each run's start and columns, and yield the place of every other record.
-
-        `take` raises Irregular to have a run's records yielded after all.
-        """
+    def blocks(self, payloads: Sequence[Payload]) -> Iterator[Block]:
         start = 0
-        while start < len(records):
-            if self._paused_for or len(records) - start < _SHORTEST:
-                count = min(self._paused_for or _SHORTEST, len(records) - start)
-                self._paused_for = max(self._paused_for - count, 0)
-                yield from range(start, start + count)
+        while run := payloads[start : start + LONGEST_RUN]:
+            if len(run) < SHORTEST_RUN or type(run[0]) is dict or not self._backoff.allows(len(run)):
+                yield list(map(as_record, run))
             else:
-                count, taken = self._offer(records[start : start + _LONGEST], start, take)
-                # On a sparse stream every try fails, so try ever more rarely.
-                self._pause = 0 if taken else min(2 * self._pause + 1, _MAX_PAUSE)
-                if not taken:
-                    self._paused_for = self._pause // 8
-                    yield from range(start, start + count)
-            start += count
+                count, columns = self._leading(run)
+                # What fits no shape goes a few at a time, so that one odd message costs little.
+                run, self._wasted = run[: count if count >= SHORTEST_RUN else self._backoff.pause + 1], False
+                if count >= SHORTEST_RUN and columns and not columns.keys() >= ENVELOPE:
+                    yield Table(count, columns, partial(self._again, run))
+                else:
+                    yield self._again(run)
+                self._backoff.note(not self._wasted)
+            start += len(run)
 
-    def _offer(self, records: Sequence[Any], start: int, take: Take) -> tuple[int, bool]:
-        count = 0
-        with suppress(Irregular):
-            if type(records[0]) is dict:
-                rows = list(takewhile(dict.__instancecheck__, records))
-                count = len(rows)
-                columns = columns_of(rows)
-            else:
-                count, columns = self._leading(records)
-            if count >= _SHORTEST and columns and not columns.keys() >= ENVELOPE:
-                take(start, columns)
-                return count, True
-        return max(count, 1), False
+    def _again(self, payloads: Sequence[Payload]) -> list[Record]:
+        self._wasted = True
+        return list(map(as_record, payloads))
 
     def _leading(self, messages: Sequence[Any]) -> tuple[int, Columns]:
         if max(map(length_hint, messages)) > MAX_RECORD_BYTES:
@@ -103,7 +86,7 @@ class Runs:
             return shape.leading(messages)
         return count, columns
 
-    def _shape_of(self, message: Raw) -> _Shape | None:
+    def _shape_of(self, message: Payload) -> _Shape | None:
         """A new shape, if the message has a field that the old one lacks."""
         known = self._shape.names if self._shape else []
         try:

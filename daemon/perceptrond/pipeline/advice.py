@@ -6,8 +6,7 @@ Most come from a short sample of the stream, taken again now and then, so they c
 import logging
 from collections import Counter
 
-from mistakebound.encoding.examples import Examples
-from mistakebound.features.vocabulary import MAX_SLOTS
+from mistakebound.engine import MAX_SLOTS, Examples
 from mistakebound.rejection import Reason, Rejection, quoted
 from perceptrond.pipeline.field_checks import CATEGORY, Features, Leaks, Looks, by_name, features_of, suspects
 from perceptrond.settings import ModelSettings
@@ -58,7 +57,7 @@ class Advice:
                 f"over {MAX_SLOTS - 1:,} names have come, such as {example}, so rare ones are being forgotten"
             )
             self._warn(f"{cause}; {_NEW_NAMES_MEND}", "full")
-        self._examples += len(examples.rows.labels)
+        self._examples += len(examples)
         if self._examples >= _SAMPLE_EVERY:
             self._start_sample()
 
@@ -66,11 +65,11 @@ class Advice:
         if not (wanted := _SAMPLE - len(self._sample)):
             return
         # A record that waits for its label passes twice: sample it as it is learned.
-        self._sample += features_of(examples, examples.rows.labels.nonzero()[0][:wanted].tolist())
+        self._sample += features_of(examples, examples.labels.nonzero()[0][:wanted].tolist())
         if len(self._sample) < _SAMPLE:
             return
         columns = by_name(self._sample)
-        for field, looks, example in suspects(self._sample, columns, self._settings.text):
+        for field, looks, example in suspects(self._sample, columns, self._settings.roles.text):
             self._new_names_explained |= example is not None
             self._warn(
                 f"field {quoted(field)} {_OF_SUSPECTS[looks].format(quoted(example))}", "suspect", field

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+from mistakebound.engine import Counts
 from mistakebound.rejection import Reason
 
 PREDICTORS = ("perceptron", "served", "majority", "previous")
@@ -25,3 +26,15 @@ class Counters:
     lost_records: int = 0  # The offsets in those gaps, where that is known.
     rejected: dict[str, int] = field(default_factory=lambda: {reason.value: 0 for reason in Reason})
     late_labels: dict[str, int] = field(default_factory=lambda: dict.fromkeys(LATE_LABEL_RESULTS, 0))
+
+    def add(self, records: int, new: Counts, predictions: int) -> None:
+        self.records += records
+        self.examples += new.examples
+        made = new.mistakes, new.served_mistakes, new.majority_mistakes, new.previous_mistakes
+        for predictor, mistakes in zip(PREDICTORS, made, strict=True):
+            self.mistakes[predictor] += mistakes
+        for outcome in OUTCOMES:
+            self.outcomes[outcome] += getattr(new, outcome)
+        self.log_loss += new.log_loss
+        self.evictions += new.evictions
+        self.predictions += predictions

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mistakebound.encoding.examples import Examples
+from mistakebound.engine import Examples
 
 CATEGORY = math.inf  # In place of a value. Unlike NaN it equals itself, and no number can be it.
 Features = dict[str, float]
@@ -36,11 +36,7 @@ class Suspect(NamedTuple):
 
 
 def features_of(examples: Examples, numbers: list[int]) -> Iterator[Features]:
-    starts = examples.rows.starts
-    for i in numbers:
-        span = slice(starts[i], min(starts[i + 1], starts[i] + _MOST_FEATURES))
-        names = map(examples.names.__getitem__, examples.name_numbers[span].tolist())
-        yield dict(zip(names, np.fmin(examples.rows.values[span], CATEGORY).tolist(), strict=True))
+    return examples.select(numbers).sample(_MOST_FEATURES)
 
 
 def by_name(sample: list[Features]) -> dict[str, list[float]]:
@@ -101,7 +97,7 @@ class Leaks:
         """The fields found, once there is evidence enough."""
         if self._done:
             return []
-        labels = examples.rows.labels
+        labels = examples.labels
         wanted = [
             (labels == label).nonzero()[0][: _LEAK_EVIDENCE - seen] for label, seen in self._seen.items()
         ]

@@ -1,29 +1,28 @@
 """A model as it was at one moment, for threads other than its own."""
 
-import threading
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-from mistakebound.encoding.examples import UNLABELLED
-from mistakebound.learner import Learner
-from mistakebound.numerics.arrays import Records
+from mistakebound.engine import Encoder, Forecasts, Id, Learner
 from mistakebound.rejection import Rejection
-from perceptrond.messages.json import Fields, Id, Raw, new_encoder
-from perceptrond.settings import ModelSettings
+from perceptrond.messages.batch import Payload
+from perceptrond.messages.json import as_record
+from perceptrond.settings import ModelSettings, flag
+
+Prediction = dict[str, Any]
 
 
-def predictions_of(forecasts: Records, ids: Iterable[Id], model: int) -> list[dict[str, Any]]:
-    columns = (forecasts[name].tolist() for name in ("positive", "probability", "score"))
+def predictions_of(forecasts: Forecasts, ids: Iterable[Id], model: int) -> list[Prediction]:
+    columns = forecasts.positive.tolist(), forecasts.probability.tolist(), forecasts.score.tolist()
     return [
-        {
-            "id": identity,
-            "prediction": bool(positive),
-            "probability": probability,
-            "score": score,
-            "model": model,
-        }
+        {"id": identity, "prediction": positive, "probability": probability, "score": score, "model": model}
         for identity, positive, probability, score in zip(ids, *columns, strict=True)
     ]
+
+
+def with_flags(rejection: Rejection) -> Rejection:
+    """The library names settings, and the daemon's users know them as flags."""
+    return Rejection(rejection.reason, rejection.worded(flag)) if rejection.mend else rejection
 
 
 class ModelView:
@@ -37,33 +36,28 @@ class ModelView:
         warnings: Sequence[str],
     ) -> None:
         self.settings, self.model, self.warnings = settings, model, tuple(warnings)
-        self._learner, self._counts = learner.frozen(), counts
-        self._serving = serving.frozen() if serving else None
+        self._scorer, self._counts = learner.scorer(), counts
+        self._serving = serving.scorer() if serving else None
+        self._encoder = Encoder(settings.roles, settings.config)
         self._report: dict[str, Any] | None = None
-        self._scratch_space = threading.Lock()
 
     def report(self) -> dict[str, Any]:
         if self._report is None:
-            self._report = {"model": self.model, **self._learner.report(), **self._counts}
+            self._report = {"model": self.model, **self._scorer.report(), **self._counts}
         return self._report
 
-    def predict(self, records: Sequence[Raw]) -> list[dict[str, Any] | Rejection]:
+    def predict(self, payloads: Sequence[Payload]) -> list[Prediction | Rejection]:
         """A prediction or a rejection for each record. Labels are not read."""
-        fields, encoder = Fields(self.settings), new_encoder(self.settings)
-        ids: list[Id] = []
-        rejections: dict[int, Rejection] = {}
-        for index, raw in enumerate(records):
-            try:
-                record, _, identity = fields.split_unread(raw)
-                encoder.add(record, UNLABELLED)
-                ids.append(identity)
-            except Rejection as rejection:
-                rejections[index] = rejection
-        examples = encoder.take()
-        with self._scratch_space:
-            forecasts = self._learner.run(examples)
+        return list(self.predictions(payloads))
+
+    def predictions(self, payloads: Sequence[Payload]) -> Iterator[Prediction | Rejection]:
+        """The same, worked out a bounded piece at a time."""
+        for _, examples, positions, ids, rejections in self._encoder.encode(
+            [list(map(as_record, payloads))], "unread"
+        ):
+            forecasts = self._scorer.predict(examples)
             if self._serving:
-                scores, forecasts = forecasts["score"], self._serving.run(examples)
-                forecasts["score"] = scores
-        predictions = iter(predictions_of(forecasts, ids, self.model))
-        return [rejections.get(index) or next(predictions) for index in range(len(records))]
+                forecasts = self._serving.predict(examples).with_scores_of(forecasts)
+            answers: dict[int, Prediction | Rejection] = {index: with_flags(why) for index, why in rejections}
+            answers.update(zip(positions, predictions_of(forecasts, ids, self.model), strict=True))
+            yield from map(answers.__getitem__, sorted(answers))

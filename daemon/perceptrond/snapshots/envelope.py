@@ -3,9 +3,9 @@
 import hashlib
 import struct
 
+from mistakebound.engine import VERSION
 from perceptrond.errors import UsageError
 
-FORMAT_VERSION = 1
 MARK = b"perceptrond\0"
 _HEADER = struct.Struct(f"<{len(MARK)}sIQ")
 _CHECKSUM_BYTES = 32
@@ -15,12 +15,13 @@ class SnapshotError(UsageError):
     """A snapshot that cannot be used."""
 
 
-def seal(body: bytes, version: int = FORMAT_VERSION) -> bytes:
+def seal(body: bytes, version: int = VERSION) -> bytes:
     framed = _HEADER.pack(MARK, version, len(body)) + body
     return framed + hashlib.sha256(framed).digest()
 
 
-def unseal(snapshot: bytes) -> bytes:
+def unseal(snapshot: bytes) -> tuple[int, bytes]:
+    """The format version and the body."""
     if not snapshot.startswith(MARK) and not MARK.startswith(snapshot):
         raise SnapshotError("this is not a perceptrond snapshot, or its start is corrupt")
     if len(snapshot) < _HEADER.size:
@@ -33,9 +34,9 @@ def unseal(snapshot: bytes) -> bytes:
         )
     if hashlib.sha256(snapshot[:-_CHECKSUM_BYTES]).digest() != snapshot[-_CHECKSUM_BYTES:]:
         raise SnapshotError("the snapshot is corrupt: its checksum does not match")
-    if version > FORMAT_VERSION:
+    if version > VERSION:
         raise SnapshotError(
             f"the snapshot is of a newer format, version {version}, and this release reads up to "
-            f"{FORMAT_VERSION}; upgrade perceptrond"
+            f"{VERSION}; upgrade perceptrond"
         )
-    return snapshot[_HEADER.size : -_CHECKSUM_BYTES]
+    return version, snapshot[_HEADER.size : -_CHECKSUM_BYTES]

@@ -1,41 +1,33 @@
 """A pipeline and its place in the input, to bytes and back. docs/snapshots.md gives the format."""
 
-import dataclasses
 from collections.abc import Callable, Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple, cast
 
 import msgspec
 import numpy as np
 import zstandard
 
-from mistakebound.learner import Learner
-from mistakebound.numerics.compiler import when_compiling
+from mistakebound.config import FIXED
+from mistakebound.engine import Learner, is_receipt, when_compiling
 from mistakebound.rejection import quoted
-from perceptrond.pipeline.counters import Counters
-from perceptrond.pipeline.late.in_order import Pace
-from perceptrond.pipeline.late.queue import Entry, Journal, Listing
-from perceptrond.pipeline.pipeline import Pipeline, config_of, say_compiling
+from perceptrond.pipeline.counters import LATE_LABEL_RESULTS
+from perceptrond.pipeline.late.queue import Journal
+from perceptrond.pipeline.pipeline import Pipeline, say_compiling
 from perceptrond.pipeline.view import ModelView
-from perceptrond.settings import ModelSettings
+from perceptrond.settings import ModelSettings, flag
 from perceptrond.snapshots.envelope import SnapshotError as SnapshotError
 from perceptrond.snapshots.envelope import seal, unseal
+from perceptrond.snapshots.format1 import Array, Body, Queue, Serving, Settings
+from perceptrond.snapshots.format1 import Place as Place
+from perceptrond.snapshots.format1 import TopicPlace as TopicPlace
 
 # What was learned under one value of these would mean something else under another.
-_FIXED = ("label", "positive", "categorical", "text", "scale", "kernel", "gamma", "alpha")
+_FIXED = ("label", "positive", "categorical", "text", *FIXED)
+_DAMAGE = (zstandard.ZstdError, msgspec.DecodeError, ValueError)
 
 
 class SettingsChanged(SnapshotError):
     """The snapshot was made with settings that change its meaning."""
-
-
-class TopicPlace(msgspec.Struct):
-    id: str | None
-    offsets: dict[int, int]
-
-
-class Place(msgspec.Struct):
-    models: int
-    topics: dict[str, TopicPlace]
 
 
 class Checkpoint(NamedTuple):
@@ -50,47 +42,18 @@ class Saved(NamedTuple):
     place: Place | None
 
 
-class _Array(msgspec.Struct):
-    dtype: str
-    shape: tuple[int, ...]
-    data: bytes
-
-
-class _Queue(msgspec.Struct):
-    entries: list[Entry] = []
-    parts: list[Listing] = []
-
-
-class _Serving(msgspec.Struct):
-    pace: Pace
-    queue: _Queue
-    arrays: dict[str, _Array]
-
-
-class _Body(msgspec.Struct):
-    settings: ModelSettings
-    model: int
-    place: Place | None
-    rejected: dict[str, int]
-    late_labels: dict[str, int]
-    arrivals: int
-    queues: tuple[_Queue, _Queue, _Queue]
-    arrays: dict[str, _Array]
-    serving: _Serving | None
-
-
 def dump(pipeline: Pipeline, place: Place | None = None) -> bytes:
     """A snapshot that is complete in itself. Equal states give equal bytes."""
-    return _encode(pipeline, place, lambda journal: _Queue(entries=list(journal)))
+    return _encode(pipeline, place, lambda journal: Queue(entries=list(journal)))
 
 
 def checkpoint(pipeline: Pipeline, place: Place | None) -> Checkpoint:
     """A snapshot that only lists the records that wait for labels."""
     parts: dict[str, bytes] = {}
-    return Checkpoint(_encode(pipeline, place, lambda journal: _Queue(parts=journal.save(parts))), parts)
+    return Checkpoint(_encode(pipeline, place, lambda journal: Queue(parts=journal.save(parts))), parts)
 
 
-def _encode(pipeline: Pipeline, place: Place | None, queue_of: Callable[[Journal], _Queue]) -> bytes:
+def _encode(pipeline: Pipeline, place: Place | None, queue_of: Callable[[Journal], Queue]) -> bytes:
     if place is not None:
         topics = sorted(place.topics.items())
         place = Place(
@@ -98,8 +61,8 @@ def _encode(pipeline: Pipeline, place: Place | None, queue_of: Callable[[Journal
         )
     records, early_labels, settled = map(queue_of, pipeline.late_labels.journals)
     serving = pipeline.serving
-    body = _Body(
-        pipeline.settings,
+    body = Body(
+        Settings(**pipeline.settings.flat()),
         pipeline.model,
         place,
         dict(sorted(pipeline.rejected.items())),
@@ -107,18 +70,18 @@ def _encode(pipeline: Pipeline, place: Place | None, queue_of: Callable[[Journal
         pipeline.late_labels.arrivals,
         (records, early_labels, settled),
         _arrays_of(pipeline.learner),
-        _Serving(serving.pace, queue_of(serving.labelled), _arrays_of(serving.learner)) if serving else None,
+        Serving(serving.pace, queue_of(serving.labelled), _arrays_of(serving.learner)) if serving else None,
     )
     return seal(zstandard.compress(msgspec.msgpack.encode(body), 1))
 
 
-def _arrays_of(learner: Learner) -> dict[str, _Array]:
-    return {name: _Array(a.dtype.str, a.shape, a.tobytes()) for name, a in learner.save().items()}
+def _arrays_of(learner: Learner) -> dict[str, Array]:
+    return {name: Array(cast(Any, a.dtype.str), a.shape, a.tobytes()) for name, a in learner.save().items()}
 
 
-def _learner_of(saved: dict[str, _Array], settings: ModelSettings) -> Learner:
-    arrays = {name: np.frombuffer(a.data, a.dtype).reshape(a.shape).copy() for name, a in saved.items()}
-    return Learner.load(config_of(settings), arrays)
+def _learner_of(saved: dict[str, Array], settings: ModelSettings, version: int) -> Learner:
+    arrays = {name: np.frombuffer(a.data, a.dtype).reshape(a.shape) for name, a in saved.items()}
+    return Learner.load(settings.config, arrays, version)
 
 
 def load(
@@ -127,24 +90,27 @@ def load(
     *,
     parts: Mapping[str, bytes] | None = None,
     model: int | None = None,
-    counters: Counters | None = None,
-    predictions: bool = False,
+    **options: Any,
 ) -> Saved:
-    """Open a snapshot under `settings`, or under its own."""
-    body, pipeline = _open(snapshot, settings, model, counters, predictions)
-    for journal, queue in zip(pipeline.late_labels.journals, body.queues, strict=True):
+    """Open a snapshot under `settings`, or under its own. `options` are for the Pipeline."""
+    body, pipeline = _open(snapshot, settings, model, options)
+    late = pipeline.late_labels
+    for journal, queue in zip(late.journals, body.queues, strict=True):
         _fill(journal, queue, parts or {})
     if pipeline.serving:
         if body.serving:
             _fill(pipeline.serving.labelled, body.serving.queue, parts or {})
-        pipeline.serving.resume(pipeline.late_labels.records, body.arrivals)
+        pipeline.serving.resume(late.records, body.arrivals)
+    for entry in (*late.records, *(pipeline.serving.labelled if pipeline.serving else ())):
+        if not (is_receipt(entry.receipt) and 0 <= entry.number < body.arrivals):
+            raise SnapshotError(f"the snapshot is corrupt: the waiting record {quoted(entry.id)} is damaged")
     return Saved(pipeline, body.place)
 
 
-def _fill(journal: Journal, queue: _Queue, parts: Mapping[str, bytes]) -> None:
+def _fill(journal: Journal, queue: Queue, parts: Mapping[str, bytes]) -> None:
     try:
         journal.load(queue.parts, parts)
-    except KeyError as name:
+    except (KeyError, *_DAMAGE) as name:
         raise SnapshotError(f"the snapshot is corrupt: its part {name} is missing or damaged") from None
     for entry in queue.entries:
         journal.add(entry)
@@ -152,52 +118,47 @@ def _fill(journal: Journal, queue: _Queue, parts: Mapping[str, bytes]) -> None:
 
 def load_view(snapshot: bytes, settings: ModelSettings, *, model: int | None = None) -> ModelView:
     """A checkpoint's model for predicting, which needs none of its parts."""
-    body, pipeline = _open(snapshot, settings, model)
+    body, pipeline = _open(snapshot, settings, model, {})
     records = body.queues[0]
     return pipeline.view(len(records.entries) + sum(part.queued.count(1) for part in records.parts))
 
 
 def _open(
-    snapshot: bytes,
-    settings: ModelSettings | None,
-    model: int | None,
-    counters: Counters | None = None,
-    predictions: bool = False,
-) -> tuple[_Body, Pipeline]:
+    snapshot: bytes, settings: ModelSettings | None, model: int | None, options: dict[str, Any]
+) -> tuple[Body, Pipeline]:
+    version, packed = unseal(snapshot)
     try:
-        body = msgspec.msgpack.decode(zstandard.decompress(unseal(snapshot)), type=_Body)
-        learner = _learner_of(body.arrays, body.settings)
+        body = msgspec.msgpack.decode(zstandard.decompress(packed), type=Body)
+        then = ModelSettings.of(**msgspec.structs.asdict(body.settings))
+        learner = _learner_of(body.arrays, then, version)
         serving = (
-            (_learner_of(body.serving.arrays, body.settings), body.serving.pace) if body.serving else None
+            (_learner_of(body.serving.arrays, then, version), body.serving.pace) if body.serving else None
         )
-    except (zstandard.ZstdError, msgspec.DecodeError, KeyError, TypeError, ValueError) as error:
+    except _DAMAGE as error:
         raise SnapshotError(f"the snapshot is corrupt: {error}") from None
-    settings = settings or body.settings
-    _check_meaning(body, settings)
+    settings = settings or then
+    _check_meaning(then.flat(), settings.flat(), waiting=bool(body.queues[0].entries or body.queues[0].parts))
     with when_compiling(say_compiling):  # The first change of budget needs code of its own.
-        learner.reconfigure(config_of(settings))
+        learner.reconfigure(settings.config)
         if serving:
-            serving[0].reconfigure(config_of(settings))
-    number = body.model if model is None else model
+            serving[0].reconfigure(settings.config)
     pipeline = Pipeline(
-        settings, number, counters=counters, predictions=predictions, learner=learner, serving=serving
+        settings, body.model if model is None else model, learner=learner, serving=serving, **options
     )
     pipeline.rejected.update(body.rejected)
-    pipeline.late_labels.results.update(body.late_labels)
+    pipeline.late_labels.results = {name: body.late_labels.get(name, 0) for name in LATE_LABEL_RESULTS}
     pipeline.late_labels.arrivals = body.arrivals
     return body, pipeline
 
 
-def _check_meaning(body: _Body, settings: ModelSettings) -> None:
-    then, now = dataclasses.asdict(body.settings), dataclasses.asdict(settings)
+def _check_meaning(then: dict[str, Any], now: dict[str, Any], *, waiting: bool) -> None:
     changed = [name for name in _FIXED if _unordered(then[name]) != _unordered(now[name])]
-    if body.queues[0].entries or body.queues[0].parts:  # Records that wait must still meet their labels.
-        changed += ["id"] * (then["id"] != now["id"]) + ["label_wait"] * (not settings.label_wait)
+    if waiting:  # Records that wait must still meet their labels.
+        changed += ["id"] * (then["id"] != now["id"]) + ["label_wait"] * (not now["label_wait"])
         changed += ["ignore"] * (not set(then["ignore"]) <= set(now["ignore"]))
     if changed:
         differences = (
-            f"--{name.replace('_', '-')} was {_shown(then[name])} and is now {_shown(now[name])}"
-            for name in changed
+            f"{flag(name)} was {_shown(then[name])} and is now {_shown(now[name])}" for name in changed
         )
         raise SettingsChanged(
             f"the saved model means something else under these settings: {'; '.join(differences)}"

@@ -14,7 +14,7 @@ from mistakebound.bounds.theorem10 import LEAST_ALPHA, log_B, terms
 from mistakebound.numerics.arrays import Floats, Ints, Record, Records, layout, record, zeros
 from mistakebound.numerics.compiler import compiled
 from mistakebound.numerics.simd import LANES, fma, load, splat, store
-from mistakebound.support.points import Vector
+from mistakebound.numerics.vectors import Vector
 
 _FIRST_FREEZE = 32
 GAMMAS = np.arange(1, 100) / 200
@@ -67,7 +67,8 @@ def observe(witnesses: Witnesses, gammas: Floats, x: Vector, label: int, margins
     for w in range(POOL):
         if witnesses.frozen_at[w]:
             # The γ are evenly spaced, so this is the bin or the one before; comparing makes it exact.
-            j = int(min(max(margins[w] * per_step - 0.5, 0.0), len(gammas) - 1))
+            position = margins[w] * per_step - 0.5
+            j = int(min(position, len(gammas) - 1)) if position > 0.0 else 0
             witnesses.histograms[w, j + (margins[w] > gammas[j])] += 1
 
 

@@ -6,14 +6,17 @@ then left to that slower way, which can name the cause.
 
 import struct
 from collections.abc import Callable, Sequence
+from functools import partial
 from itertools import repeat
 from typing import Any
 
 import msgspec
 import numpy as np
 
-from mistakebound.encoding.values import NameAllowance, check_field_count
-from mistakebound.numerics.arrays import Floats
+from mistakebound.encoding import values
+from mistakebound.encoding.examples import MISSING
+from mistakebound.encoding.rows import BALL_TOLERANCE, NameAllowance, RoleOf, check_field_count
+from mistakebound.numerics.arrays import Floats, Ints
 from mistakebound.rejection import MAX_DEPTH, MAX_FIELDS, Rejection
 
 Columns = dict[str, Sequence[Any]]  # None stands for a field that a record lacks.
@@ -23,7 +26,44 @@ class Irregular(Exception):
     """These records must be read one by one."""
 
 
-def columns_of(records: Sequence[dict[str, Any]]) -> Columns:
+def features(fields: Columns, size: int, role_of: RoleOf, in_ball: bool) -> tuple[list[str], Ints, Floats]:
+    """The names, and by field and record each feature's place among them and its value."""
+    fields = flatten(fields)
+    names: list[str] = []
+    numbers, table = np.empty((len(fields), size), np.int32), np.zeros((len(fields), size))
+    for row, name in enumerate(sorted(fields)):
+        numbers[row], table[row] = _column(name, role_of(name), fields[name], names)
+    if np.isinf(table).any() or (in_ball and not _well_inside_ball(table, numbers)):
+        raise Irregular
+    return names, numbers, table
+
+
+def _column(name: str, role: str | None, cells: Sequence[Any], names: list[str]) -> tuple[Any, Any]:
+    """Each cell's place in `names`, which this extends, and its value."""
+    if role == "ignore" and not is_nested(cells):
+        return MISSING, 0.0
+    if role in ("text", "ignore") or "=" in name:  # With "=", a name might be that of a category.
+        raise Irregular
+    if role is None and (column := as_numbers(cells)) is not None:
+        names.append(name)
+        return np.where(np.isnan(column), MISSING, len(names) - 1), column
+    if role == "categorical" and bool in (kinds := set(map(type, cells))) and kinds & {int, float}:
+        raise Irregular  # To a set, true is 1.
+    found, places = read_distinct(cells, partial(values.feature, name, role))
+    numbers = np.array([len(names) + k if feature else MISSING for k, feature in enumerate(found)])
+    names += [feature[0] if feature else "" for feature in found]
+    return numbers[places], np.array([feature[1] if feature else 0.0 for feature in found])[places]
+
+
+def _well_inside_ball(table: Floats, numbers: Ints) -> bool:
+    """So far inside the tolerance that no rounding could make the reference path disagree."""
+    lengths = np.where(numbers == MISSING, 0.0, np.nan_to_num(table, nan=1.0).clip(-2, 2))
+    return bool(((lengths**2).sum(axis=0) <= 1 + BALL_TOLERANCE / 2).all())
+
+
+def columns_of(records: Sequence[Any]) -> Columns:
+    if isinstance(records[0], Rejection):
+        raise Irregular
     names: set[str] = set().union(*records)
     if len(names) * len(records) > 2 * sum(map(len, records)):
         raise Irregular  # Sparse: most cells would be empty.
@@ -31,7 +71,7 @@ def columns_of(records: Sequence[dict[str, Any]]) -> Columns:
 
 
 def flatten(columns: Columns) -> Columns:
-    """Nested objects and arrays as dotted names, where the first record has them."""
+    """Nested objects and arrays as dotted names, where the first record with that field has them."""
     try:
         return _flattened(columns, 1, NameAllowance())
     except Rejection:
@@ -46,10 +86,13 @@ def _flattened(columns: Columns, depth: int, allowance: NameAllowance) -> Column
     flat: Columns = {}
     for name, cells in columns.items():
         inner = {name: cells}
-        if type(cells[0]) in (dict, list):
-            if len(set(map(type, cells))) > 1 or depth >= MAX_DEPTH:
+        first = next((cell for cell in cells if cell is not None), None)
+        if type(first) in (dict, list):
+            if set(map(type, cells)) - {type(first), type(None)} or depth >= MAX_DEPTH:
                 raise Irregular
-            nested = columns_of(cells) if type(cells[0]) is dict else _positions(cells)
+            blank = {} if type(first) is dict else [None] * len(first or ())
+            cells = [blank if cell is None else cell for cell in cells]
+            nested = columns_of(cells) if type(first) is dict else _positions(cells)
             check_field_count(len(flat) + len(nested))
             allowance.spend(name, len(nested))
             inner = _flattened(

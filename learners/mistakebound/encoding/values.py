@@ -3,16 +3,15 @@
 import math
 import re
 import unicodedata
-from collections.abc import Mapping
 from decimal import Decimal
 from functools import lru_cache
 from numbers import Integral, Real
-from typing import Any
 
 import numpy as np
 
-from mistakebound.encoding.examples import UNLABELLED
-from mistakebound.rejection import MAX_DEPTH, MAX_FIELDS, MAX_NAME_CHARACTERS, Reason, Rejection, quoted
+from mistakebound.rejection import Reason, Rejection, quoted
+
+NO_NUMBER = math.nan  # The value of a category or a word.
 
 _NUMBER = re.compile(r"[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([eE][+-]?[0-9]+)?")
 _PIECE = re.compile(r"\S{1,256}")
@@ -23,66 +22,10 @@ _SPELLINGS: dict[str, float | None] = {
     "true": 1.0,
     "false": 0.0,
 }
-_LABELS: dict[float | str, int] = {1.0: 1, "yes": 1, 0.0: -1, -1.0: -1, "no": -1}
 # Full-width forms, the minus sign and no-break spaces. Full NFKC would read "10²" as 102.
 _TO_ASCII = {0xFEE0 + code: code for code in range(0x21, 0x7F)} | {0x2212: 0x2D, 0xA0: 0x20, 0x202F: 0x20}
 _NUMBERS = (int, float, Real, np.bool_, Decimal)
-_PLAIN = {str, float, int, bool, type(None)}
 _SHORT = 64
-
-
-class NameAllowance:
-    """Each feature's name repeats its field's, so with no limit a small record could swell to gigabytes."""
-
-    def __init__(self) -> None:
-        self._left = MAX_NAME_CHARACTERS
-
-    def spend(self, field: str, names: int) -> None:
-        self._left -= len(field) * names
-        if self._left < 0:
-            limit = f"the limit of {MAX_NAME_CHARACTERS:,} characters"
-            raise Rejection(Reason.TOO_LARGE, f"the names made from field {quoted(field)} are over {limit}")
-
-
-def flatten(record: dict[str, Any]) -> dict[str, Any]:
-    """Nested objects and arrays as dotted names. A record that is flat already is returned as it is."""
-    if _PLAIN.issuperset(map(type, record.values())):
-        flat = record
-    else:
-        flat = {}
-        _flatten_into(flat, "", record.items(), 1, NameAllowance())
-    check_field_count(len(flat))
-    return flat
-
-
-def _flatten_into(
-    flat: dict[str, Any], prefix: str, items: Any, depth: int, allowance: NameAllowance
-) -> None:
-    if depth > MAX_DEPTH:
-        raise Rejection(
-            Reason.TOO_DEEP, f"field {quoted(prefix[:-1])} is over the limit of {MAX_DEPTH} levels deep"
-        )
-    for key, value in items:
-        name = f"{prefix}{key}"
-        if type(value) not in _PLAIN:
-            if isinstance(value, np.ndarray):
-                value = value.tolist()
-            if isinstance(value, Mapping | list | tuple):
-                check_field_count(len(flat) + len(value))
-                allowance.spend(name, len(value))
-                inner = value.items() if isinstance(value, Mapping) else enumerate(value)
-                _flatten_into(flat, name + ".", inner, depth + 1, allowance)
-                continue
-        if name in flat:
-            raise Rejection(Reason.BAD_VALUE, f"two fields flatten to the one name {quoted(name)}")
-        flat[name] = value
-
-
-def check_field_count(count: int) -> None:
-    if count > MAX_FIELDS:
-        raise Rejection(
-            Reason.TOO_MANY_FIELDS, f"the record is over the limit of {MAX_FIELDS:,} fields or words"
-        )
 
 
 def meaning(name: str, value: object) -> float | str | None:
@@ -95,9 +38,9 @@ def meaning(name: str, value: object) -> float | str | None:
         return meant
     if math.isnan(meant):
         return None
-    mend = "; if it is a name, pass --categorical" if isinstance(value, str) else ""
+    mend = "; if it is a name, pass {categorical}" if isinstance(value, str) else ""
     raise Rejection(
-        Reason.BAD_VALUE, f"field {quoted(name)} is infinite, or too large for a 64-bit float{mend}"
+        Reason.BAD_VALUE, f"field {quoted(name)} is infinite, or too large for a 64-bit float", mend
     )
 
 
@@ -156,32 +99,9 @@ def words(name: str, value: object) -> list[str]:
     return sorted(set(_WORD.findall(_normal(text).lower())))
 
 
-class Labels:
-    """Reads a label as ±1, or as UNLABELLED if it is missing."""
-
-    def __init__(self, name: str = "label", positive: object = None) -> None:
-        self._name = name
-        self._positive = self._comparable(positive)
-        if self._positive is None and positive is not None:
-            raise ValueError(f"the positive label cannot be {quoted(positive)}, which means a missing value")
-
-    def read(self, value: object) -> int:
-        comparable = self._comparable(value)
-        if comparable is None:
-            return UNLABELLED
-        if self._positive is not None:
-            return 1 if comparable == self._positive else -1
-        if comparable not in _LABELS:
-            raise Rejection(
-                Reason.BAD_LABEL,
-                f"the label {quoted(value)} in field {quoted(self._name)} is not 1, true, yes, 0, -1, false "
-                "or no; name the positive label with --positive",
-            )
-        return _LABELS[comparable]
-
-    def _comparable(self, value: object) -> float | str | None:
-        try:
-            meant = meaning(self._name, value)
-        except Rejection as rejection:
-            raise Rejection(Reason.BAD_LABEL, f"the label in {rejection}") from None
-        return meant.casefold() if isinstance(meant, str) else meant
+def feature(name: str, role: str | None, value: object) -> tuple[str, float] | None:
+    """A number under its field's name, or a category under one of its own. None if the value is missing."""
+    meant = meaning(name, value) if role is None else category(name, value)
+    if isinstance(meant, str):
+        return f"{name}={meant}", NO_NUMBER
+    return None if meant is None else (name, meant)

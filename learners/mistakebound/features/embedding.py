@@ -12,9 +12,9 @@ import numpy as np
 from mistakebound.encoding.examples import UNLABELLED, Rows
 from mistakebound.features import moments, vocabulary
 from mistakebound.features.vocabulary import Index, Vocabulary
-from mistakebound.numerics.arrays import Floats, Ints, Record, Records, layout, record, zeros
+from mistakebound.numerics.arrays import Ints, Record, Records, layout, record, zeros
 from mistakebound.numerics.compiler import compiled
-from mistakebound.support.points import Vector
+from mistakebound.numerics.vectors import Buffer
 
 BIAS = 0
 _TOTALS = layout(records=np.int64, mean_squared_norm=np.float64)
@@ -26,21 +26,8 @@ class Features(NamedTuple):
     moments: Records  # By slot. Slot 0's stay empty, for a name that is scored but has never been learned.
 
 
-class Buffer(NamedTuple):
-    """Room for one vector."""
-
-    coordinates: Ints
-    values: Floats
-    z_scores: Floats  # By slot, for the record's own names; NaN for a category or a word.
-
-
 def new_features(slots: int) -> Features:
     return Features(record(_TOTALS), vocabulary.new_vocabulary(slots), zeros(slots, dtype=moments.MOMENTS))
-
-
-def new_buffer(slots: int) -> Buffer:
-    # Unsigned, so that indexing by a coordinate skips the test for a negative index.
-    return Buffer(zeros(2 * slots, dtype=np.uint32), zeros(2 * slots), zeros(slots))
 
 
 @compiled
@@ -103,8 +90,3 @@ def _put(buffer: Buffer, length: int, coordinate: int, value: float) -> int:
         return length
     buffer.coordinates[length], buffer.values[length] = coordinate, value
     return length + 1
-
-
-@compiled
-def vector_in(buffer: Buffer, length: int, squared_norm: float) -> Vector:
-    return Vector(buffer.coordinates[:length], buffer.values[:length], squared_norm)

@@ -112,24 +112,3 @@ def _rare_slot(vocabulary: Vocabulary, round_number: int) -> int:
         if held.credit == 0 and held.last_round != round_number:
             return counts.hand
         held.credit //= 2
-
-
-def keys_of(names: list[str]) -> Ints:
-    """Each name's key. Snapshots hold keys, so this function must never change."""
-    characters = np.frombuffer("".join(names).encode("utf-32-le", "surrogatepass"), np.uint32)
-    keys = np.empty(len(names), np.uint64)
-    _hash(characters, np.fromiter(map(len, names), np.int64, len(names)), keys)
-    return keys
-
-
-@entry_point
-def _hash(characters: Ints, lengths: Ints, keys: Ints) -> None:
-    start = 0
-    for i in range(len(keys)):
-        key = np.uint64(lengths[i])
-        for at in range(start, start + lengths[i]):
-            key = (key ^ np.uint64(characters[at])) * np.uint64(0x9E3779B97F4A7C15)
-            key = (key ^ (key >> np.uint64(29))) * np.uint64(0xBF58476D1CE4E5B9)
-            key ^= key >> np.uint64(32)
-        keys[i] = key
-        start += lengths[i]

@@ -6,14 +6,13 @@ from mistakebound.bounds import sharp, witnesses
 from mistakebound.encoding.examples import UNLABELLED, Rows
 from mistakebound.features import embedding, vocabulary
 from mistakebound.features.vocabulary import Index
-from mistakebound.model import comparator, drift, perceptron, tally
+from mistakebound.model import drift, epochs, perceptron, tally
 from mistakebound.model.state import Model
 from mistakebound.numerics.arrays import Ints, Record, Records
 from mistakebound.numerics.compiler import compiled, entry_point
-from mistakebound.numerics.vectors import dot
+from mistakebound.numerics.vectors import Vector, dot, vector_in
 from mistakebound.predictors import blend, curves, linear, readout
 from mistakebound.support import points
-from mistakebound.support.points import Vector
 
 _STEADY_WANDER, _LINEAR_WANDER, _QUICK_WANDER = 1e-3, 1e-2, 0.3
 
@@ -41,7 +40,7 @@ def run(model: Model, index: Index, batch: Batch, first: int, pause_at: int) -> 
         length, squared_norm = embedding.embed(
             memory.features, rules.standard, rows, i, batch.slots, scratch.x
         )
-        x = embedding.vector_in(scratch.x, length, squared_norm)
+        x = vector_in(scratch.x, length, squared_norm)
         basis = curves.expand(batch.slots[start:end], scratch.x.z_scores, scratch.basis)
         _predict(model, x, basis, batch.forecasts[i])
         if label != UNLABELLED:
@@ -122,6 +121,6 @@ def _observe_for_bounds(model: Model, x: Vector, label: int, mistake: bool) -> f
     if len(rules.gammas):
         witnesses.observe(memory.witnesses, rules.gammas, x, label, scratch.small)
         witnesses.train(memory.witnesses, x, label, 2 * memory.features.vocabulary.counts.names + 2)
-    u_of_x = comparator.value(model, x)
+    u_of_x = epochs.comparator(model, x)
     sharp.observe(memory.epoch, label * u_of_x, mistake)
     return u_of_x

@@ -6,14 +6,14 @@ The average and the readout are functions over the same points, so each change t
 import math
 
 from mistakebound import kernels
-from mistakebound.model import comparator
+from mistakebound.model import epochs
 from mistakebound.model.state import NO_BUDGET, Model
 from mistakebound.numerics import symmetric, vectors
 from mistakebound.numerics.arrays import Floats
 from mistakebound.numerics.compiler import compiled
+from mistakebound.numerics.vectors import Vector
 from mistakebound.predictors import readout
 from mistakebound.support import inverse, points
-from mistakebound.support.points import Vector
 
 REDUNDANT = 1e-4  # A point whose squared distance from the others' span is less adds nothing to them.
 
@@ -97,7 +97,7 @@ def _drop(model: Model, i: int) -> None:
     if model.rules.readout:
         readout.drop(support.readout, i, n, u, model.scratch.s)
     vectors.remove(support.u, i, n - 1)
-    comparator.take_over(model, i)
+    epochs.keep_evicted(model, i)
     points.remove(model.points, i)
 
 

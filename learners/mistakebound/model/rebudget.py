@@ -6,9 +6,10 @@ from mistakebound.model.state import NO_BUDGET, Model, Rules, Support
 from mistakebound.numerics import symmetric
 from mistakebound.numerics.arrays import Floats, fill
 from mistakebound.numerics.compiler import entry_point
+from mistakebound.numerics.vectors import Vector
 from mistakebound.predictors import readout
 from mistakebound.support import points
-from mistakebound.support.points import Packed, Vector
+from mistakebound.support.points import Packed
 
 
 def under_rules(model: Model, rules: Rules) -> Model:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, TypedDict
 
 import numpy as np
 
@@ -12,45 +12,67 @@ from mistakebound.config import Config
 from mistakebound.features.embedding import BIAS
 from mistakebound.model import epochs
 from mistakebound.model.state import Model
-from mistakebound.numerics.arrays import Record
+from mistakebound.model.tally import Counts
 
 OUTCOMES = ("true_positive", "false_positive", "true_negative", "false_negative")
 _NAMES_SHOWN = 20
 
 
-def report(model: Model, config: Config, names: Sequence[str]) -> dict[str, Any]:
-    memory, tally = model.memory, model.memory.tally
-    lifetime = counts_since(tally, np.zeros_like(tally)[()])
-    recent = counts_since(tally, memory.marks[0])
-    rounds, open_terms = lifetime["examples"], epochs.open_terms(model)
+class Span(TypedDict):
+    examples: int
+    mistakes: int
+    served_mistakes: int
+    baseline_mistakes: dict[str, int]
+    sharp: dict[str, float] | None
+
+
+class Report(Span):
+    """docs/library.md describes each key."""
+
+    mistake_ratio: float | None
+    served_mistake_ratio: float | None
+    outcomes: dict[str, int]
+    log_loss: float | None
+    budget: int | None
+    kernel: str
+    support_vectors: int
+    evictions: int
+    eviction_loss: float
+    restarts: int
+    features: int
+    theorem10: dict[str, Any] | None
+    recent: Span
+
+
+def report(model: Model, config: Config, names: Sequence[str]) -> Report:
+    memory, open_terms = model.memory, epochs.open_terms(model)
+    counts = Counts(*memory.tally.item())
+    rounds = counts.examples
     return {
-        **lifetime,
-        "mistake_ratio": lifetime["mistakes"] / rounds if rounds else None,
-        "served_mistake_ratio": lifetime["served_mistakes"] / rounds if rounds else None,
-        "outcomes": {outcome: int(tally[outcome]) for outcome in OUTCOMES},
-        "log_loss": float(tally.log_loss) / rounds if rounds else None,
+        **_span(counts, memory.epoch.closed + open_terms),
+        "mistake_ratio": counts.mistakes / rounds if rounds else None,
+        "served_mistake_ratio": counts.served_mistakes / rounds if rounds else None,
+        "outcomes": {outcome: getattr(counts, outcome) for outcome in OUTCOMES},
+        "log_loss": counts.log_loss / rounds if rounds else None,
         "budget": config.budget,
         "kernel": config.kernel,
         "support_vectors": int(model.points.counts.points),
-        "evictions": int(tally.evictions),
-        "eviction_loss": float(tally.evicted_weight) / (kernels.Bx * max(lifetime["mistakes"], 1)),
-        "restarts": int(tally.restarts),
+        "evictions": counts.evictions,
+        "eviction_loss": counts.evicted_weight / (kernels.Bx * max(counts.mistakes, 1)),
+        "restarts": counts.restarts,
         "features": int(memory.features.vocabulary.counts.names),
         "theorem10": _theorem10(model, config, names),
-        "sharp": _sharp(memory.epoch.closed + open_terms, rounds),
-        "recent": {**recent, "sharp": _sharp(memory.epoch.last_closed + open_terms, recent["examples"])},
+        "recent": _span(counts - Counts(*memory.marks[0].item()), memory.epoch.last_closed + open_terms),
     }
 
 
-def counts_since(tally: Record, mark: Record) -> dict[str, Any]:
-    def since(name: str) -> int:
-        return int(tally[name] - mark[name])
-
+def _span(counts: Counts, bound: Any) -> Span:
     return {
-        "examples": since("rounds"),
-        "mistakes": since("mistakes"),
-        "served_mistakes": since("false_positive") + since("false_negative"),
-        "baseline_mistakes": {"majority": since("majority_mistakes"), "previous": since("previous_mistakes")},
+        "examples": counts.examples,
+        "mistakes": counts.mistakes,
+        "served_mistakes": counts.served_mistakes,
+        "baseline_mistakes": {"majority": counts.majority_mistakes, "previous": counts.previous_mistakes},
+        "sharp": _sharp(bound, counts.examples),
     }
 
 

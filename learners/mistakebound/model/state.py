@@ -6,10 +6,11 @@ import numpy as np
 
 from mistakebound.bounds.sharp import new_epoch
 from mistakebound.bounds.witnesses import POOL, Witnesses, new_witnesses
-from mistakebound.features.embedding import Buffer, Features, new_buffer, new_features
+from mistakebound.features.embedding import Features, new_features
 from mistakebound.kernels import Kernel
 from mistakebound.model.tally import TALLY
-from mistakebound.numerics.arrays import Floats, Record, Records, layout, record, zeros
+from mistakebound.numerics.arrays import Floats, Record, Records, copied, layout, record, zeros
+from mistakebound.numerics.vectors import Buffer, new_buffer
 from mistakebound.predictors.blend import INPUTS, new_blend
 from mistakebound.predictors.curves import coordinates_for
 from mistakebound.predictors.linear import WEIGHT
@@ -122,4 +123,18 @@ def new_scratch(rules: Rules, slots: int, capacity: int) -> Scratch:
         s=zeros(capacity),
         small=zeros(max(POOL, INPUTS)),
         factors=zeros(2, square, square),
+    )
+
+
+def for_scoring(model: Model) -> Model:
+    """A copy without the large matrices, which neither scoring nor a report reads."""
+    support = model.memory.support
+    support = support._replace(
+        inverse=new_inverse(0), readout=support.readout._replace(covariance=new_readout(0).covariance)
+    )
+    scratch = new_scratch(
+        model.rules._replace(budget=NO_BUDGET), len(model.scratch.x.z_scores), len(support.a)
+    )
+    return model._replace(
+        memory=copied(model.memory._replace(support=support)), points=copied(model.points), scratch=scratch
     )

@@ -1,6 +1,8 @@
 """The counts of a model's life: its mistakes, the baselines', and what the budget has cost."""
 
 import math
+import operator
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,20 +11,32 @@ from mistakebound.numerics.compiler import compiled
 
 _LEAST_PROBABILITY = 1e-15
 
-TALLY = layout(
-    rounds=np.int64,
-    mistakes=np.int64,
-    majority_mistakes=np.int64,
-    previous_mistakes=np.int64,
-    true_positive=np.int64,
-    false_positive=np.int64,
-    true_negative=np.int64,
-    false_negative=np.int64,
-    log_loss=np.float64,
-    evictions=np.int64,
-    evicted_weight=np.float64,
-    restarts=np.int64,
-)
+
+class Counts(NamedTuple):
+    examples: int
+    mistakes: int
+    majority_mistakes: int
+    previous_mistakes: int
+    true_positive: int
+    false_positive: int
+    true_negative: int
+    false_negative: int
+    log_loss: float
+    evictions: int
+    evicted_weight: float
+    restarts: int
+    names_recycled: int = 0
+
+    def __sub__(self, earlier: "Counts") -> "Counts":
+        return Counts(*map(operator.sub, self, earlier))
+
+    @property
+    def served_mistakes(self) -> int:
+        return self.false_positive + self.false_negative
+
+
+# The same counts, in the same order, as compiled code keeps them.
+TALLY = layout(rounds=np.int64, **dict(list(Counts.__annotations__.items())[1:-1]))
 
 
 @compiled

@@ -1,7 +1,6 @@
-"""A model's state is named groups of plain arrays, all zero at first. These make, copy and save them."""
+"""A model's state is named groups of plain arrays, all zero at first. These make and copy them."""
 
 import math
-from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -54,36 +53,3 @@ def fill(group: Any, source: Any) -> None:
     else:
         corner = tuple(map(slice, map(min, group.shape, source.shape)))
         group[corner] = source[corner]
-
-
-def save(prefix: str, group: Any) -> Arrays:
-    """A group's plain arrays by dotted name. Trailing zeros are cut, so spare room leaves no trace."""
-    return {name: _trimmed(array) for name, array in _leaves(prefix, group)}
-
-
-def load(prefix: str, group: Any, saved: Mapping[str, NDArray[Any]]) -> None:
-    """Fill a new group from what `save` gave."""
-    for name, array in _leaves(prefix, group):
-        array[tuple(map(slice, saved[name].shape))] = saved[name]
-
-
-def _leaves(name: str, group: Any) -> Iterator[tuple[str, NDArray[Any]]]:
-    if isinstance(group, np.void):
-        group = group.base
-    if isinstance(group, tuple):
-        for field in group._fields:  # type: ignore[attr-defined]
-            yield from _leaves(f"{name}.{field}", getattr(group, field))
-    elif group.dtype.names:
-        for field in group.dtype.names:
-            yield from _leaves(f"{name}.{field}", group[field])
-    else:
-        yield name, group
-
-
-def _trimmed(array: NDArray[Any]) -> NDArray[Any]:
-    used = array.view(f"u{array.itemsize}") != 0  # By its bits, to keep −0.0.
-    ends = []
-    for axis in range(array.ndim):
-        along = used.any(axis=tuple(other for other in range(array.ndim) if other != axis))
-        ends.append(len(along) - int(along[::-1].argmax()) if along.any() else 0)
-    return array[tuple(map(slice, ends))].copy()

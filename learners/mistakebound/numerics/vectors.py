@@ -1,10 +1,40 @@
-"""Dense vectors with one number a support point. Each is zero from the set's size to its end."""
+"""Sparse vectors, and dense ones with a number a support point, which are zero past the set's size."""
 
-from mistakebound.numerics.arrays import Floats
+from typing import NamedTuple
+
+import numpy as np
+
+from mistakebound.numerics.arrays import Floats, Ints, zeros
 from mistakebound.numerics.compiler import compiled, never_inline
 from mistakebound.numerics.simd import LANES, fma, load, splat, store, total
 
 _STEP = 2 * LANES
+
+
+class Vector(NamedTuple):
+    """A sparse vector in the unit ball."""
+
+    coordinates: Ints
+    values: Floats
+    squared_norm: float
+
+
+class Buffer(NamedTuple):
+    """Room for one vector."""
+
+    coordinates: Ints
+    values: Floats
+    z_scores: Floats  # By slot, for the record's own names; NaN for a category or a word.
+
+
+def new_buffer(slots: int) -> Buffer:
+    # Unsigned, so that indexing by a coordinate skips the test for a negative index.
+    return Buffer(zeros(2 * slots, dtype=np.uint32), zeros(2 * slots), zeros(slots))
+
+
+@compiled
+def vector_in(buffer: Buffer, length: int, squared_norm: float) -> Vector:
+    return Vector(buffer.coordinates[:length], buffer.values[:length], squared_norm)
 
 
 def padded(size: int) -> int:

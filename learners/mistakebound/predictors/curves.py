@@ -6,11 +6,10 @@ between the two nearest of its field's knots, which lie closest together near th
 
 import math
 
-from mistakebound.features.embedding import Buffer, vector_in
 from mistakebound.features.moments import MAX_Z
 from mistakebound.numerics.arrays import Floats, Ints
 from mistakebound.numerics.compiler import compiled
-from mistakebound.support.points import Vector
+from mistakebound.numerics.vectors import Buffer, Vector, vector_in
 
 _STEPS = 10  # On each side of the mean.
 _KNOTS = 2 * _STEPS + 1

@@ -8,10 +8,10 @@ import numpy as np
 
 from mistakebound.numerics.arrays import Records, layout
 from mistakebound.numerics.compiler import compiled
+from mistakebound.numerics.vectors import Vector
 from mistakebound.predictors import probit
-from mistakebound.support.points import Vector
 
-_PRIOR = 30.0
+PRIOR = 30.0
 
 WEIGHT = layout(mean=np.float64, certainty=np.float64)  # Its variance is the prior less its certainty.
 
@@ -29,11 +29,11 @@ def update(weights: Records, x: Vector, label: int, score: float, wander: float)
     """`wander` is the variance that a weight regains at a full use: how fast the truth is taken to move."""
     variance = 1.0
     for k in range(len(x.values)):
-        variance += (_PRIOR - weights[x.coordinates[k]].certainty) * x.values[k] ** 2
+        variance += (PRIOR - weights[x.coordinates[k]].certainty) * x.values[k] ** 2
     pull, shrink = probit.step(label, score, variance)
     for k in range(len(x.values)):
         weight, value = weights[x.coordinates[k]], x.values[k]
-        s = (_PRIOR - weight.certainty) * value
+        s = (PRIOR - weight.certainty) * value
         weight.mean += pull * s
         weight.certainty = max(weight.certainty + shrink * s * s - wander * value * value, 0.0)
 

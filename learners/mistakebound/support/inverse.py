@@ -7,12 +7,12 @@ processes. Give each example a private coordinate of size √λ, and every evict
 import math
 from typing import NamedTuple
 
-from mistakebound.features.embedding import Buffer, vector_in
 from mistakebound.kernels import Kernel
 from mistakebound.numerics import symmetric, vectors
 from mistakebound.numerics.arrays import Floats, zeros
 from mistakebound.numerics.compiler import compiled
 from mistakebound.numerics.symmetric import Symmetric, new_symmetric
+from mistakebound.numerics.vectors import Buffer, vector_in
 from mistakebound.support import points
 from mistakebound.support.points import Points
 

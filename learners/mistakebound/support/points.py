@@ -11,23 +11,16 @@ import numpy as np
 from mistakebound import kernels
 from mistakebound.kernels import Kernel
 from mistakebound.numerics import vectors
-from mistakebound.numerics.arrays import Arrays, Floats, Ints, Record, Records, layout, record, zeros
+from mistakebound.numerics.arrays import Floats, Ints, Record, Records, layout, record, zeros
 from mistakebound.numerics.compiler import compiled, entry_point, never_inline
 from mistakebound.numerics.simd import LANES, fma, load, splat, store
+from mistakebound.numerics.vectors import Vector
 
 # Entries are numbered from 1, so that 0 ends a list.
 _ENTRY = layout(
     value=np.float64, coordinate=np.int32, point=np.int32, next_in_coordinate=np.int32, next_in_point=np.int32
 )
 _COUNTS = layout(points=np.int64, entries=np.int64, highest_entry=np.int64, free_entry=np.int64)
-
-
-class Vector(NamedTuple):
-    """A sparse vector in the unit ball."""
-
-    coordinates: Ints
-    values: Floats
-    squared_norm: float
 
 
 class Points(NamedTuple):
@@ -182,14 +175,6 @@ def pack(points: Points) -> Packed:
     packed = Packed(starts, coordinates, np.zeros(length), points.squared_norms[:size].copy())
     _pack(points, packed)
     return packed
-
-
-def save_packed(prefix: str, packed: Packed) -> Arrays:
-    return {f"{prefix}.{name}": array for name, array in zip(Packed._fields, packed, strict=True)}
-
-
-def load_packed(prefix: str, saved: Arrays) -> Packed:
-    return Packed(*(saved[f"{prefix}.{name}"] for name in Packed._fields))
 
 
 @entry_point

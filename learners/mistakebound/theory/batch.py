@@ -11,6 +11,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from mistakebound import kernels
+from mistakebound.config import KERNELS
 from mistakebound.encoding.examples import Rows
 from mistakebound.numerics.arrays import Floats
 from mistakebound.theory import guarantees, hinge
@@ -96,7 +97,7 @@ class BatchModel:
         per_example = math.sqrt(self._B) / examples
         return {
             "examples": examples,
-            "kernel": kernels.NAMES[self._kernel.kind],
+            "kernel": KERNELS[self._kernel.kind],
             "B": self._B,
             "Bx": self._Bx,
             "squared_norm": self._squared_norm,

@@ -8,10 +8,11 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from mistakebound.kernels import new_kernel
+from mistakebound.config import SCALES, Config
 from mistakebound.numerics.arrays import Floats
 from mistakebound.theory import batch, validation
 from mistakebound.theory.guarantees import require_between
+from mistakebound.theory.kernel import new_kernel
 
 
 class KernelSVM:
@@ -61,9 +62,9 @@ class KernelSVM:
         gamma: float = 0.1,
         alpha: float = 10.0,
         *,
-        kernel: str = "theorem10",
+        kernel: str = Config.kernel,
         B: str | float = "paper",
-        scale: str = "standard",
+        scale: str = Config.scale,
         tolerance: float = 1e-4,
         delta: float = 0.05,
     ) -> None:
@@ -76,7 +77,7 @@ class KernelSVM:
         self.delta = delta
 
     def fit(self, X: Any, y: Any) -> Self:
-        if self.scale not in ("standard", "none"):
+        if self.scale not in SCALES:
             raise ValueError(f"scale must be 'standard' or 'none', not {self.scale!r}")
         require_between("KernelSVM", 0, 1, gamma=self.gamma, tolerance=self.tolerance, delta=self.delta)
         require_between("KernelSVM", 1, math.inf, alpha=self.alpha)

@@ -1,7 +1,7 @@
 """The online learner's map into the unit ball, fitted to a training set and then held still."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -10,6 +10,7 @@ from mistakebound.encoding.examples import UNLABELLED, Rows
 from mistakebound.features import embedding, vocabulary
 from mistakebound.numerics.arrays import Floats, Ints, copied
 from mistakebound.numerics.compiler import entry_point
+from mistakebound.numerics.vectors import Buffer, new_buffer
 
 # No feature uses this coordinate. It holds the length of those that training never saw, which an RBF feels.
 _UNSEEN = 1
@@ -37,8 +38,28 @@ class UnitBall:
 
     def vectors(self, rows: Rows) -> csr_array:
         """One vector a row. It depends on no other row, and nothing here changes."""
-        # Compiled code refuses read-only arrays, which is how joblib may load a model.
         return _embed(copied(self._scaling), self._standard, rows, np.arange(len(rows.labels)), learn=False)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {"version": 1, "standard": self._standard, "arrays": _arrays(self._scaling.features)}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if "version" not in state:
+            state = {"standard": state["_standard"], "arrays": _arrays(state["_scaling"].features)}
+        known = embedding.new_features(len(state["arrays"]["slots"]))
+        for name, array in _arrays(known).items():
+            for field in state["arrays"][name].dtype.names:
+                array[field] = state["arrays"][name][field]
+        self._scaling, self._standard = (
+            _Scaling(known, vocabulary.new_index(known.vocabulary)),
+            state["standard"],
+        )
+
+
+def _arrays(known: Any) -> dict[str, Any]:
+    """Arrays whose types name their fields, so that a pickle needs no class of ours to say what they are."""
+    totals, (counts, slots) = known.totals, known.vocabulary
+    return {"totals": totals[...], "counts": counts[...], "slots": slots, "moments": known.moments}
 
 
 def _embed(scaling: _Scaling, standard: bool, rows: Rows, order: Ints, learn: bool) -> csr_array:
@@ -46,9 +67,7 @@ def _embed(scaling: _Scaling, standard: bool, rows: Rows, order: Ints, learn: bo
     rows = Rows(rows.starts.astype(np.int64), rows.keys.astype(np.uint64), rows.values, labels)
     room, width = 2 * (len(rows.keys) + len(order)), len(scaling.features.moments)
     out = _Vectors(np.empty(room), np.empty(room, np.int32), np.zeros(len(order) + 1, np.int64))
-    _embed_all(
-        scaling, standard, rows, order, np.empty(len(rows.keys), np.int32), embedding.new_buffer(width), out
-    )
+    _embed_all(scaling, standard, rows, order, np.empty(len(rows.keys), np.int32), new_buffer(width), out)
     used = slice(out.starts[-1])
     return csr_array((out.values[used], out.coordinates[used], out.starts), shape=(len(order), 2 * width))
 
@@ -60,7 +79,7 @@ def _embed_all(
     rows: Rows,
     order: Ints,
     slots: Ints,
-    x: embedding.Buffer,
+    x: Buffer,
     out: _Vectors,
 ) -> None:
     end = 0

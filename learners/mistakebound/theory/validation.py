@@ -11,8 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from mistakebound.encoding.encoder import BALL_TOLERANCE
 from mistakebound.encoding.examples import UNLABELLED, Rows
+from mistakebound.encoding.rows import BALL_TOLERANCE
 
 
 def sklearn_exception(name: str, otherwise: type[Exception]) -> Any:

@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 
 from mistakebound.config import Config
-from mistakebound.features.vocabulary import MAX_SLOTS, keys_of
+from mistakebound.encoding.examples import keys_of
+from mistakebound.features.vocabulary import MAX_SLOTS
 from mistakebound.learner import Learner
 from tests.support import reference
 from tests.support.streams import encode, examples_of, learn, names_for
@@ -14,7 +15,7 @@ def assert_finite(learner):
 
 def late_mistakes(forecasts, y, last=1000):
     """The Perceptron's, so that no other predictor can hide a field that has stopped working."""
-    return (y * forecasts["score"] <= 0)[-last:].mean()
+    return (y * forecasts.score <= 0)[-last:].mean()
 
 
 def one_telling_field(count, seed=0):
@@ -28,7 +29,7 @@ def test_the_map_into_the_ball_equals_the_slow_reference():
     X[:, 1][np.random.default_rng(1).random(300) < 0.3] = np.nan
     X[200, 0] = 9.0  # Its z-score is clipped.
     records = [dict(zip(names_for(X), row, strict=True)) for row in X.tolist()]
-    scores = Learner(Config(budget=None)).run(encode(records, y))["score"]
+    scores = Learner(Config(budget=None)).run(encode(records, y)).score
     np.testing.assert_allclose(scores, reference.textbook_scores(reference.unit_ball(X), y), atol=1e-8)
 
 
@@ -77,11 +78,11 @@ def test_endless_new_names_fill_a_bounded_table_and_spare_the_common_ones():
     learner = Learner(Config(budget=16))
     learner.run(encode(records, y, text=["id"]))
     assert learner.report()["features"] == MAX_SLOTS - 1
-    assert learner.names_recycled == 300_001 - (MAX_SLOTS - 1)
+    assert learner.counts().names_recycled == 300_001 - (MAX_SLOTS - 1)
     assert learner.model.memory.features.moments["records"].max() == 3000
     y = np.where(X[:, 1] > 0, 1, -1)
     forecasts = learner.run(encode([{"newer": x} for x in X[:, 1]], y))
-    assert ((forecasts["positive"] > 0) != (y > 0))[-1000:].mean() < 0.05
+    assert (forecasts.positive != (y > 0))[-1000:].mean() < 0.05
     assert_finite(learner)
 
 
@@ -96,7 +97,7 @@ def test_two_names_with_one_key_stay_in_the_ball():
 
     scored = examples_of(np.tile(X[:, :1], 300), 0 * y)
     scored.rows.keys[:] = 7
-    assert np.abs(learner.run(scored)["score"]).max() <= 2 * np.abs(learner.model.memory.support.a).sum()
+    assert np.abs(learner.run(scored).score).max() <= 2 * np.abs(learner.model.memory.support.a).sum()
     assert np.count_nonzero(learner.model.scratch.x.values) <= 5
 
 

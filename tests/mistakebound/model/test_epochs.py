@@ -17,7 +17,7 @@ def test_it_stays_the_frozen_average_while_wide_sparse_points_are_evicted(reload
     config = Config(budget=16, scale="none")
     learner = Learner(config)
     learner.run(encode(records[:256], labels[:256]))
-    average = learner.run(encode(records[256:], [UNLABELLED] * 255))["inputs"][:, blend.AVERAGE]
+    average = learner.run(encode(records[256:], [UNLABELLED] * 255)).records["inputs"][:, blend.AVERAGE]
 
     for start in range(256, 511, 15):
         if reloaded:

@@ -18,7 +18,7 @@ def test_without_a_budget_it_is_the_textbook_perceptron():
     X, y = noisy(2000)  # Enough mistakes to outgrow the first arrays.
     learner, forecasts = learn(X, y, budget=None, scale="none")
     expected = reference.textbook_scores(X, y)
-    np.testing.assert_allclose(forecasts["score"], expected, atol=1e-9)
+    np.testing.assert_allclose(forecasts.score, expected, atol=1e-9)
     report = learner.report()
     assert report["mistakes"] == report["support_vectors"] == (y * expected <= 0).sum() > 256
     assert report["evictions"] == 0
@@ -28,7 +28,7 @@ def test_the_rbf_base_kernel():
     X, y = noisy()
     X *= np.linspace(0.1, 1, len(X))[:, None]
     learner, forecasts = learn(X, y, budget=None, scale="none", kernel="rbf")
-    np.testing.assert_allclose(forecasts["score"], reference.textbook_scores(X, y, reference.rbf), atol=1e-9)
+    np.testing.assert_allclose(forecasts.score, reference.textbook_scores(X, y, reference.rbf), atol=1e-9)
     assert learner.report()["theorem10"] is None
 
 
@@ -37,7 +37,7 @@ def test_the_designed_kernel_scaled_to_Bx_of_2():
     design = design_kernel(0.1, 5)
     _, forecasts = learn(X, y, budget=None, scale="none", kernel="designed", gamma=0.1, alpha=5)
     expected = reference.textbook_scores(X, y, reference.odd_polynomial(design.coefficients))
-    np.testing.assert_allclose(forecasts["score"], 2 / design.norm1 * expected, atol=1e-9)
+    np.testing.assert_allclose(forecasts.score, 2 / design.norm1 * expected, atol=1e-9)
 
 
 def test_a_score_of_zero_is_a_mistake():
@@ -47,7 +47,7 @@ def test_a_score_of_zero_is_a_mistake():
 def test_a_budget_changes_nothing_until_it_overflows():
     X, y = noisy()
     X[1::2] = X[::2]  # Even repeated points are kept.
-    textbook, budgeted = (learn(X, y, budget=budget)[1]["score"] for budget in (None, 64))
+    textbook, budgeted = (learn(X, y, budget=budget)[1].score for budget in (None, 64))
     overflow = np.flatnonzero(y * textbook <= 0)[64]
     assert (textbook[: overflow + 1] == budgeted[: overflow + 1]).all()
     assert (textbook[overflow + 1 :] != budgeted[overflow + 1 :]).any()
@@ -61,7 +61,9 @@ def test_projection_average_and_readout_equal_the_slow_reference(budget, width):
     expected = [slow.learn(x, label) for x, label in zip(X, y, strict=True)]
     report = learner.report()
     assert report["restarts"] == 0
-    np.testing.assert_allclose(forecasts["inputs"][:, [PERCEPTRON, AVERAGE, READOUT]], expected, atol=1e-3)
+    np.testing.assert_allclose(
+        forecasts.records["inputs"][:, [PERCEPTRON, AVERAGE, READOUT]], expected, atol=1e-3
+    )
     assert (report["support_vectors"], report["evictions"]) == (len(slow.a), slow.evictions)
     assert report["eviction_loss"] == pytest.approx(slow.lost / 2 / report["mistakes"], rel=1e-3)
 
@@ -75,7 +77,7 @@ def test_sparse_points_in_linked_lists_equal_the_slow_reference():
     y = flipped(rng, np.sign(X @ rng.normal(size=1500)).astype(int), 0.1)
     records = [{f"x{j:04}": x[j] for j in np.flatnonzero(x)} for x in X]
     learner, slow = Learner(Config(budget=20, scale="none")), reference.Budgeted(20, 1500)
-    scores = learner.run(encode(records, y))["score"]
+    scores = learner.run(encode(records, y)).score
     assert learner.model.points.counts.entries > 0
     np.testing.assert_allclose(scores, [slow.learn(*pair)[0] for pair in zip(X, y, strict=True)], atol=1e-6)
 
@@ -95,5 +97,5 @@ def test_the_readout_never_changes_the_perceptron_or_its_bounds():
     y[3000:] *= -1
     (full, with_readout), (fast, without) = (learn(X, y, budget=32, readout=on) for on in (True, False))
     assert full.report()["restarts"] > 0
-    assert (with_readout["score"] == without["score"]).all()
+    assert (with_readout.score == without.score).all()
     assert all(full.report()[key] == fast.report()[key] for key in ("theorem10", "sharp", "evictions"))

@@ -1,10 +1,14 @@
 import os
+import shutil
 import subprocess
 import sys
+from pathlib import Path
+
+from mistakebound.numerics import compiler
 
 SCRIPT = """
 from mistakebound.numerics.compiler import when_compiling
-from mistakebound.features.vocabulary import keys_of
+from mistakebound.encoding.examples import keys_of
 with when_compiling(lambda: print("compiling")):
     keys_of(["a"])
 """
@@ -24,3 +28,13 @@ def test_only_the_first_run_compiles(tmp_path):
 def test_it_runs_where_no_cache_can_be_made(tmp_path):
     (tmp_path / "file").touch()
     assert run_with_cache(tmp_path / "file") == "compiling\n"
+
+
+def test_a_change_in_any_file_of_the_library_makes_a_new_cache(tmp_path, monkeypatch):
+    copy = shutil.copytree(Path(compiler.__file__).parents[1], tmp_path / "library")
+    monkeypatch.setattr(compiler, "__file__", str(copy / "numerics" / "compiler.py"))
+    files, digests = sorted(copy.rglob("*.py")), {compiler._source_digest()}
+    for file in files:
+        file.write_text(file.read_text() + "\n")
+        digests.add(compiler._source_digest())
+    assert len(digests) == len(files) + 1

@@ -10,13 +10,13 @@ OLD, NEW = np.array([1.0, 1, 1, 0, 0]), np.array([1.0, -1, 0, 1, 0])
 
 
 def served_rate(forecasts, y):
-    return ((forecasts["positive"] > 0) != (y > 0)).mean()
+    return (forecasts.positive != (y > 0)).mean()
 
 
 def test_counts_equal_those_made_from_the_forecasts():
     X, y = halfspace(np.random.default_rng(0), 3000, OLD, noise=0.1)
     learner, forecasts = learn(X, y, threshold=0.8)
-    report, said, truth = learner.report(), forecasts["probability"] > 0.8, y > 0
+    report, said, truth = learner.report(), forecasts.probability > 0.8, y > 0
     assert report["outcomes"] == {
         "true_positive": (said & truth).sum(),
         "false_positive": (said & ~truth).sum(),
@@ -24,7 +24,7 @@ def test_counts_equal_those_made_from_the_forecasts():
         "false_negative": (~said & truth).sum(),
     }
     assert report["served_mistakes"] == (said != truth).sum()
-    assert report["log_loss"] == pytest.approx(log_loss(truth, forecasts["probability"]))
+    assert report["log_loss"] == pytest.approx(log_loss(truth, forecasts.probability))
     assert report["baseline_mistakes"] == {
         "majority": ((np.r_[0, y.cumsum()[:-1]] > 0) != truth).sum(),
         "previous": (np.r_[False, truth[:-1]] != truth).sum(),
@@ -38,7 +38,7 @@ def test_it_is_calibrated_and_beats_the_perceptron():
     X = rng.normal(size=(15_000, 4))
     y = np.where(X[:, 0] * X[:, 1] + X[:, 2] + 0.5 * rng.logistic(size=len(X)) > 0, 1, -1)
     learner, forecasts = learn(X, y)
-    p = forecasts["probability"]
+    p = forecasts.probability
     assert np.abs(np.bincount((p * 9.999).astype(int), p - (y > 0))).sum() / len(y) < 0.02
     assert learner.report()["served_mistakes"] < 0.8 * learner.report()["mistakes"]
 
@@ -60,7 +60,7 @@ def test_rare_positives_are_ranked_at_least_as_well_as_by_rivers_logistic_regres
     for row, label in zip(X.tolist(), y, strict=True):
         theirs.append(peer.predict_proba_one(dict(enumerate(row)))[True])
         peer.learn_one(dict(enumerate(row)), label > 0)
-    assert roc_auc_score(y, learn(X, y)[1]["probability"]) >= roc_auc_score(y, theirs)
+    assert roc_auc_score(y, learn(X, y)[1].probability) >= roc_auc_score(y, theirs)
 
 
 @pytest.mark.parametrize("new", [NEW, -OLD], ids=["turned", "reversed"])
@@ -90,5 +90,5 @@ def test_one_point_with_one_label_or_both_keeps_the_state_finite(share):
     y = flipped(np.random.default_rng(0), np.ones(50_000, int), share)
     learner, forecasts = learn(np.ones((len(y), 2)), y)
     assert all(np.isfinite(array).all() for array in learner.save().values())
-    assert forecasts["probability"][-5000:].mean() == pytest.approx(1 - share, abs=0.03)
+    assert forecasts.probability[-5000:].mean() == pytest.approx(1 - share, abs=0.03)
     assert learner.report()["mistake_ratio"] <= learner.report()["sharp"]["ratio"] + 1e-9

@@ -5,7 +5,7 @@ import random
 
 import pytest
 
-from mistakebound.encoding.encoder import Encoder
+from mistakebound.encoding.examples import Builder
 from perceptrond.pipeline.pipeline import Pipeline
 from perceptrond.settings import ModelSettings
 from tests.support.streams import learned_state, messages
@@ -38,6 +38,8 @@ COLUMNS = [
     lambda rng: rng.choice([True, False, None]),
     lambda rng: [rng.random() / 3, rng.random() / 3],
     lambda rng: {"k": rng.random() / 3, "y": rng.randrange(2)},
+    lambda rng: rng.choice([None, {"k": 0.25}, {}]),
+    lambda rng: rng.choice([None, [0.25, 0.5]]),
 ]
 NAMES = ["a", "a.0", "a.k", "b", "b=b", "c", "é", 'q"', "id", "schema", "payload"]
 OPTIONS = [
@@ -68,8 +70,8 @@ def random_batch(rng):
 
 @pytest.fixture
 def runs_taken(monkeypatch):
-    taken, add_columns = [], Encoder.add_columns
-    monkeypatch.setattr(Encoder, "add_columns", lambda *call: taken.append(add_columns(*call)) or taken[-1])
+    taken, add_table = [], Builder.add_table
+    monkeypatch.setattr(Builder, "add_table", lambda *call: taken.append(len(call[-1])) or add_table(*call))
     return taken
 
 
@@ -79,7 +81,7 @@ def test_columns_equal_single_records(options, form, runs_taken):
     for seed in range(45):
         rng = random.Random(seed)
         records = random_batch(rng) + (random_batch(rng) if seed % 3 == 0 else [])
-        settings, predictions = ModelSettings(budget=8, **options), seed % 2 == 0
+        settings, predictions = ModelSettings.of(budget=8, **options), seed % 2 == 0
         batched, single = (Pipeline(settings, predictions=predictions) for _ in range(2))
         found = batched.process(form(records))
         expected = [single.process([record]) for record in form(records)]
@@ -96,11 +98,11 @@ def test_columns_equal_single_records(options, form, runs_taken):
 def test_clean_records_all_take_the_fast_path_around_a_bad_one(runs_taken):
     good = messages({"x": i / 7, "v": [i, 1], "c": "ab"[i % 2], "label": i % 2} for i in range(100))
     Pipeline(ModelSettings()).process([*good, b"oops", *good])
-    assert runs_taken == [0, 100]
+    assert runs_taken == [100, 100]
 
 
 def test_a_nested_label_is_found_though_the_first_record_lacks_its_object():
     records = [{"x": 1.5}] + [{"x": i, "meta": {"y": i % 2}} for i in range(50)]
-    pipeline = Pipeline(ModelSettings(label="meta.y", ignore=("meta",)), predictions=True)
+    pipeline = Pipeline(ModelSettings.of(label="meta.y", ignore=("meta",)), predictions=True)
     pipeline.process(messages([records[1] | {"meta": None}, *records]))
     assert pipeline.report()["examples"] == 50

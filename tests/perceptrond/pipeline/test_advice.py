@@ -10,7 +10,7 @@ from tests.support.streams import messages
 
 
 def warnings_for(extra, count=1000, batch=250, **options):
-    rng, pipeline = np.random.default_rng(0), Pipeline(ModelSettings(budget=8, **options))
+    rng, pipeline = np.random.default_rng(0), Pipeline(ModelSettings.of(budget=8, **options))
     records = [
         {"x": x, "label": int(x > 0)} | extra(i, x > 0) for i, x in enumerate(rng.normal(size=count).tolist())
     ]

@@ -1,6 +1,5 @@
 import json
 import os
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -12,10 +11,10 @@ from perceptrond.settings import ModelSettings
 from perceptrond.snapshots import envelope, snapshot
 from perceptrond.snapshots.disk import read_snapshot, write_atomically
 from perceptrond.snapshots.snapshot import Place, SettingsChanged, SnapshotError, TopicPlace
-from tests.support.streams import examples_of, halfspace, messages, mixed_records
+from tests.support.streams import changed, examples_of, halfspace, messages, mixed_records
 
 STREAM = messages(mixed_records(1500))
-SETTINGS = ModelSettings(id="id", budget=16)
+SETTINGS = ModelSettings.of(id="id", budget=16)
 
 
 def after(count, settings=SETTINGS):
@@ -43,7 +42,7 @@ def test_the_place_comes_back_and_its_order_leaves_no_trace():
 
 
 def test_any_cut_and_any_changed_byte_is_refused():
-    whole = snapshot.dump(after(40, replace(SETTINGS, budget=2)))
+    whole = snapshot.dump(after(40, changed(SETTINGS, budget=2)))
     for at in range(len(whole)):
         with pytest.raises(SnapshotError, match="cut short"):
             snapshot.load(whole[:at])
@@ -55,7 +54,7 @@ def test_any_cut_and_any_changed_byte_is_refused():
 
 def test_a_newer_format_says_so():
     with pytest.raises(SnapshotError, match=r"newer format.*upgrade"):
-        snapshot.load(envelope.seal(b"anything", envelope.FORMAT_VERSION + 1))
+        snapshot.load(envelope.seal(b"anything", envelope.VERSION + 1))
 
 
 @pytest.mark.parametrize(
@@ -63,12 +62,12 @@ def test_a_newer_format_says_so():
 )
 def test_a_change_of_meaning_is_refused_by_name(change):
     with pytest.raises(SettingsChanged, match=f"--{next(iter(change))} was"):
-        snapshot.load(snapshot.dump(after(50)), replace(SETTINGS, **change))
+        snapshot.load(snapshot.dump(after(50)), changed(SETTINGS, **change))
 
 
 def test_other_changes_take_effect():
-    changed = replace(SETTINGS, budget=4, window=50, threshold=1.0, ignore=("plan",), readout=False)
-    pipeline = snapshot.load(snapshot.dump(after(1000)), changed, predictions=True).pipeline
+    other = changed(SETTINGS, budget=4, window=50, threshold=1.0, ignore=("plan",), readout=False)
+    pipeline = snapshot.load(snapshot.dump(after(1000)), other, predictions=True).pipeline
     assert not any(json.loads(text)["prediction"] for _, text in pipeline.process(STREAM[1000:]).predictions)
     report = pipeline.report()
     assert (report["examples"], report["support_vectors"], report["budget"]) == (1500, 4, 4)
@@ -76,7 +75,7 @@ def test_other_changes_take_effect():
 
 
 def test_waiting_records_are_never_dropped_silently():
-    settings = replace(SETTINGS, label_wait=5)
+    settings = changed(SETTINGS, label_wait=5)
     pipeline = Pipeline(settings)
     pipeline.process([b'{"id": 1, "x": 2}'])
     saved, _ = snapshot.checkpoint(pipeline, None)
@@ -95,7 +94,7 @@ def test_its_size_at_the_default_budget(width, mebibytes):
     assert len(snapshot.dump(pipeline)) < mebibytes << 20
 
 
-@pytest.mark.parametrize("version", range(1, envelope.FORMAT_VERSION + 1))
+@pytest.mark.parametrize("version", range(1, envelope.VERSION + 1))
 def test_a_snapshot_of_each_released_format_opens_whole_and_goes_on(version):
     folder = Path(__file__).with_name("formats")
     expected = json.loads((folder / f"{version}.json").read_text())

@@ -24,7 +24,7 @@ def url():
 
 def test_one_record_gets_the_prediction_that_the_stream_would_give():
     board = Board()
-    pipeline = Pipeline(ModelSettings(id="id"), predictions=True)
+    pipeline = Pipeline(ModelSettings.of(id="id"), predictions=True)
     pipeline.process([record | {"id": n} for n, record in enumerate(halfspace(1000))])
     board.publish(0, pipeline.view())
     with serving(board) as url:

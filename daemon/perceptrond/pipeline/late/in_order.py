@@ -9,9 +9,9 @@ import bisect
 
 import msgspec
 
-from mistakebound.learner import Learner
+from mistakebound.engine import Learner
 from perceptrond.pipeline.late.queue import Entry, Journal
-from perceptrond.pipeline.late.schedule import Lessons
+from perceptrond.pipeline.late.schedule import Schedule
 
 _DELAYS_KEPT = 512
 # Waiting for the slowest label too would leave the copy far behind the stream, which costs more.
@@ -41,16 +41,16 @@ class ServingCopy:
     def line_up(self, entry: Entry) -> None:
         self._in_line[entry.number] = entry
 
-    def take_label(self, entry: Entry, label: int, arrivals: int, lessons: Lessons) -> None:
+    def take_label(self, entry: Entry, label: int, arrivals: int, schedule: Schedule) -> None:
         if label > 0:
             self._note_delay(arrivals - 1 - entry.number)
         if entry.number >= self.pace.next_number:
-            labelled = self._in_line[entry.number] = lessons.labelled(entry, label)
+            labelled = self._in_line[entry.number] = schedule.labelled(entry, label)
             self.labelled.add(labelled)
         elif label > 0:  # It was taken for a negative too soon.
-            lessons.teach_serving(entry, label)
+            schedule.teach_serving(entry, label)
 
-    def advance(self, arrivals: int, lessons: Lessons) -> None:
+    def advance(self, arrivals: int, schedule: Schedule) -> None:
         """Teach every record whose turn has come."""
         pace = self.pace
         while pace.next_number < arrivals:
@@ -62,7 +62,7 @@ class ServingCopy:
                 del self._in_line[entry.number]
                 if entry.label:
                     self.labelled.pop(entry.id)
-                lessons.teach_serving(entry, entry.label or -1)
+                schedule.teach_serving(entry, entry.label or -1)
             pace.next_number += 1
 
     def _note_delay(self, delay: int) -> None:

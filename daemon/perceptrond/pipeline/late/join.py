@@ -1,95 +1,133 @@
 """Records that wait for their labels, and labels that wait for their records."""
 
 import math
+from collections.abc import Iterable, Iterator
+from operator import itemgetter
 from typing import Any
 
-from mistakebound.encoding.encoder import Encoder
-from mistakebound.encoding.examples import UNLABELLED, Examples
-from mistakebound.learner import Learner
-from mistakebound.numerics.arrays import Records
+from mistakebound.engine import UNLABELLED, Block, Encoded, Encoder, Id, Learner, Table, id_text
 from mistakebound.rejection import Reason, Rejection, quoted
+from perceptrond.messages.batch import Batch
 from perceptrond.pipeline.counters import LATE_LABEL_RESULTS
 from perceptrond.pipeline.late.in_order import ServingCopy
 from perceptrond.pipeline.late.queue import Entry, Journal
-from perceptrond.pipeline.late.schedule import Lessons
+from perceptrond.pipeline.late.schedule import Learned, Schedule
 from perceptrond.settings import ModelSettings
 
 _LABELLED, _EXPIRED = b"labelled", b""
+# A message's example, why it has none, or None for a label that brings no feature.
+_Example = int | Rejection | None
 
 
 class LateLabels:
-    """Pairs each record with its label, and adds to the encoder what is to be scored or learned."""
+    """Pairs each record with its label, and schedules what is to be scored or learned."""
 
     def __init__(
         self, settings: ModelSettings, encoder: Encoder, learner: Learner, serving: ServingCopy | None
     ) -> None:
         self._settings, self._encoder, self._learner, self._serving = settings, encoder, learner, serving
         self._timeout = math.inf if settings.label_timeout is None else 1000 * settings.label_timeout
-        self._lessons = Lessons(encoder)
         self.records, self._early_labels = Journal(), Journal()
         self._settled = Journal()  # The latest ids whose wait is over: a repeat must not be learned again.
         self.journals = (self.records, self._early_labels, self._settled)
         self.results = dict.fromkeys(LATE_LABEL_RESULTS, 0)
         self.arrivals = 0  # The next record's number.
 
-    def take(self, record: dict[str, Any], label: int, identity: str | None, time: int) -> int | None:
-        """Take a message. Returns the example that holds its prediction, or None if it is only a label."""
-        example = None
+    def learn(self, blocks: Iterable[Block], batch: Batch) -> Iterator[Learned]:
+        records = [
+            record for block in blocks for record in (block.records() if isinstance(block, Table) else block)
+        ]
+        for encoded in self._encoder.encode([records]):
+            self._schedule = Schedule(encoded.examples, self._encoder)
+            steps, positions, ids, rejections = [], [], [], []
+            for position, example, label, identity in self._messages(encoded, records):
+                try:
+                    time = batch.times[position] if batch.times else 0
+                    step = self._take(records[position], example, label, id_text(identity), time)
+                except Rejection as rejection:
+                    rejections.append((position, rejection.with_traceback(None)))
+                    continue
+                if step is not None:
+                    steps.append(step)
+                    positions.append(position)
+                    ids.append(identity)
+            examples, forecasts = self._schedule.run(
+                self._learner, self._serving.learner if self._serving else None
+            )
+            yield Learned(encoded.end, examples, forecasts[steps], positions, ids, rejections)
+
+    def _messages(self, encoded: Encoded, records: list[Any]) -> list[tuple[int, _Example, int, Id]]:
+        """In order, each message's position, example, label and id."""
+        labels, widths = encoded.examples.labels.tolist(), encoded.examples.widths().tolist()
+        examples = [
+            k if width or not label else None
+            for k, (width, label) in enumerate(zip(widths, labels, strict=True))
+        ]
+        messages: list[Any] = list(zip(encoded.positions, examples, labels, encoded.ids, strict=True))
+        for position, rejection in encoded.rejections:  # A label needs none of the fields that come with it.
+            try:
+                if isinstance(records[position], Rejection):
+                    raise rejection
+                _, value, identity = self._encoder.fields.split(records[position])
+                messages.append((position, rejection, self._encoder.fields.labels.read(value), identity))
+            except Rejection:
+                messages.append((position, rejection, None, None))
+        return sorted(messages, key=itemgetter(0)) if encoded.rejections else messages
+
+    def _take(
+        self, record: Any, example: _Example, label: int | None, identity: str | None, time: int
+    ) -> int | None:
+        """Take a message. Returns the step that holds its prediction, or None if it is only a label."""
+        step = None
         if label == UNLABELLED:
-            example = self._take_record(record, self._required(identity), time)
-        elif self._is_known(identity) or not self._encoder.has_features(record):
+            step = self._take_record(record, self._required(identity), _usable(example), time)
+        elif label and (example is None or self._is_known(identity)):
             self._take_label(label, self._required(identity), time)
         else:
-            example = self._learn_at_once(record, label, identity)
+            step = self._learn_at_once(record, _usable(example), label or 0, identity)
             if identity is not None:
                 self.results["repeated"] += self._early_labels.pop(identity) is not None
         self._end_waits(time)
         if self._serving:
-            self._serving.advance(self.arrivals, self._lessons)
-        return example
-
-    def run(self, examples: Examples) -> Records:
-        return self._lessons.run(examples, self._learner, self._serving.learner if self._serving else None)
+            self._serving.advance(self.arrivals, self._schedule)
+        return step
 
     def _is_known(self, identity: str | None) -> bool:
         return identity is not None and bool(self.records.get(identity) or self._settled.get(identity))
 
     def _required(self, identity: str | None) -> str:
         if identity is None:
-            field = quoted(self._settings.id)
+            field = quoted(self._settings.roles.id)
             raise Rejection(
                 Reason.BAD_ID, f"there is no id in field {field}, so record and label cannot be paired"
             )
         return identity
 
-    def _take_record(self, record: dict[str, Any], identity: str, time: int) -> int:
-        if early := self._early_labels.get(identity):
-            example = self._learn_at_once(record, early.label, identity)
+    def _take_record(self, record: dict[str, Any], identity: str, example: int, time: int) -> int:
+        if early := self._early_labels.pop(identity):
             self.results["matched"] += 1
-            self._early_labels.pop(identity)
-            return example
-        example = self._encoder.add(record, UNLABELLED)
+            return self._learn_at_once(record, example, early.label, identity)
+        step = self._schedule.add(example, UNLABELLED)
         if self._is_known(identity):
             self.results["repeated"] += 1
-            return example
-        waiting = self._arrive(record, example, identity, time)
+            return step
+        waiting = self._arrive(record, step, identity, time)
         self.records.add(waiting)
         if self._serving:
             self._serving.line_up(waiting)
-        return example
+        return step
 
-    def _learn_at_once(self, record: dict[str, Any], label: int, identity: str | None) -> int:
-        example = self._encoder.add(record, label)
+    def _learn_at_once(self, record: dict[str, Any], example: int, label: int, identity: str | None) -> int:
+        step = self._schedule.add(example, label)
         if identity is not None:
             self._settle(identity, _LABELLED)
         if self._serving:
-            entry = self._arrive(record, example, "", 0)
-            self._serving.take_label(entry, label, self.arrivals, self._lessons)
-        return example
+            self._serving.take_label(self._arrive(record, step, "", 0), label, self.arrivals, self._schedule)
+        return step
 
-    def _arrive(self, record: dict[str, Any], example: int, identity: str, time: int) -> Entry:
+    def _arrive(self, record: dict[str, Any], step: int, identity: str, time: int) -> Entry:
         self.arrivals += 1
-        return self._lessons.keep(record, example, self.arrivals - 1, identity, time)
+        return self._schedule.keep(record, step, self.arrivals - 1, identity, time)
 
     def _take_label(self, label: int, identity: str, time: int) -> None:
         self._end_waits(time)
@@ -121,11 +159,17 @@ class LateLabels:
         return None
 
     def _learn(self, waiting: Entry, label: int) -> None:
-        self._lessons.teach(waiting, label)
+        self._schedule.teach(waiting, label)
         if self._serving:
-            self._serving.take_label(waiting, label, self.arrivals, self._lessons)
+            self._serving.take_label(waiting, label, self.arrivals, self._schedule)
 
     def _settle(self, identity: str, how: bytes) -> None:
         self._settled.add(Entry(identity, 0, how))
         while len(self._settled) > self._settings.label_wait:
             self._settled.pop(self._settled.oldest().id)
+
+
+def _usable(example: _Example) -> int:
+    if not isinstance(example, int):
+        raise example or AssertionError()
+    return example

@@ -8,6 +8,7 @@ import hashlib
 from collections import OrderedDict
 from collections.abc import Iterator, Mapping
 from itertools import compress, count, islice
+from typing import Annotated
 
 import msgspec
 import zstandard
@@ -19,12 +20,14 @@ _LARGE = 1000
 
 
 class Entry(msgspec.Struct, array_like=True, gc=False):
+    """It is stored by position, so a new field goes last, with a default."""
+
     id: str
     time: int
     body: bytes
-    forecast: bytes = b""
+    receipt: bytes = b""
     number: int = 0  # A record's place in the order of arrival.
-    label: int = 0
+    label: Annotated[int, msgspec.Meta(ge=-1, le=1)] = 0
 
 
 class Listing(msgspec.Struct, array_like=True):
@@ -87,6 +90,8 @@ class Journal:
             if part.name != listing.name:
                 raise KeyError(listing.name)
             entries = msgspec.msgpack.decode(zstandard.decompress(part.data), type=list[Entry])
+            if len(entries) != len(listing.queued):
+                raise KeyError(listing.name)
             part.ids, part.queued = [entry.id for entry in entries], bytearray(listing.queued)
             for position, entry in compress(enumerate(entries), part.queued):
                 self.add(entry)

@@ -1,75 +1,94 @@
-"""One batch under late labels, in which a record is learned apart from the forecast that it was served."""
+"""What is scored or learned when, with which label, and against which forecast."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
-import numpy as np
 
-from mistakebound.encoding.encoder import Encoder
-from mistakebound.encoding.examples import UNLABELLED, Examples
-from mistakebound.learner import Learner
-from mistakebound.numerics.arrays import Records
-from mistakebound.predictors.blend import FORECAST
+from mistakebound.engine import UNLABELLED, Encoder, Examples, Forecasts, Id, Learner
+from mistakebound.rejection import Rejection
+from perceptrond.errors import UsageError
 from perceptrond.pipeline.late.queue import Entry
 
+_decode = msgspec.json.Decoder(dict[str, Any]).decode
 
-class Lessons:
-    def __init__(self, encoder: Encoder) -> None:
-        self._encoder = encoder
-        self._clear()
 
-    def _clear(self) -> None:
-        self._predicted_at: dict[int, int] = {}  # By a record's number, its example in this batch.
-        self._lacking_forecasts: list[Entry] = []
-        self._served: list[tuple[int, int | bytes]] = []  # An example, and the forecast that it was served.
-        self._serving_labels: dict[int, int] = {}  # By example.
+class Learned(NamedTuple):
+    """One piece of a batch, after the learner has seen it."""
 
-    def keep(self, record: dict[str, Any], example: int, number: int, identity: str, time: int) -> Entry:
-        """An entry from which the record that is predicted at `example` can be learned later."""
-        entry = Entry(identity, time, msgspec.json.encode(record), number=number)
-        self._predicted_at[number] = example
-        self._lacking_forecasts.append(entry)
+    end: int  # The place in the batch after its last message.
+    examples: Examples
+    forecasts: Forecasts  # For the messages at `positions`.
+    positions: list[int]
+    ids: list[Id]
+    rejections: list[tuple[int, Rejection]]
+
+
+class Schedule:
+    """Steps over a piece's examples, and over the waiting records whose turn has come."""
+
+    def __init__(self, examples: Examples, encoder: Encoder) -> None:
+        self._examples, self._encoder = examples, encoder
+        self._sources: list[int] = []  # By step, its example. The revived ones follow the piece's own.
+        self._labels: list[int] = []
+        self._serving_labels: dict[int, int] = {}  # By step.
+        self._served: dict[int, bytes | int] = {}
+        self._revived: list[bytes] = []
+        self._predicted_at: dict[int, int] = {}  # By a record's number, its step.
+        self._lacking_receipts: list[Entry] = []
+
+    def add(self, example: int, label: int) -> int:
+        """Returns the step's number."""
+        self._sources.append(example)
+        self._labels.append(label)
+        return len(self._labels) - 1
+
+    def keep(self, record: dict[str, Any], step: int, number: int, identity: str, time: int) -> Entry:
+        """An entry from which the record that is predicted at `step` can be learned later."""
+        entry = Entry(
+            identity, time, msgspec.json.encode(self._encoder.fields.split(record)[0]), number=number
+        )
+        self._predicted_at[number] = step
+        self._lacking_receipts.append(entry)
         return entry
 
     def labelled(self, entry: Entry, label: int) -> Entry:
         """A copy with its label, named by its number, since its id is free to come again."""
         copy = msgspec.structs.replace(entry, id=str(entry.number), label=label)
-        if not copy.forecast:
-            self._lacking_forecasts.append(copy)
+        if not copy.receipt:
+            self._lacking_receipts.append(copy)
         return copy
 
-    def teach(self, entry: Entry, label: int) -> None:
-        example = self._encoder.add(msgspec.json.decode(entry.body), label)
-        self._served.append((example, entry.forecast or self._predicted_at[entry.number]))
+    def teach(self, entry: Entry, label: int) -> int:
+        if entry.receipt:
+            step = self.add(len(self._examples) + len(self._revived), label)
+            self._revived.append(entry.body)
+        else:
+            step = self.add(self._sources[self._predicted_at[entry.number]], label)
+        self._served[step] = entry.receipt or self._predicted_at[entry.number]
+        return step
 
     def teach_serving(self, entry: Entry, label: int) -> None:
-        self._serving_labels[len(self._encoder)] = label
-        self.teach(entry, UNLABELLED)
+        self._serving_labels[self.teach(entry, UNLABELLED)] = label
 
-    def run(self, examples: Examples, learner: Learner, serving: Learner | None) -> Records:
-        """Run the batch, judging each late label against the forecast that its record was served."""
-        count = len(examples.rows.labels)
-        served, kept = np.arange(count), []
-        for example, forecast in self._served:
-            if isinstance(forecast, bytes):
-                kept.append(forecast)
-                forecast = count + len(kept) - 1
-            served[example] = forecast
-        earlier = np.frombuffer(b"".join(kept), FORECAST)
-        if serving is None:
-            forecasts = learner.run(examples, served, earlier)
-        else:
-            forecasts = serving.run(self._as_serving_sees(examples), served, earlier)
-            judged = np.concatenate([forecasts, earlier], dtype=FORECAST)
-            forecasts["score"] = learner.run(examples, served + count, judged)["score"]
-        data, size = forecasts.tobytes(), FORECAST.itemsize
-        for entry in self._lacking_forecasts:
-            start = self._predicted_at[entry.number] * size
-            entry.forecast = data[start : start + size]
-        self._clear()
-        return forecasts
+    def run(self, learner: Learner, serving: Learner | None) -> tuple[Examples, Forecasts]:
+        """Take the steps, judging each late label against the forecast that its record was served."""
+        examples, shown = self._examples.join(*self._encode_revived()).select(self._sources), None
+        if serving:
+            labels = [self._serving_labels.get(step, UNLABELLED) for step in range(len(examples))]
+            shown = serving.run(examples.with_labels(labels), self._served)
+        examples = examples.with_labels(self._labels)
+        forecasts = learner.run(examples, self._served, shown)
+        steps = [self._predicted_at[entry.number] for entry in self._lacking_receipts]
+        for entry, receipt in zip(self._lacking_receipts, forecasts[steps].receipts(), strict=True):
+            entry.receipt = receipt
+        return examples, forecasts
 
-    def _as_serving_sees(self, examples: Examples) -> Examples:
-        labels = np.full_like(examples.rows.labels, UNLABELLED)
-        labels[list(self._serving_labels)] = list(self._serving_labels.values())
-        return examples._replace(rows=examples.rows._replace(labels=labels))
+    def _encode_revived(self) -> list[Examples]:
+        try:
+            pieces = list(self._encoder.encode([list(map(_decode, self._revived))], "unread"))
+            for piece in pieces:
+                for _, rejection in piece.rejections:
+                    raise rejection
+        except (msgspec.DecodeError, ValueError) as error:
+            raise UsageError(f"A saved record that waited for its label is corrupt: {error}.") from None
+        return [piece.examples for piece in pieces]

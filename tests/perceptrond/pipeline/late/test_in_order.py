@@ -1,4 +1,3 @@
-import dataclasses
 import json
 import math
 
@@ -6,7 +5,7 @@ import pytest
 
 from perceptrond.snapshots import snapshot
 from tests.support.late import RECORDS, SCATTERED, counts, delayed, run, wrong
-from tests.support.streams import BAD_RECORDS, messages
+from tests.support.streams import BAD_RECORDS, changed, messages
 
 NEGATIVE = {"unlabelled_is": "negative"}
 
@@ -68,7 +67,7 @@ def test_the_counts_judge_what_the_copy_served_and_the_score_is_the_models_own()
     probes = [{"id": f"probe{a}", "a": a, "b": 100} for a in (-1, 1)]
     for probe in messages(probes):
         [by_http] = pipeline.view().predict([probe])
-        without_copy = dataclasses.replace(pipeline.settings, unlabelled_is="dropped")
+        without_copy = changed(pipeline.settings, unlabelled_is="dropped")
         [own] = snapshot.load_view(snapshot.dump(pipeline), without_copy).predict([probe])
         assert snapshot.load_view(snapshot.dump(pipeline), pipeline.settings).predict([probe]) == [by_http]
         assert json.loads(pipeline.process([probe]).predictions[0][1]) == by_http
@@ -98,11 +97,11 @@ def test_bad_records_change_nothing():
 
 def test_a_saved_model_gains_a_copy_that_goes_on_from_it():
     before, _ = run(delayed(SCATTERED, keep=bool)[:1000])
-    settings = dataclasses.replace(before.settings, budget=16, **NEGATIVE)
+    settings = changed(before.settings, budget=16, **NEGATIVE)
     pipeline = snapshot.load(snapshot.dump(before), settings).pipeline
     pipeline.process(messages({"id": entry.id, "label": False} for entry in before.late_labels.records))
     assert counts(pipeline)[1] == 0
     assert pipeline.serving.learner.report()["examples"] == pipeline.report()["examples"]
 
-    smaller = snapshot.load(snapshot.dump(pipeline), dataclasses.replace(settings, budget=8)).pipeline
+    smaller = snapshot.load(snapshot.dump(pipeline), changed(settings, budget=8)).pipeline
     assert smaller.serving.learner.report()["support_vectors"] <= 8

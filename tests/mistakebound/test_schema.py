@@ -1,0 +1,87 @@
+import faulthandler
+import json
+
+import numpy as np
+import pytest
+
+from mistakebound import schema
+from mistakebound.bounds import sharp, witnesses
+from mistakebound.config import Config
+from mistakebound.learner import Learner
+from mistakebound.numerics import simd, symmetric
+from mistakebound.predictors import blend, curves
+from tests.support.streams import encode, mixed_records
+
+RECORDS = mixed_records(400)
+LABELS = [1 if record.pop("label") else -1 for record in RECORDS]
+CONFIGS = [Config(8), Config(None, kernel="rbf"), Config(8, kernel="designed", gamma=0.2, alpha=3)]
+
+
+def leaves(group):
+    group = group.base if isinstance(group, np.void) else group
+    if isinstance(group, tuple):
+        return [leaf for part in group for leaf in leaves(part)]
+    return [group[name] for name in group.dtype.names] if group.dtype.names else [group]
+
+
+def test_every_array_of_the_state_is_listed_once_with_its_type():
+    model = Learner().model
+    listed = [(array.ctypes.data, np.dtype(kind)) for _, kind, array in schema.memory_arrays(model)]
+    assert sorted(listed, key=str) == sorted(
+        ((a.ctypes.data, a.dtype) for a in leaves(model.memory)), key=str
+    )
+
+
+def test_what_shapes_the_stored_arrays_changes_only_with_a_migration():
+    assert (simd.LANES, symmetric._DELAY, len(sharp.SCALES), witnesses.POOL) == (4, 6, 48, 12)
+    assert (len(witnesses.GAMMAS), curves._KNOTS, curves._CURVED_SLOTS) == (99, 21, 1024)
+    order = "PERCEPTRON AVERAGE READOUT LINEAR STEADY_CURVES QUICK_CURVES CONSTANT"
+    assert [getattr(blend, name) for name in order.split()] == list(range(7))
+    assert set(schema.MIGRATIONS) == set(range(1, schema.VERSION))
+
+
+def edits(array, rng):
+    yield from (array[:0], array[1:], array[None], array.astype(np.float16), np.concatenate([array] * 3))
+    yield np.ones((5000, *array.shape[1:]), array.dtype)
+    if array.dtype.kind == "f":
+        values = [np.nan, np.inf, np.finfo(array.dtype).max, -1e9, 1e9, 0.0, -1.0, 1.0]
+    else:
+        limits = np.iinfo(array.dtype)
+        values = [limits.min, limits.max, limits.max // 4, 0, 1, 7, 200, *[-1, 70_000] * (limits.min < 0)]
+    for value in values:
+        edited = array.copy() if array.size else np.zeros((1,) * array.ndim, array.dtype)
+        edited.flat[rng.integers(edited.size) if rng.random() < 0.7 else slice(None)] = value
+        yield edited
+
+
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+@pytest.mark.parametrize("config", CONFIGS, ids=lambda config: config.kernel)
+def test_an_edit_of_any_array_is_refused_by_name_or_gives_a_working_model(config):
+    assert faulthandler.is_enabled()  # A crash in compiled code ends the run, and says where.
+    learner, rng, outcomes = Learner(config), np.random.default_rng(0), []
+    learner.run(encode(RECORDS[:240], LABELS[:240]))
+    saved, more = learner.save(), encode(RECORDS[240:300], LABELS[240:300])
+    for name, array in saved.items():
+        for edited in edits(array, rng):
+            try:
+                loaded = Learner.load(config, saved | {name: edited})
+            except ValueError as error:
+                assert any(part in str(error) for part in ("memory.", "points", "names.", "kernel")), (
+                    name,
+                    error,
+                )
+                outcomes.append("refused")
+                continue
+            json.dumps(loaded.report(), allow_nan=False)
+            probability = loaded.run(more).probability
+            assert ((probability >= 0) & (probability <= 1)).all(), (name, edited)
+            json.dumps(loaded.report(), allow_nan=False)
+            outcomes.append("works")
+    assert min(outcomes.count("refused"), outcomes.count("works")) > len(saved)
+
+
+def test_a_missing_array_is_named():
+    saved = Learner().save()
+    for name in saved.keys() - {"kernel.coefficients"}:
+        with pytest.raises(ValueError, match=f"{name} is missing"):
+            Learner.load(Config(), {other: array for other, array in saved.items() if other != name})
