@@ -35,6 +35,18 @@ class ModelSettings:
 
 
 @dataclass(frozen=True)
+class MessageSettings:
+    """How messages are written, where they are not plain JSON."""
+
+    envelope: str | None = None
+    schema_registry: str | None = None
+    schema_registry_username: str | None = None
+    schema_registry_password_file: Path | None = None
+    schema_registry_password: str | None = field(default=None, repr=False)  # From the environment alone.
+    schema_registry_ca: Path | None = None
+
+
+@dataclass(frozen=True)
 class Connection:
     """How to reach a Kafka cluster."""
 
@@ -47,6 +59,12 @@ class Connection:
     tls_ca: Path | None = None
     tls_cert: Path | None = None
     tls_key: Path | None = None
+    oauth_token_url: str | None = None
+    oauth_client_id: str | None = None
+    oauth_client_secret_file: Path | None = None
+    oauth_scope: str | None = None
+    oauth_token_file: Path | None = None
+    kafka_option: tuple[str, ...] = field(default=(), repr=False)
 
 
 @dataclass(frozen=True)
@@ -80,3 +98,4 @@ class FileFormat:
     delimiter: str | None = None
     decimal: str | None = None
     header_line: int | None = None
+    no_header: bool = False

@@ -8,7 +8,7 @@ from river import base
 from river.utils import dataframe
 
 from mistakebound import schema
-from mistakebound.config import FIXED, Config, Roles
+from mistakebound.config import FIXED, READING, Config, Roles
 from mistakebound.encoding.encoder import Encoder, Table
 from mistakebound.encoding.examples import UNLABELLED, Builder
 from mistakebound.learner import Forecasts, Learner
@@ -18,8 +18,8 @@ from mistakebound.rejection import Reason, Rejection
 Features = Mapping[Any, Any]
 
 _MOST_WAITING = 256
-_CONFIG = tuple(field.name for field in dataclasses.fields(Config))
-_FIELD_LISTS = ("ignore", "categorical", "text")
+_CONFIG = tuple(field.name for field in dataclasses.fields(Config) if field.name != "reading")
+_FIELD_LISTS = ("ignore", "categorical", "text", "time")
 _PARAMETERS = (*_CONFIG, "positive", *_FIELD_LISTS)
 
 
@@ -48,8 +48,8 @@ class KernelPerceptron(base.MiniBatchClassifier):
         `False` trades accuracy for speed.
     positive
         The label that means `True`, where labels are not booleans, 1 and 0, or 1 and −1.
-    ignore, categorical, text
-        Fields to drop, to treat as categories, and to split into words.
+    ignore, categorical, text, time
+        Fields to drop, to treat as categories, to split into words, and to read as epoch times.
 
     Examples
     --------
@@ -82,14 +82,15 @@ class KernelPerceptron(base.MiniBatchClassifier):
         ignore: Iterable[str] | None = None,
         categorical: Iterable[str] | None = None,
         text: Iterable[str] | None = None,
+        time: Iterable[str] | None = None,
     ) -> None:
         given = locals()
         self._configure({name: given[name] for name in _PARAMETERS}, None)
 
     def _configure(self, parameters: dict[str, Any], learner: Learner | None) -> None:
         """Nothing changes unless all the parameters are valid."""
-        parameters |= {name: _names(parameters[name]) for name in _FIELD_LISTS}
-        config = Config(**{name: parameters[name] for name in _CONFIG})
+        parameters |= {name: _names(parameters.get(name)) for name in _FIELD_LISTS}
+        config = _config(parameters, learner.config.reading if learner else READING)
         lists: dict[str, Any] = {name: parameters[name] or () for name in _FIELD_LISTS}
         roles = Roles("", parameters["positive"], **lists)
         encoder = Encoder(roles, config)
@@ -146,11 +147,12 @@ class KernelPerceptron(base.MiniBatchClassifier):
         self._catch_up()
         own = ("_learner", "_encoder", "_waiting")
         parameters = {name: value for name, value in vars(self).items() if name not in own}
-        return {"version": schema.VERSION, "parameters": parameters, "arrays": self._learner.save()}
+        versions = {"version": schema.VERSION, "reading": self._learner.config.reading}
+        return {**versions, "parameters": parameters, "arrays": self._learner.save()}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         if "_learner" not in state:
-            config = Config(**{name: state["parameters"][name] for name in _CONFIG})
+            config = _config(state["parameters"], state["reading"])
             return self._configure(
                 state["parameters"], Learner.load(config, state["arrays"], state["version"])
             )
@@ -158,9 +160,8 @@ class KernelPerceptron(base.MiniBatchClassifier):
         learner, waiting, _ = state.pop("_learner"), Builder(), state.pop("_labels")
         vars(waiting).update(vars(state.pop("_encoder")))
         learner.run(waiting.examples())
-        self._configure(
-            state | dataclasses.asdict(learner.config) | {"threshold": state["threshold"]}, learner
-        )
+        settings = {name: getattr(learner.config, name) for name in _CONFIG if name != "threshold"}
+        self._configure(state | settings, learner)
 
     def _parameters(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in _PARAMETERS}
@@ -182,6 +183,10 @@ class KernelPerceptron(base.MiniBatchClassifier):
         self._catch_up()
         examples = Builder().examples().join(*(piece.examples for piece in pieces))
         return self._learner.run(examples.with_labels(labels))
+
+
+def _config(parameters: dict[str, Any], reading: int) -> Config:
+    return Config(**{name: parameters[name] for name in _CONFIG}, reading=reading)
 
 
 def _named(x: Features) -> dict[str, Any]:

@@ -9,6 +9,8 @@ SCALES = ("standard", "none")
 KERNELS = ("theorem10", "designed", "rbf")
 # What was learned under one value of these would mean something else under another.
 FIXED = ("scale", "kernel", "gamma", "alpha")
+# How values are read. A saved model keeps the reading that it learned under.
+FIRST_READING, READING = 1, 2
 
 
 @dataclass(frozen=True)
@@ -21,6 +23,7 @@ class Roles:
     categorical: tuple[str, ...] = ()
     text: tuple[str, ...] = ()
     id: str | None = None
+    time: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -33,6 +36,7 @@ class Config:
     alpha: float | None = None
     threshold: float = 0.5
     readout: bool = True
+    reading: int = READING
 
     def __post_init__(self) -> None:
         if self.budget is not None and not _is_count(self.budget, MAX_BUDGET):
@@ -43,6 +47,8 @@ class Config:
             raise ValueError(f"scale must be 'standard' or 'none', not {self.scale!r}")
         if not _is_count(self.window, math.inf):
             raise ValueError(f"window must be a whole number, at least 1, not {self.window!r}")
+        if not FIRST_READING <= self.reading <= READING:
+            raise ValueError(f"reading must be from 1 to {READING}, not {self.reading!r}")
         if not 0 <= self.threshold <= 1:
             raise ValueError(f"threshold must be from 0 to 1, not {self.threshold!r}")
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from mistakebound import kernels, schema
 from mistakebound.bounds import witnesses
-from mistakebound.config import FIXED, Config
+from mistakebound.config import FIRST_READING, FIXED, Config
 from mistakebound.encoding.examples import Examples, keys_of
 from mistakebound.features.vocabulary import new_index
 from mistakebound.kernels import Kernel
@@ -124,7 +124,7 @@ class Learner:
 
     def reconfigure(self, config: Config) -> None:
         """Take a new budget, window, threshold or readout. Both bounds stay valid."""
-        for name in FIXED:
+        for name in (*FIXED, "reading"):
             if getattr(config, name) != getattr(self.config, name):
                 raise ValueError(f"a model's {name} cannot change")
         self.config = config
@@ -206,4 +206,4 @@ def _shortened(name: str) -> str:
 
 def _unpickle(config: dict[str, Any], saved: Arrays) -> Learner:
     """Named by the pickles of version 0.1.0."""
-    return Learner.load(Config(**config), saved, 1)
+    return Learner.load(Config(**config, reading=FIRST_READING), saved, 1)

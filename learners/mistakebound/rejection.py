@@ -29,6 +29,14 @@ class Reason(StrEnum):
     BAD_ID = "bad_id"
     BAD_VALUE = "bad_value"
     OUTSIDE_BALL = "outside_ball"
+    UNKNOWN_SCHEMA = "unknown_schema"
+    UNDECODABLE = "undecodable"
+    NOT_EVENT = "not_event"
+    IGNORED_EVENT = "ignored_event"
+
+
+# Messages that are in order, and teach nothing. They are counted, but are no dead letters and no alarm.
+HARMLESS = frozenset({Reason.TOMBSTONE, Reason.IGNORED_EVENT})
 
 
 class Rejection(ValueError):

@@ -5,6 +5,7 @@ VERSION and add a migration. Every array is stored without its trailing zeros, s
 """
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from itertools import chain
 from operator import attrgetter
 from typing import Any, cast
 
@@ -19,9 +20,9 @@ from mistakebound.predictors.blend import FORECAST
 from mistakebound.support import points
 from mistakebound.support.points import Packed
 
-VERSION = 1
+VERSION = 2
 # By version, what turns its arrays into those of the next.
-MIGRATIONS: dict[int, Callable[[Arrays], Arrays]] = {}
+MIGRATIONS: dict[int, Callable[[Arrays], Arrays]] = {1: lambda saved: saved | _zeros(_ADDED_IN_2)}
 
 _TALLY = {
     "i8": "rounds mistakes majority_mistakes previous_mistakes true_positive false_positive true_negative "
@@ -66,9 +67,12 @@ _MEMORY: dict[str, dict[str, str]] = {
     },
     "memory": {"f8": "evicted_comparator"},
 }
+# In a model of version 1, these start from zero.
+_ADDED_IN_2: dict[str, dict[str, str]] = {}
 # A prefix is also the way from the model to its group, unless the code has moved that: then it is here.
 _MOVED: dict[str, str] = {}
 _POINTS = {"starts": "i8", "coordinates": "i4", "values": "f8", "squared_norms": "f8"}
+_ZERO = np.zeros(0)  # From a migration: zeros, of whatever type and shape.
 
 # A receipt holds what was served for a record that waits for its label. Its length tells its version.
 _RECEIPTS = [layout(inputs=("<f8", 7), score="<f8", probability="<f8", positive="<i4", previous_label="<i4")]
@@ -93,6 +97,14 @@ def migrated(saved: Arrays, version: int) -> Arrays:
     return saved
 
 
+def _zeros(groups: dict[str, dict[str, str]]) -> Arrays:
+    return {
+        f"{prefix}.{field}": _ZERO
+        for prefix, kinds in groups.items()
+        for field in " ".join(kinds.values()).split()
+    }
+
+
 def load(rules: Rules, saved: Arrays) -> tuple[Model, list[str]]:
     """The model and its names. Raises ValueError for arrays that compiled code could not rely on."""
     try:
@@ -111,7 +123,11 @@ def load(rules: Rules, saved: Arrays) -> tuple[Model, list[str]]:
     soundness.check_points(rules, room, len(names), support, evicted)
     model = growth.new_model(rules, room, support, evicted)
     for name, kind, array in memory_arrays(model):
-        found = stored(saved, name, kind, array.ndim)
+        found = (
+            array[(slice(0),) * array.ndim]
+            if saved.get(name) is _ZERO
+            else stored(saved, name, kind, array.ndim)
+        )
         require(all(map(int.__le__, found.shape, array.shape)), name, "is larger than the model")
         soundness.check_range(name, found)
         array[...] = 0
@@ -132,7 +148,7 @@ def stored(saved: Mapping[str, NDArray[Any]], name: str, kind: str, dimensions: 
 
 def memory_arrays(model: Model) -> Iterator[tuple[str, str, NDArray[Any]]]:
     """Each stored name and type, with a view of its numbers in the model."""
-    for prefix, kinds in _MEMORY.items():
+    for prefix, kinds in chain(_MEMORY.items(), _ADDED_IN_2.items()):
         group = attrgetter(_MOVED.get(prefix, prefix))(model)
         for kind, fields in kinds.items():
             for field in fields.split():

@@ -3,13 +3,8 @@
 from itertools import combinations
 
 from mistakebound.config import Roles
-from perceptrond.cli.config import PASSWORD_VARIABLE
 from perceptrond.errors import UsageError
-from perceptrond.settings import Connection, GroupSettings, ModelSettings, flag
-
-
-def _given(settings: object, *names: str) -> list[str]:
-    return [flag(name) for name in names if getattr(settings, name) is not None]
+from perceptrond.settings import GroupSettings, ModelSettings, flag
 
 
 def check_fields(settings: Roles) -> None:
@@ -19,6 +14,7 @@ def check_fields(settings: Roles) -> None:
         "ignore": set(settings.ignore),
         "categorical": set(settings.categorical),
         "text": set(settings.text),
+        "time": set(settings.time),
     }
     for first, second in combinations(roles, 2):
         # An id is never a feature, so ignoring it as well contradicts nothing.
@@ -51,25 +47,6 @@ def check_model(settings: ModelSettings) -> None:
         raise UsageError("--label-timeout needs --label-wait N: without it no record waits for a label.")
     if not settings.label_wait and settings.unlabelled_is == "negative":
         raise UsageError("--unlabelled-is negative needs --label-wait N: it applies when a wait ends.")
-
-
-def check_connection(connection: Connection) -> None:
-    protocol = connection.security_protocol or "PLAINTEXT"
-    tls = _given(connection, "tls_ca", "tls_cert", "tls_key")
-    sasl = _given(connection, "sasl_mechanism", "sasl_username", "sasl_password_file")
-    if tls and not protocol.endswith("SSL"):
-        raise UsageError(f"{tls[0]} needs --security-protocol SSL or SASL_SSL.")
-    if connection.tls_key and not connection.tls_cert:
-        raise UsageError("--tls-key needs --tls-cert: the certificate that the key belongs to.")
-    if not protocol.startswith("SASL"):
-        if sasl:
-            raise UsageError(f"{sasl[0]} needs --security-protocol SASL_SSL or SASL_PLAINTEXT.")
-        return
-    for needed in ("sasl_mechanism", "sasl_username"):
-        if not getattr(connection, needed):
-            raise UsageError(f"--security-protocol {protocol} needs {flag(needed)}.")
-    if not (connection.sasl_password_file or connection.sasl_password):
-        raise UsageError(f"--security-protocol {protocol} needs --sasl-password-file or {PASSWORD_VARIABLE}.")
 
 
 def check_group(group: GroupSettings, label_wait: int | None) -> None:

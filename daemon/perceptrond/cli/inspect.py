@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from perceptrond.cli.options import group_name_option, json_option, optional_connection_options, print_json
+from perceptrond.cli.connection_options import optional_connection_options
+from perceptrond.cli.options import group_name_option, json_option, print_json
 from perceptrond.cli.types import EXISTING_FILE, OUTPUT_FILE, whole_number
 from perceptrond.errors import UsageError
 from perceptrond.logs import escaped

@@ -7,7 +7,8 @@ from pathlib import Path
 import click
 from click.core import ParameterSource
 
-from perceptrond.cli.options import connection_options, group_options, json_option, option, print_json
+from perceptrond.cli.connection_options import connection_options
+from perceptrond.cli.options import group_options, json_option, option, print_json
 from perceptrond.cli.types import EXISTING_FILE, whole_number
 from perceptrond.errors import UsageError
 from perceptrond.settings import Connection, GroupSettings

@@ -5,7 +5,8 @@ import signal
 
 import click
 
-from perceptrond.cli.options import connection_options, group_options, model_options, web_options
+from perceptrond.cli.connection_options import connection_options
+from perceptrond.cli.options import group_options, model_options, web_options
 from perceptrond.settings import Connection, GroupSettings, ModelSettings, WebSettings
 
 

@@ -11,6 +11,7 @@ import click
 from mistakebound.config import Roles
 from mistakebound.rejection import MAX_RECORD_BYTES, Rejection
 from perceptrond.cli import options
+from perceptrond.cli.connection_options import connection_options
 from perceptrond.cli.types import INPUT_FILE, TOPIC, number
 from perceptrond.settings import Connection, FileFormat, ModelSettings
 
@@ -24,7 +25,7 @@ _MOST_HELD = 100
 
 @click.command()
 @click.argument("file", type=INPUT_FILE)
-@options.connection_options
+@connection_options
 @options.option("--topic", type=TOPIC, required=True, help="The topic to write to.")
 @options.option("--rate", type=number("a number above 0", lambda x: x > 0, "n"), help="Messages a second.")
 @options.option("--unlabelled", is_flag=True, help="Send a table although it has no label column.")

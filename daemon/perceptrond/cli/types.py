@@ -14,7 +14,7 @@ import click
 from mistakebound.config import MAX_BUDGET as MAX_BUDGET
 
 EXISTING_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
-INPUT_FILE = click.Path(exists=True, dir_okay=False, allow_dash=True, path_type=Path)
+INPUT_FILE = click.Path(exists=True, allow_dash=True, path_type=Path)
 
 
 class _OutputFile(click.Path):

@@ -15,14 +15,16 @@ from perceptrond.pipeline.late.queue import Journal
 from perceptrond.pipeline.pipeline import Pipeline, say_compiling
 from perceptrond.pipeline.view import ModelView
 from perceptrond.settings import ModelSettings, flag
+from perceptrond.snapshots import format1, format2
 from perceptrond.snapshots.envelope import SnapshotError as SnapshotError
 from perceptrond.snapshots.envelope import seal, unseal
-from perceptrond.snapshots.format1 import Array, Body, Queue, Serving, Settings
-from perceptrond.snapshots.format1 import Place as Place
-from perceptrond.snapshots.format1 import TopicPlace as TopicPlace
+from perceptrond.snapshots.format1 import Array, Queue, Serving
+from perceptrond.snapshots.format2 import Body, Settings
+from perceptrond.snapshots.format2 import Place as Place
+from perceptrond.snapshots.format2 import TopicPlace as TopicPlace
 
 # What was learned under one value of these would mean something else under another.
-_FIXED = ("label", "positive", "categorical", "text", *FIXED)
+_FIXED = ("label", "positive", "categorical", "text", "time", *FIXED)
 _DAMAGE = (zstandard.ZstdError, msgspec.DecodeError, ValueError)
 
 
@@ -54,25 +56,20 @@ def checkpoint(pipeline: Pipeline, place: Place | None) -> Checkpoint:
 
 
 def _encode(pipeline: Pipeline, place: Place | None, queue_of: Callable[[Journal], Queue]) -> bytes:
-    if place is not None:
-        topics = sorted(place.topics.items())
-        place = Place(
-            place.models, {name: TopicPlace(at.id, dict(sorted(at.offsets.items()))) for name, at in topics}
-        )
     records, early_labels, settled = map(queue_of, pipeline.late_labels.journals)
     serving = pipeline.serving
     body = Body(
         Settings(**pipeline.settings.flat()),
         pipeline.model,
         place,
-        dict(sorted(pipeline.rejected.items())),
+        dict(pipeline.rejected),
         pipeline.late_labels.results,
         pipeline.late_labels.arrivals,
         (records, early_labels, settled),
         _arrays_of(pipeline.learner),
         Serving(serving.pace, queue_of(serving.labelled), _arrays_of(serving.learner)) if serving else None,
     )
-    return seal(zstandard.compress(msgspec.msgpack.encode(body), 1))
+    return seal(zstandard.compress(msgspec.msgpack.encode(body, order="deterministic"), 1))
 
 
 def _arrays_of(learner: Learner) -> dict[str, Array]:
@@ -123,12 +120,26 @@ def load_view(snapshot: bytes, settings: ModelSettings, *, model: int | None = N
     return pipeline.view(len(records.entries) + sum(part.queued.count(1) for part in records.parts))
 
 
+def load_place(snapshot: bytes) -> Place | None:
+    return _decode(snapshot)[1].place
+
+
+def _decode(snapshot: bytes) -> tuple[int, Body]:
+    version, packed = unseal(snapshot)
+    try:
+        data = zstandard.decompress(packed)
+        if version == 1:
+            return version, format2.from_format1(msgspec.msgpack.decode(data, type=format1.Body))
+        return version, msgspec.msgpack.decode(data, type=Body)
+    except _DAMAGE as error:
+        raise SnapshotError(f"the snapshot is corrupt: {error}") from None
+
+
 def _open(
     snapshot: bytes, settings: ModelSettings | None, model: int | None, options: dict[str, Any]
 ) -> tuple[Body, Pipeline]:
-    version, packed = unseal(snapshot)
+    version, body = _decode(snapshot)
     try:
-        body = msgspec.msgpack.decode(zstandard.decompress(packed), type=Body)
         then = ModelSettings.of(**msgspec.structs.asdict(body.settings))
         learner = _learner_of(body.arrays, then, version)
         serving = (
@@ -136,7 +147,7 @@ def _open(
         )
     except _DAMAGE as error:
         raise SnapshotError(f"the snapshot is corrupt: {error}") from None
-    settings = settings or then
+    settings = ModelSettings.of(**(settings or then).flat() | {"reading": then.config.reading})
     _check_meaning(then.flat(), settings.flat(), waiting=bool(body.queues[0].entries or body.queues[0].parts))
     with when_compiling(say_compiling):  # The first change of budget needs code of its own.
         learner.reconfigure(settings.config)
