@@ -1,20 +1,96 @@
 """From a batch to blocks of records: one record a message, in order."""
 
-from collections.abc import Iterator
+import logging
+from collections.abc import Iterable, Iterator
+from functools import partial
+from itertools import repeat
 
 from mistakebound.config import Roles
-from mistakebound.engine import Block, Table
+from mistakebound.engine import LONGEST_RUN, Block, Record, Table
+from perceptrond.messages import registry
 from perceptrond.messages.batch import Batch
+from perceptrond.messages.debezium import ChangeEvents, is_event
+from perceptrond.messages.framed import Framed
+from perceptrond.messages.framing import as_if_prefixed
 from perceptrond.messages.json import as_record
 from perceptrond.messages.json_columns import JsonRuns
+from perceptrond.messages.readers import Readers, shared_readers
+from perceptrond.settings import MessageSettings, ModelSettings
+
+log = logging.getLogger(__name__)
+
+_PLAIN_JSON = MessageSettings()
+_UNOPENED_EVENTS = (
+    "The messages are Debezium's change events. Read whole, they teach each row again at every update, "
+    "with its earlier label as a feature. Pass --envelope debezium, and name fields without `after.`."
+)
 
 
 class Decoder:
-    def __init__(self, roles: Roles) -> None:
-        self._runs = JsonRuns(as_floats=not (roles.id or roles.categorical))
+    def __init__(
+        self,
+        roles: Roles,
+        *,
+        logical_types: bool = True,
+        readers: Readers | None = None,
+        events: ChangeEvents | None = None,
+    ) -> None:
+        # One JSON message's record, as /predict needs it. Any thread may call this.
+        self.record = as_record if logical_types else partial(as_record, logical_types=False)
+        self._runs = JsonRuns(not (roles.id or roles.categorical), self.record)
+        self._framed, self._events = Framed(readers, self.record) if readers else None, events
+        self.warnings: list[str] = []
 
     def blocks(self, batch: Batch, *, as_dicts: bool = False) -> Iterator[Block]:
         """With `as_dicts`, the caller needs each record's dict, so columns would be wasted."""
+        if self._events is None:
+            return map(self._checked, self._values(batch, as_dicts))
+        return self._rows(self._events, self._values(batch, as_dicts=True), batch)
+
+    def _values(self, batch: Batch, as_dicts: bool) -> Iterable[Block]:
         if isinstance(batch.payloads, Table):
-            return iter([batch.payloads])
-        return iter([list(map(as_record, batch.payloads))]) if as_dicts else self._runs.blocks(batch.payloads)
+            return [batch.payloads]
+        if self._framed:
+            return self._framed.blocks(batch)
+        payloads = as_if_prefixed(batch)
+        if not as_dicts:
+            return self._runs.blocks(payloads)
+        starts = range(0, len(payloads), LONGEST_RUN)
+        return (list(map(self.record, payloads[start : start + LONGEST_RUN])) for start in starts)
+
+    def _rows(self, events: ChangeEvents, blocks: Iterable[Block], batch: Batch) -> Iterator[list[Record]]:
+        partitions = iter(batch.partitions or repeat(None))
+        for block in blocks:
+            rows = list(map(events.row, block.records() if isinstance(block, Table) else block, partitions))
+            if events.advice:
+                self._warn(events.advice)
+            yield rows
+
+    def _checked(self, block: Block) -> Block:
+        first: object
+        if isinstance(block, Table):
+            first = {
+                name: block.columns[name][0] for name in block.columns.keys() & {"op", "before", "after"}
+            }
+        else:
+            first = next((record for record in block if isinstance(record, dict)), None)
+        if is_event(first):
+            self._warn(_UNOPENED_EVENTS)
+        return block
+
+    def _warn(self, warning: str) -> None:
+        if warning not in self.warnings:
+            self.warnings.append(warning)
+            log.warning("%s", warning)
+
+
+def new_decoder(
+    settings: ModelSettings, messages: MessageSettings = _PLAIN_JSON, labels_topic: str | None = None
+) -> Decoder:
+    registry.check(messages)
+    return Decoder(
+        settings.roles,
+        logical_types=settings.config.reading > 1,  # An older model knows a decimal by its base64.
+        readers=shared_readers(messages) if messages.schema_registry else None,
+        events=ChangeEvents(settings, labels_topic) if messages.envelope else None,
+    )

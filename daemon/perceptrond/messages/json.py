@@ -3,6 +3,8 @@
 import codecs
 import json
 import math
+import re
+from contextlib import suppress
 from typing import Any
 
 import msgspec
@@ -10,16 +12,23 @@ import msgspec
 from mistakebound.engine import Record
 from mistakebound.rejection import MAX_DEPTH, MAX_RECORD_BYTES, Reason, Rejection, quoted
 from perceptrond.messages.batch import Payload
+from perceptrond.messages.connect import payload_of
+from perceptrond.messages.framing import ID_PREFIX_SIZE
 
 ENVELOPE = {"schema", "payload"}  # Kafka Connect's.
 _FLOAT_DIGITS = 310
+_OBJECT = re.compile(r'\s*\{\s*["}]')
 _decode = msgspec.json.Decoder().decode
+
+
+def too_large(message: bytes) -> Rejection:
+    return Rejection(Reason.TOO_LARGE, f"the record has {len(message):,} bytes, over the limit of 1 MiB")
 
 
 def parse(message: bytes) -> Any:
     """A message's JSON value."""
     if len(message) > MAX_RECORD_BYTES:
-        raise Rejection(Reason.TOO_LARGE, f"the record has {len(message):,} bytes, over the limit of 1 MiB")
+        raise too_large(message)
     try:
         try:
             return _decode(message)
@@ -32,10 +41,7 @@ def parse(message: bytes) -> Any:
 def _parse_leniently(message: bytes) -> Any:
     """What producers write though JSON forbids it, such as NaN. Otherwise, why the message is not JSON."""
     if message.startswith(b"\0"):
-        raise Rejection(
-            Reason.SCHEMA_REGISTRY,
-            "the first byte is zero, which is schema-registry framing (Avro or Protobuf); send plain JSON",
-        )
+        return unregistered(message[ID_PREFIX_SIZE:])
     try:
         text = message.removeprefix(codecs.BOM_UTF8).decode()
     except UnicodeDecodeError as error:
@@ -53,15 +59,42 @@ def _parse_leniently(message: bytes) -> Any:
     return value
 
 
-def as_record(payload: Payload) -> Record:
+def unregistered(body: bytes) -> Any:
+    """A framed message's value where there is no registry, which only JSON can do without."""
+    if body.lstrip().startswith(b"{"):
+        with suppress(Rejection):
+            return parse(body)
+    raise Rejection(
+        Reason.SCHEMA_REGISTRY,
+        "the message has schema-registry framing and is not JSON, so it is Avro or Protobuf",
+        "; pass {schema_registry}",
+    )
+
+
+def as_record(payload: Payload, logical_types: bool = True) -> Record:
+    """Without `logical_types`, the values in Connect's envelope stay as they are written."""
+    if not isinstance(payload, bytes):
+        return record_of(payload, logical_types)
     try:
-        record = parse(payload) if isinstance(payload, bytes) else payload
+        value = parse(payload)
     except Rejection as rejection:
         return rejection.with_traceback(None)
-    if type(record) is dict and len(record) == 2 and record.keys() == ENVELOPE:
-        record = payload = record["payload"]
-    if type(record) is dict or isinstance(record, Rejection):
-        return record
-    if payload is None:
-        return Rejection(Reason.TOMBSTONE, "the message is a tombstone")
-    return Rejection(Reason.NOT_OBJECT, f"the record is {quoted(record)}, not a JSON object")
+    return _not_object(value) if value is None else record_of(value, logical_types)
+
+
+def record_of(value: Any, logical_types: bool = True) -> Record:
+    if type(value) is dict and len(value) == 2 and value.keys() == ENVELOPE:
+        try:
+            value = payload_of(value) if logical_types else value["payload"]
+        except Rejection as rejection:
+            return rejection.with_traceback(None)
+    if type(value) is dict or isinstance(value, Rejection):
+        return value
+    return Rejection(Reason.TOMBSTONE, "the message is a tombstone") if value is None else _not_object(value)
+
+
+def _not_object(value: object) -> Rejection:
+    cause = f"the record is {quoted(value)}, not a JSON object"
+    if type(value) is str and _OBJECT.match(value):
+        cause += ": its JSON was encoded twice. Have the producer write the object, and not its text"
+    return Rejection(Reason.NOT_OBJECT, cause)

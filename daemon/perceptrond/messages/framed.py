@@ -1,0 +1,59 @@
+"""Messages that name a registered schema, each read with its own."""
+
+import time
+from collections.abc import Callable, Iterator
+from itertools import repeat
+
+from mistakebound.engine import LONGEST_RUN, Record
+from mistakebound.rejection import MAX_FIELDS, MAX_RECORD_BYTES, Reason, Rejection, quoted
+from perceptrond.errors import Unavailable
+from perceptrond.messages.batch import Batch, Payload
+from perceptrond.messages.framing import id_of, unframe
+from perceptrond.messages.json import record_of, too_large
+from perceptrond.messages.readers import PATIENCE_SECONDS, Readers, described
+from perceptrond.messages.schema import Reader
+
+
+class Framed:
+    def __init__(self, readers: Readers, unframed: Callable[[Payload], Record]) -> None:
+        self._readers, self._unframed = readers, unframed
+
+    def blocks(self, batch: Batch) -> Iterator[list[Record]]:
+        """Raises Unavailable at the first message whose schema cannot be had yet, after those before it."""
+        deadline = time.monotonic() + PATIENCE_SECONDS
+        block: list[Record] = []
+        values = 0
+        for payload, headers in zip(batch.payloads, batch.headers or repeat(None), strict=False):
+            try:
+                if type(payload) is not bytes or not (framed := unframe(payload, headers)):
+                    block.append(self._unframed(payload))
+                elif len(payload) > MAX_RECORD_BYTES:
+                    block.append(too_large(payload))
+                else:
+                    reader = self._readers.get(framed[0], deadline)
+                    block.append(_read(reader, *framed))
+                    values += reader.values + len(payload) // 8
+            except Rejection as rejection:
+                block.append(rejection.with_traceback(None))
+            except Unavailable:
+                if block:
+                    yield block
+                raise
+            if len(block) == LONGEST_RUN or values > MAX_FIELDS:
+                yield block
+                block, values = [], 0
+        if block:
+            yield block
+
+
+def _read(reader: Reader, key: bytes, body: bytes) -> Record:
+    reader.values = 0
+    try:
+        return record_of(reader.read(body))
+    except Rejection as rejection:  # A new one, which holds none of the frames, and so none of the values.
+        return Rejection(rejection.reason, rejection.cause, rejection.mend)
+    except MemoryError:
+        raise
+    except Exception as error:  # Each library has errors of its own.
+        why = quoted(described(error), 120)
+        return Rejection(Reason.UNDECODABLE, f"the message does not fit its schema, {id_of(key)}: {why}")
