@@ -43,7 +43,7 @@ class Rejection(ValueError):
     """A record that is refused whole. The message names the field and the cause."""
 
     def __init__(self, reason: Reason, message: str, mend: str = "") -> None:
-        """`mend` follows the message. It holds no one's text, and names settings as {name} or {name=value}."""
+        """`mend` follows it, holds no one's text, and names settings as {name} or {name=value}."""
         self.reason, self.cause, self.mend = reason, message, mend
         super().__init__(self.worded(lambda name, value: f"{name}={value!r}" if value else f"{name}=…"))
 

@@ -61,15 +61,24 @@ def _encode(pipeline: Pipeline, place: Place | None, queue_of: Callable[[Journal
     body = Body(
         Settings(**pipeline.settings.flat()),
         pipeline.model,
-        place,
-        dict(pipeline.rejected),
+        place and _sorted(place),
+        dict(sorted(pipeline.rejected.items())),
         pipeline.late_labels.results,
         pipeline.late_labels.arrivals,
         (records, early_labels, settled),
         _arrays_of(pipeline.learner),
         Serving(serving.pace, queue_of(serving.labelled), _arrays_of(serving.learner)) if serving else None,
     )
-    return seal(zstandard.compress(msgspec.msgpack.encode(body, order="deterministic"), 1))
+    return seal(zstandard.compress(msgspec.msgpack.encode(body), 1))
+
+
+def _sorted(place: Place) -> Place:
+    """msgspec can only order dicts whose keys are strings."""
+    topics = {
+        name: TopicPlace(at.id, dict(sorted(at.offsets.items())), dict(sorted(at.epochs.items())))
+        for name, at in sorted(place.topics.items())
+    }
+    return msgspec.structs.replace(place, topics=topics)
 
 
 def _arrays_of(learner: Learner) -> dict[str, Array]:
