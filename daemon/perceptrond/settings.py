@@ -20,6 +20,7 @@ class ModelSettings:
     label_wait: int = 0
     label_timeout: float | None = None
     unlabelled_is: str = "dropped"
+    explain: int = 0
 
     @classmethod
     def of(cls, **flat: Any) -> Self:

@@ -46,6 +46,8 @@ class KernelPerceptron(base.MiniBatchClassifier):
         The probability above which the prediction is `True`.
     readout
         `False` trades accuracy for speed.
+    promise, promise_slack
+        A target for `decide_one`, such as `"error=0.05"`, and the bad decisions that it allows on top.
     positive
         The label that means `True`, where labels are not booleans, 1 and 0, or 1 and −1.
     ignore, categorical, text, time
@@ -78,6 +80,8 @@ class KernelPerceptron(base.MiniBatchClassifier):
         alpha: float | None = None,
         threshold: float = Config.threshold,
         readout: bool = Config.readout,
+        promise: str | None = None,
+        promise_slack: float = Config.promise_slack,
         positive: object = None,
         ignore: Iterable[str] | None = None,
         categorical: Iterable[str] | None = None,
@@ -115,12 +119,17 @@ class KernelPerceptron(base.MiniBatchClassifier):
             self._catch_up()
 
     def predict_one(self, x: Features, **kwargs: Any) -> bool:
-        return self.predict_proba_one(x)[True] > self.threshold
+        return bool(self._ask(x).positive[-1])
 
     def predict_proba_one(self, x: Features, **kwargs: Any) -> dict[bool, float]:
-        self._waiting.add(self._encoder.features(_named(x)), UNLABELLED)
-        probability = float(self._catch_up().probability[-1])
+        probability = float(self._ask(x).probability[-1])
         return {False: 1.0 - probability, True: probability}
+
+    def decide_one(self, x: Features) -> bool | None:
+        """The label to act on, or None to abstain. The promise covers it if `learn_one(x, y)` comes next."""
+        if not self._learner.config.promise:
+            raise ValueError('decide_one needs a promise, such as KernelPerceptron(promise="error=0.05")')
+        return self._ask(x).decisions[-1]
 
     def learn_many(self, X: Any, y: Any) -> None:
         """Learn the rows in order, exactly as `learn_one` would. If one is rejected, none is learned."""
@@ -170,6 +179,10 @@ class KernelPerceptron(base.MiniBatchClassifier):
         if (label := self._encoder.fields.labels.read(y)) == UNLABELLED:
             raise Rejection(Reason.NO_LABEL, "the label y is missing")
         return label
+
+    def _ask(self, x: Features) -> Forecasts:
+        self._waiting.add(self._encoder.features(_named(x)), UNLABELLED)
+        return self._catch_up()
 
     def _catch_up(self) -> Forecasts:
         waiting, self._waiting = self._waiting, Builder()

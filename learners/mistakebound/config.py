@@ -2,13 +2,17 @@
 
 import math
 from dataclasses import dataclass
-from numbers import Integral
+from numbers import Integral, Real
 
 MAX_BUDGET = 4096
+MAX_CLASSES = 4096
 SCALES = ("standard", "none")
 KERNELS = ("theorem10", "designed", "rbf")
+PROMISES = ("error", "precision", "recall", "flags")
+MAX_SLACK = 1e9
+LEAST_TARGET = 1e-6  # And as far from 1.
 # What was learned under one value of these would mean something else under another.
-FIXED = ("scale", "kernel", "gamma", "alpha")
+FIXED = ("scale", "kernel", "gamma", "alpha", "multiclass")
 # How values are read. A saved model keeps the reading that it learned under.
 FIRST_READING, READING = 1, 2
 
@@ -24,6 +28,7 @@ class Roles:
     text: tuple[str, ...] = ()
     id: str | None = None
     time: tuple[str, ...] = ()
+    weight: str | None = None
 
 
 @dataclass(frozen=True)
@@ -37,6 +42,11 @@ class Config:
     threshold: float = 0.5
     readout: bool = True
     reading: int = READING
+    promise: str | None = None
+    promise_slack: float = 20.0
+    trees: bool = True
+    multiclass: bool = False
+    max_classes: int = 256
 
     def __post_init__(self) -> None:
         if self.budget is not None and not _is_count(self.budget, MAX_BUDGET):
@@ -49,8 +59,35 @@ class Config:
             raise ValueError(f"window must be a whole number, at least 1, not {self.window!r}")
         if not FIRST_READING <= self.reading <= READING:
             raise ValueError(f"reading must be from 1 to {READING}, not {self.reading!r}")
+        if self.promise is not None:
+            read_promise(self.promise)
+        if not (isinstance(self.promise_slack, Real) and 1 <= self.promise_slack <= MAX_SLACK):
+            raise ValueError(
+                f"promise_slack must be a number from 1 to {MAX_SLACK:g}, not {self.promise_slack!r}"
+            )
+        if not _is_count(self.max_classes, MAX_CLASSES) or self.max_classes < 2:
+            raise ValueError(f"max_classes must be from 2 to {MAX_CLASSES}, not {self.max_classes!r}")
         if not 0 <= self.threshold <= 1:
             raise ValueError(f"threshold must be from 0 to 1, not {self.threshold!r}")
+
+
+def read_promise(text: str) -> tuple[str, float]:
+    """The kind and the target of a promise such as "error=0.05"."""
+    kind, _, value = (part.strip() for part in str(text).lower().partition("="))
+    if kind not in PROMISES:
+        raise ValueError(
+            f"a promise is one of error=0.05, precision=0.9, recall=0.9 and flags=0.01, not {text!r}"
+        )
+    try:
+        target = float(value)
+    except ValueError:
+        target = math.nan
+    if not LEAST_TARGET <= target <= 1 - LEAST_TARGET:
+        raise ValueError(
+            f"a promise's target is a share from {LEAST_TARGET:f} to {1 - LEAST_TARGET:f}, "
+            f"such as {kind}=0.05 for 5 %, not {value!r}"
+        )
+    return kind, target
 
 
 def _is_count(value: object, most: float) -> bool:

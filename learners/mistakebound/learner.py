@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 
 from mistakebound import kernels, schema
-from mistakebound.bounds import witnesses
+from mistakebound.bounds import tight, witnesses
 from mistakebound.config import FIRST_READING, FIXED, Config
 from mistakebound.encoding.examples import Examples, keys_of
 from mistakebound.features.vocabulary import new_index
@@ -19,7 +19,9 @@ from mistakebound.model.soundness import require
 from mistakebound.model.state import NO_BUDGET, Model, Rules, for_scoring
 from mistakebound.model.tally import Counts
 from mistakebound.numerics.arrays import Arrays, Ints, Records, copied
+from mistakebound.predictors import decision
 from mistakebound.predictors.blend import FORECAST
+from mistakebound.predictors.decision import Waits
 from mistakebound.theory.kernel import new_kernel
 
 # By example, what was served for one whose label is late: a receipt, or an earlier example of the batch.
@@ -46,6 +48,11 @@ class Forecasts:
     def score(self) -> Any:
         return self.records["score"]
 
+    @property
+    def decisions(self) -> list[bool | None]:
+        """Under a promise, the label to act on, or None to abstain."""
+        return [(None, True, False)[decided] for decided in self.records["decision"].tolist()]
+
     def __getitem__(self, examples: list[int] | slice) -> "Forecasts":
         return Forecasts(self.records[examples])
 
@@ -71,14 +78,20 @@ class Learner:
     def _adopt(self, model: Model) -> None:
         self.model = model
         self._index = new_index(model.memory.features.vocabulary)
+        decision.adopt(model.memory.promise, self.config)
         self._plan_pause()
 
     def run(
-        self, examples: Examples, served: Served | None = None, shown: Forecasts | None = None
+        self,
+        examples: Examples,
+        served: Served | None = None,
+        shown: Forecasts | None = None,
+        waits: Waits | None = None,
     ) -> Forecasts:
         """Predict each example, then learn it if it has a label.
 
-        `shown` is what another learner has served for these examples, in this one's place.
+        `shown` is what another learner has served for these examples, in this one's place. With `waits`, the
+        examples are a stream's records. Without, one that has no label is a question.
         """
         rows = examples.rows
         batch, done = _batch(examples, served, shown), 0
@@ -89,13 +102,18 @@ class Learner:
             elif done < len(examples):
                 self._adopt(growth.with_room_for(self.model, int(rows.starts[done + 1] - rows.starts[done])))
         self._note_names(examples, batch.slots)
+        if self.config.promise:
+            promise, window = self.model.memory.promise, self.model.rules.window
+            decision.run(
+                promise, batch.forecasts, batch.served, rows.labels, list(served or ()), waits, window
+            )
         own = Forecasts(batch.forecasts[:done])
-        return shown.with_scores_of(own) if shown else own
+        return Forecasts(batch.forecasts[done : 2 * done]).with_scores_of(own) if shown else own
 
     def _between_rounds(self) -> None:
         memory, gammas, rounds = self.model.memory, self.model.rules.gammas, self._pause_at
         if rounds == witnesses.next_freeze(rounds - 1) and len(gammas):
-            witnesses.freeze(memory.witnesses, gammas, rounds)
+            tight.restart(memory.sums, witnesses.freeze(memory.witnesses, gammas, rounds))
         if rounds == memory.epoch.end:
             epochs.close(self.model)
             self.model = epochs.begin(self.model)
@@ -123,7 +141,7 @@ class Learner:
         return Scorer(for_scoring(self.model), copied(self._index), self.config, self._names.copy())
 
     def reconfigure(self, config: Config) -> None:
-        """Take a new budget, window, threshold or readout. Both bounds stay valid."""
+        """Take a new budget, window, threshold, readout or promise. The bounds stay valid."""
         for name in (*FIXED, "reading"):
             if getattr(config, name) != getattr(self.config, name):
                 raise ValueError(f"a model's {name} cannot change")
@@ -157,11 +175,17 @@ class Scorer:
         self._model, self._index, self._config, self._names = model, index, config, names
         self._scratch_space = threading.Lock()
 
-    def predict(self, examples: Examples) -> Forecasts:
+    def predict(self, examples: Examples, shown: Forecasts | None = None) -> Forecasts:
+        """`shown` is as for `Learner.run`."""
         batch = _batch(examples.with_labels(np.zeros(len(examples))))
         with self._scratch_space:
             loop.run(self._model, self._index, batch, 0, 0)
-        return Forecasts(batch.forecasts)
+        forecasts = shown.with_scores_of(Forecasts(batch.forecasts)) if shown else Forecasts(batch.forecasts)
+        if self._config.promise:
+            decision.run(
+                self._model.memory.promise, forecasts.records, batch.served, batch.rows.labels, [], None, 1
+            )
+        return forecasts
 
     def report(self) -> Report:
         return report.report(self._model, self._config, self._names)

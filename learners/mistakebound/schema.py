@@ -21,8 +21,6 @@ from mistakebound.support import points
 from mistakebound.support.points import Packed
 
 VERSION = 2
-# By version, what turns its arrays into those of the next.
-MIGRATIONS: dict[int, Callable[[Arrays], Arrays]] = {1: lambda saved: saved | _zeros(_ADDED_IN_2)}
 
 _TALLY = {
     "i8": "rounds mistakes majority_mistakes previous_mistakes true_positive false_positive true_negative "
@@ -67,15 +65,30 @@ _MEMORY: dict[str, dict[str, str]] = {
     },
     "memory": {"f8": "evicted_comparator"},
 }
-# In a model of version 1, these start from zero.
-_ADDED_IN_2: dict[str, dict[str, str]] = {}
+# In a model of version 1 these start from zero, unless its migration knows better.
+_ADDED_IN_2: dict[str, dict[str, str]] = {
+    "memory.epoch": {"f8": "growth"},
+    "memory.sums": {"f8": "powers", "i8": "unsummed"},
+    "memory.budget_mark": _TALLY,
+    "memory.promise": {
+        "i8": "number kind W waiting U peak records bold counted bad vetoes unverified",
+        "f8": "target epsilon S Q F m k window_debt worst_window",
+    },
+}
 # A prefix is also the way from the model to its group, unless the code has moved that: then it is here.
 _MOVED: dict[str, str] = {}
 _POINTS = {"starts": "i8", "coordinates": "i4", "values": "f8", "squared_norms": "f8"}
 _ZERO = np.zeros(0)  # From a migration: zeros, of whatever type and shape.
 
 # A receipt holds what was served for a record that waits for its label. Its length tells its version.
-_RECEIPTS = [layout(inputs=("<f8", 7), score="<f8", probability="<f8", positive="<i4", previous_label="<i4")]
+_RECEIPT_1: dict[str, Any] = {
+    "inputs": ("<f8", 7),
+    "score": "<f8",
+    "probability": "<f8",
+    "positive": "<i4",
+    "previous_label": "<i4",
+}
+_RECEIPTS = [layout(**_RECEIPT_1), layout(**_RECEIPT_1, decision="<i2", bold="<i2", promise="<i4")]
 
 
 def save(model: Model, names: Sequence[str]) -> Arrays:
@@ -88,6 +101,23 @@ def save(model: Model, names: Sequence[str]) -> Arrays:
         "names.text": np.frombuffer("".join(names).encode("utf-8", "surrogatepass"), np.uint8),
         "names.lengths": np.fromiter(map(len, names), np.uint8, len(names)),
     }
+
+
+def _from_1(saved: Arrays) -> Arrays:
+    mistakes = (
+        stored(saved, "memory.tally.mistakes", "i8").sum()
+        - stored(saved, "memory.marks.mistakes", "i8")[1:].sum()
+    )
+    return {
+        **saved,
+        **_zeros(_ADDED_IN_2),
+        "memory.epoch.growth": np.array([(2 + 1e-6) * mistakes]),  # The most that they can have added.
+        "memory.sums.unsummed": stored(saved, "memory.witnesses.histograms", "i8", 2),
+    }
+
+
+# By version, what turns its arrays into those of the next.
+MIGRATIONS: dict[int, Callable[[Arrays], Arrays]] = {1: _from_1}
 
 
 def migrated(saved: Arrays, version: int) -> Arrays:

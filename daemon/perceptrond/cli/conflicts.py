@@ -15,6 +15,7 @@ def check_fields(settings: Roles) -> None:
         "categorical": set(settings.categorical),
         "text": set(settings.text),
         "time": set(settings.time),
+        "weight": {settings.weight} if settings.weight else set(),
     }
     for first, second in combinations(roles, 2):
         # An id is never a feature, so ignoring it as well contradicts nothing.

@@ -10,9 +10,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from mistakebound.config import Config
 from perceptrond.cli import types
-from perceptrond.cli.options import option, web_options
+from perceptrond.cli.options import demo_options, option, web_options
 from perceptrond.settings import ModelSettings, WebSettings
 
 if TYPE_CHECKING:
@@ -24,9 +23,9 @@ MAX_BATCH = 4096
 
 @click.command()
 @option("--rate", type=types.number("a rate above 0", lambda x: x > 0), default=250, help="Records a second.")
-@option("--budget", type=types.BUDGET, default=Config.budget, help="The most support vectors.")
+@demo_options
 @web_options
-def command(rate: float, budget: int | None, web: WebSettings) -> None:
+def command(rate: float, settings: ModelSettings, web: WebSettings) -> None:
     """Watch the daemon learn River's Shuttle stream. It needs no broker."""
     _on_stop(lambda *_: os._exit(0))  # The compiler may swallow an exception.
     with suppress(KeyboardInterrupt):
@@ -36,7 +35,7 @@ def command(rate: float, budget: int | None, web: WebSettings) -> None:
         board = Board()
         with serve(board, web) as url:
             click.echo(f"Watch it learn at {url} (Ctrl-C stops it)")
-            _learn_shuttle(board, ModelSettings.of(budget=budget), rate)
+            _learn_shuttle(board, settings, rate)
             # A second pass would flatter every figure, since the model has seen the answers.
             board.note = "The Shuttle stream has ended. The final model still answers POST /predict."
             click.echo(f"{board.note} Ctrl-C stops it.", err=True)

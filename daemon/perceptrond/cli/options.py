@@ -8,7 +8,7 @@ from typing import Any
 import click
 from click.core import ParameterSource
 
-from mistakebound.config import KERNELS, SCALES
+from mistakebound.config import KERNELS, MAX_CLASSES, MAX_SLACK, SCALES
 from perceptrond.cli import conflicts, types
 from perceptrond.cli.config import Setting
 from perceptrond.cli.types import EXISTING_FILE, FIELD, SECONDS, TOPIC, choice, number, whole_number
@@ -65,6 +65,9 @@ _RECORD = {
 _SCALE = setting(choice(*SCALES), "With none, the numbers are the vector: keep its norm within 1.")
 _MODEL = {
     **_RECORD,
+    "weight": setting(FIELD, "The field with a record's weight. It is never a feature."),
+    "multiclass": setting(bool, "Each distinct label is a class. Fixed for a model's life.", is_flag=True),
+    "max_classes": setting(whole_number(2, MAX_CLASSES), "With --multiclass, a further label is rejected."),
     "budget": setting(types.BUDGET, "The most support vectors. With none, the textbook algorithm."),
     "scale": _SCALE,
     "window": setting(whole_number(1), "The sharp bound's longest epoch, in examples."),
@@ -76,6 +79,15 @@ _MODEL = {
         "The probability above which the served label is positive.",
     ),
     "readout": setting(bool, "Without the readout, learning is faster and predictions are worse."),
+    "trees": setting(bool, "Without the forest, learning is faster and predictions on tables are worse."),
+    "explain": setting(whole_number(0, 100), "Each prediction lists this many fields that moved it most."),
+    "promise": setting(
+        types.PROMISE, "A target for each decision: error=0.05, precision=0.9, recall=0.9 or flags=0.01."
+    ),
+    "promise_slack": setting(
+        number(f"a number from 1 to {MAX_SLACK:g}", lambda x: 1 <= x <= MAX_SLACK, "s"),
+        "The bad decisions that the promise allows on top of its target.",
+    ),
     "label_wait": setting(whole_number(0), "The most records that wait for a late label. Needs --id."),
     "label_timeout": setting(SECONDS, "The longest wait for a label, in record time."),
     "unlabelled_is": setting(choice("dropped", "negative"), "What becomes of a record whose wait ends."),
@@ -112,15 +124,21 @@ _WEB = {
 }
 
 
+def _on_command_line(name: str) -> bool:
+    return click.get_current_context().get_parameter_source(name) is ParameterSource.COMMANDLINE
+
+
 def _model(**values: Any) -> ModelSettings:
     for name in ("ignore", "categorical", "text", "time"):
-        values[name] = tuple(sorted(set(values[name])))
+        values[name] = tuple(sorted(set(values.get(name, ()))))
     if values.get("kernel", "designed") != "designed":
         # The environment or a shared file may hold these for `plan` and `fit`.
         for name in ("gamma", "alpha"):
-            if click.get_current_context().get_parameter_source(name) is ParameterSource.COMMANDLINE:
+            if _on_command_line(name):
                 raise UsageError(f"--{name} needs --kernel designed: no other kernel uses it.")
             values[name] = None
+    if not values.get("promise") and _on_command_line("promise_slack"):
+        raise UsageError("--promise-slack needs --promise: without one there is nothing to allow for.")
     settings = ModelSettings.of(**values)
     conflicts.check_model(settings)
     return settings
@@ -133,6 +151,12 @@ def _group(**values: Any) -> GroupSettings:
 
 
 model_options = bundle("settings", _model, ModelSettings().flat(), _MODEL)
+demo_options = bundle(
+    "settings",
+    _model,
+    ModelSettings().flat(),
+    {name: _MODEL[name] for name in ("budget", "promise", "promise_slack")},
+)
 record_options = bundle("settings", _model, ModelSettings().flat(), _RECORD)
 feature_options = bundle("settings", _model, ModelSettings().flat(), {**_RECORD, "scale": _SCALE})
 file_options = bundle("format", FileFormat, vars(FileFormat), _FILE)

@@ -12,6 +12,7 @@ from typing import Any
 import click
 
 from mistakebound.config import MAX_BUDGET as MAX_BUDGET
+from mistakebound.config import read_promise
 
 EXISTING_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 INPUT_FILE = click.Path(exists=True, allow_dash=True, path_type=Path)
@@ -89,6 +90,16 @@ def _budget(text: str) -> int | None:
     return int(text)
 
 
+class _Promise(click.ParamType):  # type: ignore[type-arg]
+    name = "kind=value"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> str:
+        try:
+            return "{}={!r}".format(*read_promise(value))
+        except ValueError as error:
+            self.fail(f"{error}.", param, ctx)
+
+
 def _not_empty(text: str) -> str:
     _require(text.strip())
     text.encode()  # Bytes that are not text reach Python as lone surrogates.
@@ -134,6 +145,7 @@ def _delimiter(text: str) -> str:
     return character
 
 
+PROMISE = _Promise()
 BUDGET = Parsed("n|none", _budget, f"a whole number from 1 to {MAX_BUDGET}, or none")
 FIELD = Parsed("field", _not_empty, "a field's name")
 LABEL_VALUE = Parsed("value", _not_empty, "a value that a label can have")

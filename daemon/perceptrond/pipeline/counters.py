@@ -21,6 +21,7 @@ class Counters:
     log_loss: float = 0.0
     evictions: int = 0
     predictions: int = 0
+    wrong_clocks: int = 0
     failed_commits: int = 0  # Each takes the model back to its last commit.
     data_losses: int = 0  # Gaps in the input that --on-data-loss skip has passed.
     lost_records: int = 0  # The offsets in those gaps, where that is known.

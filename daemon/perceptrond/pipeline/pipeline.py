@@ -3,22 +3,24 @@
 import logging
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import msgspec
 
-from mistakebound.engine import Block, Encoder, Learner, warm_up
+from mistakebound.engine import Block, Encoder, Learner, Waits, warm_up
 from mistakebound.rejection import Rejection
 from perceptrond.errors import Unavailable, UsageError
 from perceptrond.messages.batch import Batch, Payload
-from perceptrond.messages.decoder import Decoder
+from perceptrond.messages.decoder import new_decoder
 from perceptrond.pipeline.advice import Advice
 from perceptrond.pipeline.counters import Counters
+from perceptrond.pipeline.late.course import Course
 from perceptrond.pipeline.late.in_order import Pace, ServingCopy
 from perceptrond.pipeline.late.join import LateLabels
 from perceptrond.pipeline.late.schedule import Learned
 from perceptrond.pipeline.view import ModelView, predictions_of, with_flags
-from perceptrond.settings import ModelSettings
+from perceptrond.settings import MessageSettings, ModelSettings
 
 log = logging.getLogger(__name__)
 
@@ -50,29 +52,47 @@ class Pipeline:
         *,
         counters: Counters | None = None,
         predictions: bool = False,
-        decoder: Decoder | None = None,
+        lines: bool = False,
+        messages: MessageSettings | None = None,
+        labels_topic: str | None = None,
         learner: Learner | None = None,
         serving: tuple[Learner, Pace] | None = None,
     ) -> None:
-        self.settings, self.model = settings, model
+        """With `lines`, each prediction has its message's position, as `line`."""
+        self.settings, self.model, self._lines = settings, model, lines
         try:
             self.learner = learner or Learner(settings.config)
             self._encoder = Encoder(settings.roles, settings.config)
         except ValueError as error:
             raise UsageError(str(error)) from None
         self._counters, self._wants_predictions = counters or Counters(), predictions
-        self._decoder = decoder or Decoder(settings.roles)
+        self._decoder = new_decoder(settings, messages or MessageSettings(), labels_topic)
         self._advice = Advice(settings, model)
         self.serving: ServingCopy | None = None
         if settings.label_wait and settings.unlabelled_is == "negative":
             serving = serving or (Learner.load(settings.config, self.learner.save()), Pace())
+            serving[0].reconfigure(replace(settings.config, promise=None))  # The first model keeps that.
             self.serving = ServingCopy(*serving, settings.label_wait)
-        self.late_labels = LateLabels(settings, self._encoder, self.learner, self.serving)
+        self.late_labels = LateLabels(settings, self.serving)
+        copy = self.serving.learner if self.serving else None
+        self._course = Course(self.late_labels, self._encoder, self.learner, copy, labels_topic)
+        self._logged: set[str] = set()
         self.rejected: Counter[str] = Counter()
 
     @property
     def warnings(self) -> Sequence[str]:
-        return self._advice.warnings
+        return [*self._advice.warnings, *self._decoder.warnings, *self.late_labels.trouble.warnings()]
+
+    @property
+    def has_work(self) -> bool:
+        """Whether ended waits are still to be learned. The steps of any batch, even an empty one, do so."""
+        return self.settings.label_wait > 0 and self.late_labels.behind
+
+    def forget_waiting(self) -> int:
+        """Drop the waiting records unlearned, where their labels will be skipped. Returns how many."""
+        count = len(self.late_labels.records)
+        self._course.forget_waiting()
+        return count
 
     def process(self, payloads: Sequence[Payload], times: Sequence[int] = ()) -> Processed:
         """All the steps of one batch."""
@@ -86,8 +106,9 @@ class Pipeline:
         late, taken = self.settings.label_wait > 0, 0
         blocks = _until_unavailable(self._decoder.blocks(batch, as_dicts=late), waits)
         counts, results = self.learner.counts(), dict(self.late_labels.results)
-        for learned in self.late_labels.learn(blocks, batch) if late else self._learn(blocks):
-            processed = self._outputs(learned)
+        wrong_clocks = self.late_labels.clock.time.wrong
+        for learned in self._course.learn(blocks, batch) if late else self._learn(blocks):
+            processed = self._outputs(learned, batch)
             counts_before, counts = counts, self.learner.counts()
             self._counters.add(learned.end - taken, counts - counts_before, len(processed.predictions))
             for result, total in self.late_labels.results.items():
@@ -96,25 +117,38 @@ class Pipeline:
             self._advice.watch(
                 learned.examples, learned.end - taken, processed.rejections, counts.names_recycled
             )
-            taken = learned.end
+            self._counters.wrong_clocks += self.late_labels.clock.time.wrong - wrong_clocks
+            taken, wrong_clocks = learned.end, self.late_labels.clock.time.wrong
+            self._log_new_trouble()
             yield processed
         if waits:
             raise waits[0]
+
+    def _log_new_trouble(self) -> None:
+        standing = set(self.late_labels.trouble.warnings())
+        for warning in sorted(standing - self._logged):
+            log.warning("%s", warning, extra={"model": self.model})
+        self._logged = standing
 
     def _learn(self, blocks: Iterable[Block]) -> Iterator[Learned]:
         """Without late labels, each record is predicted and learned as it comes."""
         for encoded in self._encoder.encode(blocks, "optional" if self._wants_predictions else "required"):
             end, examples, positions, ids, rejections = encoded
-            yield Learned(end, examples, self.learner.run(examples), positions, ids, rejections)
+            yield Learned(
+                end, examples, self.learner.run(examples, waits=Waits()), positions, ids, rejections
+            )
 
-    def _outputs(self, learned: Learned) -> Processed:
+    def _outputs(self, learned: Learned, batch: Batch) -> Processed:
         rejections = [(index, with_flags(rejection)) for index, rejection in learned.rejections]
         for _, rejection in rejections:
             self._counters.rejected[rejection.reason.value] += 1
             self.rejected[rejection.reason.value] += 1
         if not self._wants_predictions:
             return Processed([], rejections, learned.end)
-        messages = map(msgspec.json.encode, predictions_of(learned.forecasts, learned.ids, self.model))
+        predictions = predictions_of(learned.forecasts, learned.ids, self.model, self.settings)
+        for position, prediction in zip(learned.positions, predictions, strict=True) if self._lines else ():
+            prediction["line"] = batch.positions[position]
+        messages = map(msgspec.json.encode, predictions)
         return Processed(list(zip(learned.positions, messages, strict=True)), rejections, learned.end)
 
     def report(self) -> dict[str, Any]:
@@ -131,6 +165,7 @@ class Pipeline:
             "rejected_by_reason": dict(sorted(self.rejected.items())),
             "waiting_records": len(self.late_labels.records) + waiting_elsewhere,
             "late_labels": dict(self.late_labels.results),
+            "wrong_clocks": self.late_labels.clock.time.wrong,
         }
 
 

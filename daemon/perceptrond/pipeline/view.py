@@ -12,12 +12,18 @@ from perceptrond.settings import ModelSettings, flag
 Prediction = dict[str, Any]
 
 
-def predictions_of(forecasts: Forecasts, ids: Iterable[Id], model: int) -> list[Prediction]:
+def predictions_of(
+    forecasts: Forecasts, ids: Iterable[Id], model: int, settings: ModelSettings
+) -> list[Prediction]:
     columns = forecasts.positive.tolist(), forecasts.probability.tolist(), forecasts.score.tolist()
-    return [
+    predictions: list[Prediction] = [
         {"id": identity, "prediction": positive, "probability": probability, "score": score, "model": model}
         for identity, positive, probability, score in zip(ids, *columns, strict=True)
     ]
+    if settings.config.promise:
+        for prediction, decision in zip(predictions, forecasts.decisions, strict=True):
+            prediction["decision"] = decision
+    return predictions
 
 
 def with_flags(rejection: Rejection) -> Rejection:
@@ -55,9 +61,11 @@ class ModelView:
         for _, examples, positions, ids, rejections in self._encoder.encode(
             [list(map(as_record, payloads))], "unread"
         ):
-            forecasts = self._scorer.predict(examples)
-            if self._serving:
-                forecasts = self._serving.predict(examples).with_scores_of(forecasts)
+            forecasts = self._scorer.predict(
+                examples, self._serving.predict(examples) if self._serving else None
+            )
             answers: dict[int, Prediction | Rejection] = {index: with_flags(why) for index, why in rejections}
-            answers.update(zip(positions, predictions_of(forecasts, ids, self.model), strict=True))
+            answers.update(
+                zip(positions, predictions_of(forecasts, ids, self.model, self.settings), strict=True)
+            )
             yield from map(answers.__getitem__, sorted(answers))

@@ -1,8 +1,10 @@
 """The body of a snapshot of format 2, and how one of format 1 becomes it."""
 
-from msgspec import Struct, convert, to_builtins
+from msgspec import Struct, convert, field, to_builtins
 
 from mistakebound.config import FIRST_READING
+from perceptrond.pipeline.late.clock import Time
+from perceptrond.pipeline.late.trouble import Trouble
 from perceptrond.snapshots import format1
 from perceptrond.snapshots.format1 import Array, Count, Queue, Serving
 
@@ -12,6 +14,13 @@ class Settings(format1.Settings):
 
     reading: int = FIRST_READING
     time: tuple[str, ...] = ()
+    promise: str | None = None
+    promise_slack: float = 20.0
+    weight: str | None = None
+    trees: bool = True
+    multiclass: bool = False
+    max_classes: int = 256
+    explain: int = 0
 
 
 class TopicPlace(Struct):
@@ -37,6 +46,8 @@ class Body(Struct):
     queues: tuple[Queue, Queue, Queue]
     arrays: dict[str, Array]
     serving: Serving | None
+    clock: Time | None = None
+    trouble: Trouble = field(default_factory=Trouble)
 
 
 def from_format1(old: format1.Body) -> Body:

@@ -68,6 +68,8 @@ def _encode(pipeline: Pipeline, place: Place | None, queue_of: Callable[[Journal
         (records, early_labels, settled),
         _arrays_of(pipeline.learner),
         Serving(serving.pace, queue_of(serving.labelled), _arrays_of(serving.learner)) if serving else None,
+        pipeline.late_labels.clock.time,
+        pipeline.late_labels.trouble,
     )
     return seal(zstandard.compress(msgspec.msgpack.encode(body), 1))
 
@@ -103,10 +105,9 @@ def load(
     late = pipeline.late_labels
     for journal, queue in zip(late.journals, body.queues, strict=True):
         _fill(journal, queue, parts or {})
-    if pipeline.serving:
-        if body.serving:
-            _fill(pipeline.serving.labelled, body.serving.queue, parts or {})
-        pipeline.serving.resume(late.records, body.arrivals)
+    if pipeline.serving and body.serving:
+        _fill(pipeline.serving.labelled, body.serving.queue, parts or {})
+    late.resume(body.clock)
     for entry in (*late.records, *(pipeline.serving.labelled if pipeline.serving else ())):
         if not (is_receipt(entry.receipt) and 0 <= entry.number < body.arrivals):
             raise SnapshotError(f"the snapshot is corrupt: the waiting record {quoted(entry.id)} is damaged")
@@ -151,8 +152,11 @@ def _open(
     try:
         then = ModelSettings.of(**msgspec.structs.asdict(body.settings))
         learner = _learner_of(body.arrays, then, version)
+        without_promise = ModelSettings.of(**then.flat() | {"promise": None})
         serving = (
-            (_learner_of(body.serving.arrays, then, version), body.serving.pace) if body.serving else None
+            (_learner_of(body.serving.arrays, without_promise, version), body.serving.pace)
+            if body.serving
+            else None
         )
     except _DAMAGE as error:
         raise SnapshotError(f"the snapshot is corrupt: {error}") from None
@@ -160,14 +164,13 @@ def _open(
     _check_meaning(then.flat(), settings.flat(), waiting=bool(body.queues[0].entries or body.queues[0].parts))
     with when_compiling(say_compiling):  # The first change of budget needs code of its own.
         learner.reconfigure(settings.config)
-        if serving:
-            serving[0].reconfigure(settings.config)
     pipeline = Pipeline(
         settings, body.model if model is None else model, learner=learner, serving=serving, **options
     )
     pipeline.rejected.update(body.rejected)
     pipeline.late_labels.results = {name: body.late_labels.get(name, 0) for name in LATE_LABEL_RESULTS}
-    pipeline.late_labels.arrivals = body.arrivals
+    pipeline.late_labels.arrivals, pipeline.late_labels.trouble = body.arrivals, body.trouble
+    pipeline.late_labels.resume(body.clock)
     return body, pipeline
 
 

@@ -1,1 +1,1 @@
-"""The two mistake bounds: Theorem 10 with its witnesses, and the sharp bound."""
+"""The mistake bounds: Theorem 10 in two forms, with its witnesses, and the sharp bound."""

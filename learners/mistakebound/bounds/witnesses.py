@@ -112,8 +112,8 @@ def next_freeze(rounds: int) -> int:
     return max(_FIRST_FREEZE, 1 << rounds.bit_length())
 
 
-def freeze(witnesses: Witnesses, gammas: Floats, rounds: int) -> None:
-    """Add the averaged model to the pool, normalised."""
+def freeze(witnesses: Witnesses, gammas: Floats, rounds: int) -> int:
+    """Add the averaged model to the pool, normalised. Returns its place."""
     w = witnesses.weights["average"].copy()
     if np.count_nonzero(w) > MAX_WEIGHTS:
         w[np.argsort(np.abs(w), kind="stable")[:-MAX_WEIGHTS]] = 0.0
@@ -123,6 +123,7 @@ def freeze(witnesses: Witnesses, gammas: Floats, rounds: int) -> None:
     witnesses.frozen[:, place] = w * ((1 - 2.0**-23) / norm) if norm > 1e-100 else 0.0
     witnesses.frozen_at[place] = rounds
     witnesses.histograms[place] = 0
+    return place
 
 
 def _least_promising(witnesses: Witnesses, gammas: Floats) -> int:

@@ -6,15 +6,18 @@ those that have been evicted since.
 
 import math
 
-from mistakebound import kernels
 from mistakebound.bounds import sharp
+from mistakebound.kernels import Kernel
 from mistakebound.model.state import NO_BUDGET, Model
 from mistakebound.numerics import symmetric, vectors
+from mistakebound.numerics.arrays import Floats, zeros
 from mistakebound.numerics.compiler import compiled, entry_point
-from mistakebound.numerics.vectors import Vector, vector_in
+from mistakebound.numerics.vectors import Buffer, Vector, new_buffer, vector_in
 from mistakebound.support import inverse, points
+from mistakebound.support.points import Points
 
 _MAX_ROUNDING = 1e-3
+_NORM_ROUNDING = 1e-13  # Of (Σ |aᵢ|)², which is the size of the sum's terms.
 
 
 @compiled
@@ -39,13 +42,38 @@ def keep_evicted(model: Model, i: int) -> None:
     vectors.remove(memory.support.comparator, i, model.points.counts.points - 1)
 
 
-def open_terms(model: Model) -> sharp.Terms:
-    """The sharp bound on the open epoch's mistakes."""
+def open_terms(model: Model, norm: float | None = None) -> sharp.Terms:
+    """The sharp bound on the open epoch's mistakes. `norm` is `squared_norm`'s, if that is at hand."""
     memory, n = model.memory, model.points.counts.points
     u_dot_f1 = None
-    if memory.tally.evictions > memory.marks[1].evictions:
+    if _has_evicted(model):
         u_dot_f1 = math.fsum((memory.support.a[:n] * memory.support.u[:n]).tolist())
-    return sharp.open_terms(memory.epoch, kernels.Bx + inverse.LAMBDA, u_dot_f1)
+    return sharp.open_terms(memory.epoch, squared_norm(model) if norm is None else norm, u_dot_f1)
+
+
+def squared_norm(model: Model) -> float:
+    """‖f‖², with a little over for rounding. A projection is not exact, so after one it is measured."""
+    memory, a = model.memory, model.memory.support.a
+    if _has_evicted(model):
+        scratch = new_buffer(len(model.scratch.point.z_scores)), zeros(len(a))
+        found = _gram_form(model.points, model.rules.kernel, a, *scratch)
+    else:
+        found = float(memory.epoch.N + memory.epoch.growth)
+    return max(found, 0.0) + _NORM_ROUNDING * float(abs(a).sum()) ** 2
+
+
+def _has_evicted(model: Model) -> bool:
+    return bool(model.memory.tally.evictions > model.memory.marks[1].evictions)
+
+
+@entry_point
+def _gram_form(support: Points, kernel: Kernel, a: Floats, buffer: Buffer, row: Floats) -> float:
+    """aᵀ G a"""
+    total = 0.0
+    for i in range(support.counts.points):
+        inverse.gram_row(support, kernel, i, buffer, row)
+        total += a[i] * vectors.dot(a, row, support.counts.points)
+    return total
 
 
 def close(model: Model) -> None:

@@ -2,7 +2,8 @@
 
 from typing import NamedTuple
 
-from mistakebound.bounds import sharp, witnesses
+from mistakebound import kernels
+from mistakebound.bounds import sharp, tight, witnesses
 from mistakebound.encoding.examples import UNLABELLED, Rows
 from mistakebound.features import embedding, vocabulary
 from mistakebound.features.vocabulary import Index
@@ -85,7 +86,7 @@ def _predict(model: Model, x: Vector, basis: Vector, forecast: Record) -> None:
     inputs[blend.QUICK_CURVES] = linear.score(memory.quick_curves, basis)
     inputs[blend.CONSTANT] = 1.0
     forecast.probability = blend.probability(memory.blend, inputs, model.scratch.small)
-    forecast.positive = forecast.probability > rules.threshold
+    forecast.positive = forecast.probability > rules.threshold and memory.tally.rounds > 0
     forecast.previous_label = memory.status.previous_label
 
 
@@ -94,7 +95,7 @@ def _learn(model: Model, x: Vector, basis: Vector, label: int, now: Record, serv
     rules, memory, scratch = model.rules, model.memory, model.scratch
     mistake = label * now.score <= 0.0
     tally.count(memory.tally, served, label, mistake)
-    u_of_x = _observe_for_bounds(model, x, label, mistake)
+    u_of_x = _observe_for_bounds(model, x, label, now.score)
 
     pace = drift.pace(memory.tally)
     blend.update(memory.blend, served.inputs, label, pace, scratch.small)
@@ -115,12 +116,16 @@ def _learn(model: Model, x: Vector, basis: Vector, label: int, now: Record, serv
 
 
 @compiled
-def _observe_for_bounds(model: Model, x: Vector, label: int, mistake: bool) -> float:
+def _observe_for_bounds(model: Model, x: Vector, label: int, score: float) -> float:
     """Show the round to the witnesses and the comparator, and return u(x)."""
     rules, memory, scratch = model.rules, model.memory, model.scratch
+    mistake = label * score <= 0.0
     if len(rules.gammas):
         witnesses.observe(memory.witnesses, rules.gammas, x, label, scratch.small)
+        if mistake:
+            tight.observe_mistake(memory.sums, scratch.small)
         witnesses.train(memory.witnesses, x, label, 2 * memory.features.vocabulary.counts.names + 2)
     u_of_x = epochs.comparator(model, x)
-    sharp.observe(memory.epoch, label * u_of_x, mistake)
+    self_kernel = kernels.evaluate(rules.kernel, x.squared_norm, x.squared_norm, x.squared_norm)
+    sharp.observe(memory.epoch, label * u_of_x, mistake, 2.0 * label * score + self_kernel)
     return u_of_x

@@ -25,6 +25,7 @@ def under_rules(model: Model, rules: Rules) -> Model:
         model = _moved(model, rules, model.rules.budget + 1)
         if rules.budget != NO_BUDGET:
             _fit(model, rules.readout and not had_readout)
+    fill(model.memory.budget_mark, model.memory.tally)
     return epochs.begin(_moved(model, rules, int(model.points.counts.points)))
 
 

@@ -7,12 +7,14 @@ from typing import Any, TypedDict
 import numpy as np
 
 from mistakebound import kernels
-from mistakebound.bounds import sharp, theorem10, witnesses
+from mistakebound.bounds import sharp, theorem10, tight, witnesses
 from mistakebound.config import Config
 from mistakebound.features.embedding import BIAS
 from mistakebound.model import epochs
 from mistakebound.model.state import Model
 from mistakebound.model.tally import Counts
+from mistakebound.predictors import decision
+from mistakebound.support import inverse, points
 
 OUTCOMES = ("true_positive", "false_positive", "true_negative", "false_negative")
 _NAMES_SHOWN = 20
@@ -24,6 +26,11 @@ class Span(TypedDict):
     served_mistakes: int
     baseline_mistakes: dict[str, int]
     sharp: dict[str, float] | None
+
+
+class Recent(Span):
+    evictions: int
+    eviction_loss: float
 
 
 class Report(Span):
@@ -41,12 +48,18 @@ class Report(Span):
     restarts: int
     features: int
     theorem10: dict[str, Any] | None
-    recent: Span
+    theorem10_tight: dict[str, Any] | None
+    promise: dict[str, Any] | None
+    recent: Recent
 
 
 def report(model: Model, config: Config, names: Sequence[str]) -> Report:
-    memory, open_terms = model.memory, epochs.open_terms(model)
-    counts = Counts(*memory.tally.item())
+    memory, squared_norm = model.memory, epochs.squared_norm(model)
+    open_terms = epochs.open_terms(model, squared_norm)
+    counts, epoch_ago, budget_ago = (
+        Counts(*at.item()) for at in (memory.tally, memory.marks[0], memory.budget_mark)
+    )
+    under_this_budget = counts - max(epoch_ago, budget_ago, key=lambda at: (at.examples, at.evictions))
     rounds = counts.examples
     return {
         **_span(counts, memory.epoch.closed + open_terms),
@@ -58,12 +71,22 @@ def report(model: Model, config: Config, names: Sequence[str]) -> Report:
         "kernel": config.kernel,
         "support_vectors": int(model.points.counts.points),
         "evictions": counts.evictions,
-        "eviction_loss": counts.evicted_weight / (kernels.Bx * max(counts.mistakes, 1)),
+        "eviction_loss": _eviction_loss(counts),
         "restarts": counts.restarts,
         "features": int(memory.features.vocabulary.counts.names),
         "theorem10": _theorem10(model, config, names),
-        "recent": _span(counts - Counts(*memory.marks[0].item()), memory.epoch.last_closed + open_terms),
+        "theorem10_tight": _theorem10_tight(model, names, squared_norm),
+        "promise": decision.report(memory.promise),
+        "recent": {
+            **_span(counts - epoch_ago, memory.epoch.last_closed + open_terms),
+            "evictions": under_this_budget.evictions,
+            "eviction_loss": _eviction_loss(under_this_budget),
+        },
     }
+
+
+def _eviction_loss(counts: Counts) -> float:
+    return counts.evicted_weight / (kernels.Bx * max(counts.mistakes, 1))
 
 
 def _span(counts: Counts, bound: Any) -> Span:
@@ -110,6 +133,30 @@ def _theorem10(model: Model, config: Config, names: Sequence[str]) -> dict[str, 
         "frozen_at": int(pool.frozen_at[choice.witness]),
         "witness": _named(
             pool.frozen[:, choice.witness], names, _NAMES_SHOWN if model.rules.standard else None
+        ),
+    }
+
+
+def _theorem10_tight(model: Model, names: Sequence[str], squared_norm: float) -> dict[str, Any] | None:
+    memory, pool, rounds = model.memory, model.memory.witnesses, int(model.memory.tally.rounds)
+    if model.rules.kernel.kind != kernels.THEOREM10 or not pool.frozen_at.any():
+        return None
+    starts, coordinates, values, norms = points.pack(model.points)
+    owners = np.repeat(np.arange(len(norms)), np.diff(starts))
+    z = np.zeros((len(norms), witnesses.POOL))
+    for w in np.flatnonzero(pool.frozen_at):
+        z[:, w] = np.bincount(owners, values * pool.frozen[coordinates, w], len(norms))
+    b = kernels.Bx + inverse.LAMBDA
+    bound = tight.least_bound(pool, memory.sums, memory.support.a[: len(z)], z, b, squared_norm)
+    terms = {name: getattr(bound, name) / rounds for name in ("noise", "learning", "budget")}
+    return {
+        "ratio": sum(terms.values()),
+        **terms,
+        **{name: getattr(bound, name) for name in ("gamma", "alpha", "B", "polynomial", "margin_errors")},
+        "margin_error_ratio": bound.margin_errors / rounds,
+        "frozen_at": bound.t0,
+        "witness": _named(
+            pool.frozen[:, bound.witness], names, _NAMES_SHOWN if model.rules.standard else None
         ),
     }
 

@@ -18,6 +18,10 @@ _RANGES: dict[str, tuple[float, float]] = {
     "previous_label": (-1, 1),
     "certainty": (0, linear.PRIOR + _ROUNDING),
     "frozen": (-1, 1),
+    "promise.kind": (0, 4),
+    "promise.number": (0, 2**30),
+    "promise.m": (-20, 20),
+    **dict.fromkeys(("promise.Q", "promise.F", "promise.S"), (0, 1e18)),
     **dict.fromkeys(("moments.mean", "trial_mean"), (-2e150, 2e150)),
     **dict.fromkeys(("variance", "trial_variance"), (0, 1e301)),
     **dict.fromkeys(("log_loss", "hinge", "mean_squared_norm"), (0, 1e18)),
@@ -57,7 +61,7 @@ def check_counts(model: Model, names: int) -> None:
     known, epoch, pool, support = memory.features.vocabulary, memory.epoch, memory.witnesses, memory.support
     outcomes = sum(int(tally[name]) for name in tally.dtype.names if name.endswith(("positive", "negative")))
     counted = [name for name in tally.dtype.names if name.endswith("mistakes")]
-    frozen, covariance = pool.frozen_at > 0, memory.blend["covariance"]
+    frozen, covariance, promise = pool.frozen_at > 0, memory.blend["covariance"], memory.promise
     facts = {
         "tally": outcomes == tally.rounds and all(tally[name] <= tally.rounds for name in counted),
         "marks": all((memory.marks[name] <= tally[name]).all() for name in ("rounds", *counted)),
@@ -70,6 +74,9 @@ def check_counts(model: Model, names: int) -> None:
         "support.inverse": _is_usable(support.inverse.Q),
         "support.readout": _is_usable(support.readout.covariance),
         "blend": np.allclose(covariance, covariance.T) and np.linalg.eigvalsh(covariance).min() > -_ROUNDING,
+        "promise": not promise.kind
+        or (0 < promise.epsilon < 1 <= promise.S and promise.k >= 1 and promise.waiting >= promise.W),
+        "sums": (memory.sums.unsummed <= pool.histograms).all(),
         "witnesses": not pool.frozen[2 * names :].any()
         and (len(model.rules.gammas) or not frozen.any())
         and (pool.frozen_at + pool.histograms.sum(axis=1) == frozen * tally.rounds).all(),

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mistakebound.bounds.sharp import new_epoch
+from mistakebound.bounds.tight import Sums, new_sums
 from mistakebound.bounds.witnesses import POOL, Witnesses, new_witnesses
 from mistakebound.features.embedding import Features, new_features
 from mistakebound.kernels import Kernel
@@ -14,6 +15,7 @@ from mistakebound.numerics.vectors import Buffer, new_buffer
 from mistakebound.predictors.blend import INPUTS, new_blend
 from mistakebound.predictors.curves import coordinates_for
 from mistakebound.predictors.linear import WEIGHT
+from mistakebound.predictors.promise import PROMISE
 from mistakebound.predictors.readout import Readout, new_readout
 from mistakebound.support.inverse import Inverse, new_inverse
 from mistakebound.support.points import Points
@@ -68,6 +70,9 @@ class Memory(NamedTuple):
     witnesses: Witnesses
     epoch: Record
     evicted_comparator: Floats  # u's coefficients on the evicted points.
+    sums: Sums
+    budget_mark: Record  # The tally when the budget last changed.
+    promise: Record
 
 
 class Scratch(NamedTuple):
@@ -109,6 +114,9 @@ def new_memory(rules: Rules, slots: int, capacity: int) -> Memory:
         new_witnesses(2 * slots, len(rules.gammas)),
         new_epoch(),
         zeros(capacity),
+        new_sums(len(rules.gammas)),
+        record(TALLY),
+        record(PROMISE),
     )
 
 

@@ -24,6 +24,9 @@ FORECAST = layout(
     probability=np.float64,
     positive=np.int32,
     previous_label=np.int32,
+    decision=np.int16,  # Under a promise: a label, or 0 to abstain.
+    bold=np.int16,
+    promise=np.int32,  # The number of the promise that awaits its label, or 0.
 )
 
 

@@ -6,6 +6,8 @@ in the records' own order: each as soon as it has a label, or has waited longer 
 """
 
 import bisect
+from collections import OrderedDict
+from operator import attrgetter
 
 import msgspec
 
@@ -29,17 +31,21 @@ class ServingCopy:
     def __init__(self, learner: Learner, pace: Pace, most_waiting: int) -> None:
         self.learner, self.pace, self._most_waiting = learner, pace, most_waiting
         self.labelled = Journal()  # Records that have their labels, and wait for their turn.
-        self._in_line: dict[int, Entry] = {}  # By number: those, and the ones that wait for labels too.
+        self._in_line: OrderedDict[int, Entry] = OrderedDict()  # By number: those, and the unlabelled.
         self._sorted_delays = sorted(pace.delays)
 
-    def resume(self, waiting: Journal, arrivals: int) -> None:
+    def resume(self, waiting: Journal) -> None:
         """Line up again what was in line when the journals were saved."""
-        entries = (*waiting, *self.labelled)
-        self._in_line = {entry.number: entry for entry in entries if entry.number >= self.pace.next_number}
-        self.pace.next_number = min(self._in_line, default=arrivals)
+        entries = sorted((*waiting, *self.labelled), key=attrgetter("number"))
+        self._in_line = OrderedDict(
+            (each.number, each) for each in entries if each.number >= self.pace.next_number
+        )
 
     def line_up(self, entry: Entry) -> None:
         self._in_line[entry.number] = entry
+
+    def forget(self, entry: Entry) -> None:
+        self._in_line.pop(entry.number, None)
 
     def take_label(self, entry: Entry, label: int, arrivals: int, schedule: Schedule) -> None:
         if label > 0:
@@ -48,22 +54,20 @@ class ServingCopy:
             labelled = self._in_line[entry.number] = schedule.labelled(entry, label)
             self.labelled.add(labelled)
         elif label > 0:  # It was taken for a negative too soon.
-            schedule.teach_serving(entry, label)
+            schedule.teach_serving(entry, label, again=True)
 
-    def advance(self, arrivals: int, schedule: Schedule) -> None:
-        """Teach every record whose turn has come."""
-        pace = self.pace
-        while pace.next_number < arrivals:
-            # A copy that has just begun finds gaps, where records had been learned before it.
-            if entry := self._in_line.get(pace.next_number):
-                awaited = not entry.label and self._is_usual(arrivals - 1 - entry.number)
-                if awaited and len(self.labelled) <= self._most_waiting:
-                    return
-                del self._in_line[entry.number]
-                if entry.label:
-                    self.labelled.pop(entry.id)
-                schedule.teach_serving(entry, entry.label or -1)
-            pace.next_number += 1
+    def due(self, arrivals: int) -> Entry | None:
+        """The record whose turn has come, if there is one."""
+        entry = next(iter(self._in_line.values()), None)
+        awaited = entry and not entry.label and self._is_usual(arrivals - 1 - entry.number)
+        return None if awaited and len(self.labelled) <= self._most_waiting else entry
+
+    def teach(self, entry: Entry, schedule: Schedule) -> None:
+        del self._in_line[entry.number]
+        if entry.label:
+            self.labelled.pop(entry.id)
+        schedule.teach_serving(entry, entry.label or -1)
+        self.pace.next_number = entry.number + 1
 
     def _note_delay(self, delay: int) -> None:
         self.pace.delays.append(delay)

@@ -1,96 +1,107 @@
 """Records that wait for their labels, and labels that wait for their records."""
 
 import math
-from collections.abc import Iterable, Iterator
-from operator import itemgetter
 from typing import Any
 
-from mistakebound.engine import UNLABELLED, Block, Encoded, Encoder, Id, Learner, Table, id_text
+from mistakebound.engine import UNLABELLED, id_text
 from mistakebound.rejection import Reason, Rejection, quoted
-from perceptrond.messages.batch import Batch
 from perceptrond.pipeline.counters import LATE_LABEL_RESULTS
+from perceptrond.pipeline.late.clock import REACH, Clock, Time
 from perceptrond.pipeline.late.in_order import ServingCopy
+from perceptrond.pipeline.late.messages import Message
 from perceptrond.pipeline.late.queue import Entry, Journal
-from perceptrond.pipeline.late.schedule import Learned, Schedule
+from perceptrond.pipeline.late.schedule import Schedule
+from perceptrond.pipeline.late.trouble import Trouble
 from perceptrond.settings import ModelSettings
 
 _LABELLED, _EXPIRED = b"labelled", b""
-# A message's example, why it has none, or None for a label that brings no feature.
-_Example = int | Rejection | None
 
 
 class LateLabels:
-    """Pairs each record with its label, and schedules what is to be scored or learned."""
+    """Pairs each record with its label, and puts on `schedule` what is to be scored or learned."""
 
-    def __init__(
-        self, settings: ModelSettings, encoder: Encoder, learner: Learner, serving: ServingCopy | None
-    ) -> None:
-        self._settings, self._encoder, self._learner, self._serving = settings, encoder, learner, serving
+    schedule: Schedule
+
+    def __init__(self, settings: ModelSettings, serving: ServingCopy | None) -> None:
+        self._settings, self._serving = settings, serving
         self._timeout = math.inf if settings.label_timeout is None else 1000 * settings.label_timeout
         self.records, self._early_labels = Journal(), Journal()
         self._settled = Journal()  # The latest ids whose wait is over: a repeat must not be learned again.
         self.journals = (self.records, self._early_labels, self._settled)
         self.results = dict.fromkeys(LATE_LABEL_RESULTS, 0)
         self.arrivals = 0  # The next record's number.
+        self.clock, self.trouble = Clock(Time(), self._timeout), Trouble()
 
-    def learn(self, blocks: Iterable[Block], batch: Batch) -> Iterator[Learned]:
-        records = [
-            record for block in blocks for record in (block.records() if isinstance(block, Table) else block)
-        ]
-        for encoded in self._encoder.encode([records]):
-            self._schedule = Schedule(encoded.examples, self._encoder)
-            steps, positions, ids, rejections = [], [], [], []
-            for position, example, label, identity in self._messages(encoded, records):
-                try:
-                    time = batch.times[position] if batch.times else 0
-                    step = self._take(records[position], example, label, id_text(identity), time)
-                except Rejection as rejection:
-                    rejections.append((position, rejection.with_traceback(None)))
-                    continue
-                if step is not None:
-                    steps.append(step)
-                    positions.append(position)
-                    ids.append(identity)
-            examples, forecasts = self._schedule.run(
-                self._learner, self._serving.learner if self._serving else None
-            )
-            yield Learned(encoded.end, examples, forecasts[steps], positions, ids, rejections)
+    def resume(self, time: Time | None) -> None:
+        """Go on from journals that have been filled. Format 1 kept no clock, so the last records set it."""
+        self.clock = Clock(time or Time(), self._timeout)
+        for entry in self.records.newest(2 * REACH + 1) if time is None else ():
+            if entry.time > 0:
+                self.clock.tick(entry.time, None)
+        if self._serving:
+            self._serving.resume(self.records)
 
-    def _messages(self, encoded: Encoded, records: list[Any]) -> list[tuple[int, _Example, int, Id]]:
-        """In order, each message's position, example, label and id."""
-        labels, widths = encoded.examples.labels.tolist(), encoded.examples.widths().tolist()
-        examples = [
-            k if width or not label else None
-            for k, (width, label) in enumerate(zip(widths, labels, strict=True))
-        ]
-        messages: list[Any] = list(zip(encoded.positions, examples, labels, encoded.ids, strict=True))
-        for position, rejection in encoded.rejections:  # A label needs none of the fields that come with it.
-            try:
-                if isinstance(records[position], Rejection):
-                    raise rejection
-                _, value, identity = self._encoder.fields.split(records[position])
-                messages.append((position, rejection, self._encoder.fields.labels.read(value), identity))
-            except Rejection:
-                messages.append((position, rejection, None, None))
-        return sorted(messages, key=itemgetter(0)) if encoded.rejections else messages
-
-    def _take(
-        self, record: Any, example: _Example, label: int | None, identity: str | None, time: int
-    ) -> int | None:
-        """Take a message. Returns the step that holds its prediction, or None if it is only a label."""
-        step = None
+    def take(self, message: Message, record: Any, stamp: int | None, *, only_label: bool) -> int | None:
+        """Returns the step that holds the message's prediction, or None if it is only a label."""
+        if not message.readable:
+            message.usable_example()
+        label, identity, step = message.label, id_text(message.id), None
+        time = stamp if stamp and stamp > 0 else 0 if stamp is None else self.clock.time.now
+        waited = len(self.records) + len(self._early_labels)
         if label == UNLABELLED:
-            step = self._take_record(record, self._required(identity), _usable(example), time)
-        elif label and (example is None or self._is_known(identity)):
+            if only_label:
+                field = quoted(self._settings.roles.label)
+                raise Rejection(
+                    Reason.NO_LABEL, f"a message that can only be a label has none in field {field}"
+                )
+            step = self._take_record(record, self._required(identity), message.usable_example(), time)
+        elif only_label or not message.has_features or self._is_known(identity):
             self._take_label(label, self._required(identity), time)
         else:
-            step = self._learn_at_once(record, _usable(example), label or 0, identity)
+            step = self._learn_at_once(record, message.usable_example(), label, identity)
             if identity is not None:
                 self.results["repeated"] += self._early_labels.pop(identity) is not None
-        self._end_waits(time)
-        if self._serving:
-            self._serving.advance(self.arrivals, self._schedule)
+        if stamp is not None:
+            self._tick(stamp, identity if len(self.records) + len(self._early_labels) > waited else None)
         return step
+
+    def catch_up(self) -> bool:
+        """End the waits that are over, and teach the serving copy. False if the schedule fills first."""
+        schedule, serving = self.schedule, self._serving
+        while not schedule.full:
+            if waiting := self._overdue(self.records):
+                self._expire(waiting)
+            elif early := self._overdue(self._early_labels):
+                self._early_labels.pop(early.id)
+                self.results["unmatched"] += 1
+            elif serving and (entry := serving.due(self.arrivals)):
+                serving.teach(entry, schedule)
+            else:
+                return True
+            schedule.chores += 1
+        return False
+
+    @property
+    def behind(self) -> bool:
+        due = self._serving and self._serving.due(self.arrivals)
+        return bool(due or self._overdue(self.records) or self._overdue(self._early_labels))
+
+    def forget_oldest(self) -> None:
+        """Drop a waiting record unlearned, whatever becomes of the others."""
+        waiting = self.records.oldest()
+        self.records.pop(waiting.id)
+        self.results["expired"] += 1
+        self.schedule.expire(waiting)
+        if self._serving:
+            self._serving.forget(waiting)
+
+    def _tick(self, stamp: int, waits: str | None) -> None:
+        time = self.clock.time
+        wrong = time.wrong
+        if misdated := self.clock.tick(stamp, waits):
+            self.records.restamp(misdated, time.now)
+            self._early_labels.restamp(misdated, time.now)
+        self.trouble.note_clock(time.wrong > wrong)
 
     def _is_known(self, identity: str | None) -> bool:
         return identity is not None and bool(self.records.get(identity) or self._settled.get(identity))
@@ -105,9 +116,9 @@ class LateLabels:
 
     def _take_record(self, record: dict[str, Any], identity: str, example: int, time: int) -> int:
         if early := self._early_labels.pop(identity):
-            self.results["matched"] += 1
+            self._match()
             return self._learn_at_once(record, example, early.label, identity)
-        step = self._schedule.add(example, UNLABELLED)
+        step = self.schedule.add(example, UNLABELLED)
         if self._is_known(identity):
             self.results["repeated"] += 1
             return step
@@ -118,58 +129,62 @@ class LateLabels:
         return step
 
     def _learn_at_once(self, record: dict[str, Any], example: int, label: int, identity: str | None) -> int:
-        step = self._schedule.add(example, label)
+        step = self.schedule.add(example, label)
         if identity is not None:
             self._settle(identity, _LABELLED)
         if self._serving:
-            self._serving.take_label(self._arrive(record, step, "", 0), label, self.arrivals, self._schedule)
+            self._serving.take_label(self._arrive(record, step, "", 0), label, self.arrivals, self.schedule)
         return step
 
     def _arrive(self, record: dict[str, Any], step: int, identity: str, time: int) -> Entry:
         self.arrivals += 1
-        return self._schedule.keep(record, step, self.arrivals - 1, identity, time)
+        return self.schedule.keep(record, step, self.arrivals - 1, identity, time)
 
     def _take_label(self, label: int, identity: str, time: int) -> None:
-        self._end_waits(time)
+        waiting = self.records.get(identity)
+        if waiting and waiting.time > 0 and time - waiting.time > self._timeout:
+            self._expire(waiting)  # Too late by its own stamp, which can cost no other record.
+        settled = self._settled.get(identity)
+        if (settled and settled.body == _LABELLED) or self._early_labels.get(identity):
+            self.results["repeated"] += 1
+            return
+        self.trouble.note_label()
         if waiting := self.records.pop(identity):
-            self.results["matched"] += 1
+            self._match()
             self._settle(identity, _LABELLED)
             self._learn(waiting, label)
-        elif settled := self._settled.get(identity):
-            self.results["repeated" if settled.body == _LABELLED else "unmatched"] += 1
-        elif self._early_labels.get(identity):
-            self.results["repeated"] += 1
+        elif settled:
+            self.results["unmatched"] += 1
         else:
             self._early_labels.add(Entry(identity, time, b"", label=label))
 
-    def _end_waits(self, now: int) -> None:
-        while waiting := self._pop_overdue(self.records, now):
-            self.results["expired"] += 1
-            self._settle(waiting.id, _EXPIRED)
-            if self._settings.unlabelled_is == "negative":
-                self._learn(waiting, -1)
-        while self._pop_overdue(self._early_labels, now):
-            self.results["unmatched"] += 1
+    def _match(self) -> None:
+        self.results["matched"] += 1
+        self.trouble.note_match()
 
-    def _pop_overdue(self, queue: Journal, now: int) -> Entry | None:
-        if count := len(queue):
-            oldest = queue.oldest()
-            if count > self._settings.label_wait or now - oldest.time > self._timeout:
-                return queue.pop(oldest.id)
+    def _overdue(self, queue: Journal) -> Entry | None:
+        count = len(queue)
+        if count > self._settings.label_wait:
+            return queue.oldest()
+        if count and self._timeout < math.inf and self.clock.age(queue.oldest().time) > self._timeout:
+            return queue.oldest()
         return None
 
+    def _expire(self, waiting: Entry) -> None:
+        self.records.pop(waiting.id)
+        self.results["expired"] += 1
+        self._settle(waiting.id, _EXPIRED)
+        if self._settings.unlabelled_is == "negative":
+            self._learn(waiting, -1)
+        elif self._settings.config.promise:
+            self.schedule.expire(waiting)
+
     def _learn(self, waiting: Entry, label: int) -> None:
-        self._schedule.teach(waiting, label)
+        self.schedule.teach(waiting, label)
         if self._serving:
-            self._serving.take_label(waiting, label, self.arrivals, self._schedule)
+            self._serving.take_label(waiting, label, self.arrivals, self.schedule)
 
     def _settle(self, identity: str, how: bytes) -> None:
         self._settled.add(Entry(identity, 0, how))
         while len(self._settled) > self._settings.label_wait:
             self._settled.pop(self._settled.oldest().id)
-
-
-def _usable(example: _Example) -> int:
-    if not isinstance(example, int):
-        raise example or AssertionError()
-    return example

@@ -28,6 +28,7 @@ class Entry(msgspec.Struct, array_like=True, gc=False):
     receipt: bytes = b""
     number: int = 0  # A record's place in the order of arrival.
     label: Annotated[int, msgspec.Meta(ge=-1, le=1)] = 0
+    size: int = 0  # Of the record as an example, which may be far more than its body.
 
 
 class Listing(msgspec.Struct, array_like=True):
@@ -40,6 +41,7 @@ class _Part:
         self.data, self.ids = data, ids
         self.name = hashlib.blake2b(data, digest_size=16).hexdigest()
         self.queued = bytearray(b"\1") * len(ids)
+        self.stale = False
 
 
 class Journal:
@@ -65,6 +67,15 @@ class Journal:
     def add(self, entry: Entry) -> None:
         """Its id must not be queued already."""
         self._entries[entry.id] = entry
+
+    def restamp(self, identity: str, time: int) -> None:
+        if entry := self._entries.get(identity):
+            entry.time = time
+            if part := self._part_of.get(identity):
+                part.stale = True
+
+    def newest(self, most: int) -> list[Entry]:
+        return list(islice(reversed(self._entries.values()), most))[::-1]
 
     def pop(self, identity: str) -> Entry | None:
         if part := self._part_of.pop(identity, None):
@@ -100,7 +111,7 @@ class Journal:
 
     def _tidied(self, part: _Part) -> _Part:
         sparse = len(part.ids) >= _LARGE and part.queued.count(1) * _SPARSE <= len(part.ids)
-        return self._merged([part]) if sparse else part
+        return self._merged([part]) if sparse or part.stale else part
 
     def _merged(self, parts: list[_Part]) -> _Part:
         return self._new_part([identity for part in parts for identity in compress(part.ids, part.queued)])

@@ -3,12 +3,15 @@
 from typing import Any, NamedTuple
 
 import msgspec
+import numpy as np
 
-from mistakebound.engine import UNLABELLED, Encoder, Examples, Forecasts, Id, Learner
+from mistakebound.engine import UNLABELLED, Encoder, Examples, Forecasts, Id, Learner, Waits
 from mistakebound.rejection import Rejection
 from perceptrond.errors import UsageError
 from perceptrond.pipeline.late.queue import Entry
 
+# What one schedule may hold, so that no turn of the loop is long and no batch is large.
+_MOST_STEPS, _MOST_SIZE = 8192, 1 << 20
 _decode = msgspec.json.Decoder(dict[str, Any]).decode
 
 
@@ -26,15 +29,22 @@ class Learned(NamedTuple):
 class Schedule:
     """Steps over a piece's examples, and over the waiting records whose turn has come."""
 
-    def __init__(self, examples: Examples, encoder: Encoder) -> None:
+    def __init__(self, examples: Examples, encoder: Encoder, has_turns: bool) -> None:
         self._examples, self._encoder = examples, encoder
         self._sources: list[int] = []  # By step, its example. The revived ones follow the piece's own.
         self._labels: list[int] = []
-        self._serving_labels: dict[int, int] = {}  # By step.
+        self._turns: dict[int, int] = {}  # By step, the serving copy's labels.
+        self._waits = Waits(turns=self._turns if has_turns else None)
+        self._sizes, self._revived_size = _sizes(examples), 0
         self._served: dict[int, bytes | int] = {}
         self._revived: list[bytes] = []
         self._predicted_at: dict[int, int] = {}  # By a record's number, its step.
         self._lacking_receipts: list[Entry] = []
+        self.chores = 0  # Waits ended, whether or not they made a step.
+
+    @property
+    def full(self) -> bool:
+        return max(len(self._labels), self.chores) >= _MOST_STEPS or self._revived_size >= _MOST_SIZE
 
     def add(self, example: int, label: int) -> int:
         """Returns the step's number."""
@@ -47,7 +57,9 @@ class Schedule:
         entry = Entry(
             identity, time, msgspec.json.encode(self._encoder.fields.split(record)[0]), number=number
         )
-        self._predicted_at[number] = step
+        entry.size, self._predicted_at[number] = self._sizes[self._sources[step]], step
+        if not self._labels[step]:
+            self._waits.begun.append(step)
         self._lacking_receipts.append(entry)
         return entry
 
@@ -62,22 +74,29 @@ class Schedule:
         if entry.receipt:
             step = self.add(len(self._examples) + len(self._revived), label)
             self._revived.append(entry.body)
+            self._revived_size += entry.size or 8 * len(entry.body)
         else:
             step = self.add(self._sources[self._predicted_at[entry.number]], label)
         self._served[step] = entry.receipt or self._predicted_at[entry.number]
         return step
 
-    def teach_serving(self, entry: Entry, label: int) -> None:
-        self._serving_labels[self.teach(entry, UNLABELLED)] = label
+    def teach_serving(self, entry: Entry, label: int, *, again: bool = False) -> None:
+        step = self.teach(entry, UNLABELLED)
+        self._turns[step] = label
+        self._waits.late_turns += [step] * again
+
+    def expire(self, entry: Entry) -> None:
+        """Tell the promise that a label will never come."""
+        self._waits.expired.append(self.teach(msgspec.structs.replace(entry, body=b"{}", size=1), UNLABELLED))
 
     def run(self, learner: Learner, serving: Learner | None) -> tuple[Examples, Forecasts]:
         """Take the steps, judging each late label against the forecast that its record was served."""
         examples, shown = self._examples.join(*self._encode_revived()).select(self._sources), None
         if serving:
-            labels = [self._serving_labels.get(step, UNLABELLED) for step in range(len(examples))]
+            labels = [self._turns.get(step, UNLABELLED) for step in range(len(examples))]
             shown = serving.run(examples.with_labels(labels), self._served)
         examples = examples.with_labels(self._labels)
-        forecasts = learner.run(examples, self._served, shown)
+        forecasts = learner.run(examples, self._served, shown, self._waits)
         steps = [self._predicted_at[entry.number] for entry in self._lacking_receipts]
         for entry, receipt in zip(self._lacking_receipts, forecasts[steps].receipts(), strict=True):
             entry.receipt = receipt
@@ -92,3 +111,9 @@ class Schedule:
         except (msgspec.DecodeError, ValueError) as error:
             raise UsageError(f"A saved record that waited for its label is corrupt: {error}.") from None
         return [piece.examples for piece in pieces]
+
+
+def _sizes(examples: Examples) -> list[int]:
+    """In the encoder's units: four for a feature, and one for four characters of its name."""
+    lengths = np.fromiter(map(len, examples.names), np.int64, len(examples.names))[examples.name_numbers]
+    return np.diff(np.concatenate([[0], (4 + lengths // 4).cumsum()])[examples.rows.starts]).tolist()

@@ -1,0 +1,160 @@
+"""The promise on the served decision. The rule and its proof are in docs/promise.md, whose letters these are.
+
+Each record gets a bold action or a safe one. A guard keeps the promise, whatever the probabilities are. A
+tracker only steers, so none of its constants can break the proof.
+"""
+
+import math
+
+import numpy as np
+
+from mistakebound.numerics.arrays import Record, layout
+from mistakebound.numerics.compiler import compiled
+
+NONE, ERROR, PRECISION, RECALL, FLAGS = range(5)  # After NONE, in the order of config.PROMISES.
+FIRST_AGE = 4.0
+_SUREST = 1e-9
+
+PROMISE = layout(
+    number=np.int64,  # Of the promises that this model has made. A new one ignores the last one's labels.
+    kind=np.int64,
+    target=np.float64,
+    epsilon=np.float64,
+    S=np.float64,  # The allowance.
+    Q=np.float64,  # The debt.
+    W=np.int64,  # Bold records that await their labels.
+    waiting=np.int64,  # All that do.
+    U=np.int64,
+    peak=np.int64,
+    F=np.float64,  # Debt forgiven.
+    m=np.float64,  # The tracker's threshold on z.
+    k=np.float64,  # And its age.
+    window_debt=np.float64,  # Like Q, but begun at 0 and never forgiven.
+    worst_window=np.float64,
+    records=np.int64,
+    bold=np.int64,
+    counted=np.int64,
+    bad=np.int64,
+    vetoes=np.int64,
+    unverified=np.int64,
+)
+
+
+@compiled
+def logit(p: float) -> float:
+    p = min(max(p, _SUREST), 1.0 - _SUREST)
+    return math.log(p / (1.0 - p))
+
+
+@compiled
+def z_of(promise: Record, probability: float) -> float:
+    """The logit of the chance that a bold action is bad. It is 0 from a model that has learned nothing."""
+    z = logit(probability)
+    return -abs(z) if promise.kind == ERROR else z if promise.kind == RECALL else -z
+
+
+@compiled
+def limit(promise: Record) -> float:
+    """A record is bold if its z is under this. Debt lowers it, so that the guard is seldom needed."""
+    return promise.m - min(1.0, (2.0 * promise.Q - promise.S) / (promise.S + promise.U / 5.0))
+
+
+@compiled
+def wants(promise: Record, z: float) -> bool:
+    return z < limit(promise) and z != 0.0
+
+
+@compiled
+def guard(promise: Record) -> bool:
+    """Whether the promise would survive one more bold action, were it and all that are awaited bad."""
+    return promise.Q + (1.0 - promise.epsilon) * (promise.W + 1 - 2 * promise.U) <= promise.S
+
+
+@compiled
+def decide(promise: Record, z: float, window: int) -> bool:
+    """Whether a record is bold. It then awaits `book` or `expire`."""
+    promise.records += 1
+    if promise.records % window == 0:
+        if promise.Q <= promise.S:
+            promise.U = promise.peak
+        promise.peak = 0
+    promise.peak = max(promise.peak, promise.waiting if promise.kind == RECALL else promise.W)
+    promise.U = max(promise.U, promise.peak)
+    promise.waiting += 1
+    if not wants(promise, z):
+        return False
+    if guard(promise):
+        promise.W += 1
+        promise.bold += 1
+        return True
+    promise.vetoes += 1
+    promise.k = FIRST_AGE
+    if is_selective(promise):  # Or a run of wrong answers would force it to abstain for ever.
+        forgiven = min(promise.Q, promise.epsilon / 10.0)
+        promise.Q -= forgiven
+        promise.F += forgiven
+    return False
+
+
+@compiled
+def book(promise: Record, bold: bool, probability: float, label: int) -> None:
+    bad, counted = _judged(promise, bold, probability, label)
+    cost = bad - promise.epsilon * counted
+    _end_wait(promise, bold)
+    promise.bad += bad
+    promise.counted += counted
+    promise.Q = max(0.0, promise.Q + cost)
+    promise.window_debt = max(0.0, promise.window_debt + cost)
+    promise.worst_window = max(promise.worst_window, promise.window_debt)
+
+
+@compiled
+def expire(promise: Record, bold: bool) -> None:
+    _end_wait(promise, bold)
+    promise.unverified += bold
+
+
+@compiled
+def track(promise: Record, probability: float, label: int, taken_for_negative: bool) -> None:
+    """Move m by what the record would have cost under it. A first, wrong guess at its label is taken back."""
+    z, epsilon = z_of(promise, probability), promise.epsilon
+    if z == 0.0:
+        return
+    bad, counted = _judged(promise, z < promise.m, probability, label)
+    cost = bad - epsilon * counted
+    if taken_for_negative:
+        bad_before, counted_before = _judged(promise, z < promise.m, probability, -1)
+        cost, counted = cost - (bad_before - epsilon * counted_before), False
+    elif is_selective(promise) and not counted:
+        cost = -epsilon / 50.0
+    low = logit(epsilon) - 3.0 if is_selective(promise) else -16.0
+    high = 16.0 if promise.kind == FLAGS else 3.0 + max(0.0, logit(epsilon))
+    promise.m = min(max(promise.m - cost * max(0.02, 0.5 / math.sqrt(promise.k)), low), high)
+    promise.k += counted * epsilon * (1.0 - epsilon)
+
+
+@compiled
+def action(promise: Record, bold: bool, probability: float) -> int:
+    """The label to act on, or 0 to abstain."""
+    if promise.kind == ERROR:
+        return (1 if probability > 0.5 else -1) if bold else 0
+    return 1 if bold != (promise.kind == RECALL) else -1
+
+
+@compiled
+def is_selective(promise: Record) -> bool:
+    return promise.kind in (ERROR, PRECISION)
+
+
+@compiled
+def _judged(promise: Record, bold: bool, probability: float, label: int) -> tuple[bool, bool]:
+    """Whether the record is bad, and whether it is counted."""
+    if promise.kind == FLAGS:
+        return bold, True
+    return bold and action(promise, bold, probability) != label, label > 0 if promise.kind == RECALL else bold
+
+
+@compiled
+def _end_wait(promise: Record, bold: bool) -> None:
+    promise.waiting = max(promise.waiting - 1, 0)
+    promise.W = max(promise.W - bold, 0)
