@@ -124,6 +124,7 @@ tests:
       - {series: 'perceptrond_records_total{job="p", model="1"}', values: 0+1000x20}
       - {series: 'perceptrond_rejected_total{job="p", model="1", reason="bad_label"}', values: 0+5x20}
       - {series: 'perceptrond_rejected_total{job="p", model="1", reason="tombstone"}', values: 0+500x20}
+      - {series: 'perceptrond_rejected_total{job="p", model="1", reason="ignored_event"}', values: 0+300x20}
       - {series: 'perceptrond_last_commit_timestamp_seconds{job="p", model="1"}', values: 0+60x20}
     promql_expr_test:
       - expr: *firing

@@ -79,7 +79,7 @@ groups:
 
       - alert: PerceptrondRejecting
         expr: |
-          sum by (job, model) (rate(perceptrond_rejected_total{reason!="tombstone"}[5m]))
+          sum by (job, model) (rate(perceptrond_rejected_total{reason!~"tombstone|ignored_event"}[5m]))
           / sum by (job, model) (rate(perceptrond_records_total[5m])) > 0.01
         for: 10m
         labels: {severity: warning}

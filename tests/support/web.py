@@ -80,3 +80,14 @@ def trained_board(count=2000, **settings):
 def serving(board, token_file=None):
     with serve(board, WebSettings("127.0.0.1:0", token_file)) as url:
         yield url
+
+
+def feed(board, pipeline, records):
+    """One more turn of the loop."""
+    pipeline.process(records)
+    board.publish(pipeline.model, pipeline.view())
+
+
+def steady_board(models=1):
+    """No loop turns it, and it never comes to look stuck."""
+    return Board(models, clock=lambda: 0.0)

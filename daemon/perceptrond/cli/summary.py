@@ -1,7 +1,6 @@
 """A report in plain words, for someone who has not read the paper."""
 
 from collections.abc import Iterator
-from typing import Any
 
 from rich.console import Console, RenderableType
 from rich.padding import Padding
@@ -9,8 +8,8 @@ from rich.table import Table
 from rich.text import Text
 
 from perceptrond.cli.types import MAX_BUDGET
-
-Report = dict[str, Any]
+from perceptrond.words import Report
+from perceptrond.words.spelling import count, percent
 
 # Below the first eviction loss a larger budget gains little on real streams. Above the second it helps.
 _SMALL_LOSS, _LARGE_LOSS = 0.03, 0.1
@@ -37,29 +36,16 @@ def print_summary(report: Report, to_stderr: bool = False) -> None:
                 console.print("".join(segment.text for segment in line).rstrip())
 
 
-def _percent(ratio: float) -> str:
-    value = 100 * ratio
-    if abs(value) >= 1e6:
-        return f"{value:.1e}%"
-    if abs(value) < 1:
-        return f"{value:.2g}%" if abs(value) >= 1e-4 else "0%"
-    return f"{value:,.0f}%" if abs(value) >= 100 else f"{value:.1f}%"
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
 def _counts(report: Report) -> Iterator[str]:
-    yield f"Learned from {_count(report['examples'], 'example')}."
+    yield f"Learned from {count(report['examples'], 'example')}."
     if report["rejected"]:
         reasons = sorted(report["rejected_by_reason"].items(), key=lambda item: -item[1])
-        listed = ", ".join(f"{count:,} {reason}" for reason, count in reasons)
-        yield f"Rejected {_count(report['rejected'], 'record')}: {listed}."
-    if late := [f"{count:,} {result}" for result, count in report["late_labels"].items() if count]:
+        listed = ", ".join(f"{n:,} {reason}" for reason, n in reasons)
+        yield f"Rejected {count(report['rejected'], 'record')}: {listed}."
+    if late := [f"{n:,} {result}" for result, n in report["late_labels"].items() if n]:
         yield f"Late labels: {', '.join(late)}."
     if report["waiting_records"]:
-        yield f"Still waiting for a label: {_count(report['waiting_records'], 'record')}."
+        yield f"Still waiting for a label: {count(report['waiting_records'], 'record')}."
 
 
 def _predictions(report: Report) -> Iterator[RenderableType]:
@@ -73,7 +59,7 @@ def _predictions(report: Report) -> Iterator[RenderableType]:
         return
     served, baseline = report["served_mistakes"], min(report["baseline_mistakes"].values())
     if served < baseline:
-        gain = _percent(1 - served / baseline)
+        gain = percent(1 - served / baseline)
         yield f"The served prediction made {gain} fewer mistakes than the better baseline."
     else:
         yield (
@@ -97,7 +83,7 @@ def _mistakes_table(report: Report) -> Table:
         "Baseline: the previous label": [span["baseline_mistakes"]["previous"] for span in spans],
     }
     for name, counts in rows.items():
-        rates = [_percent(count / span["examples"]) for count, span in zip(counts, spans, strict=True)]
+        rates = [percent(n / span["examples"]) for n, span in zip(counts, spans, strict=True)]
         table.add_row(name, f"{counts[0]:,}", *rates)
     return table
 
@@ -109,10 +95,10 @@ def _precision_and_recall(outcomes: dict[str, int], log_loss: float | None) -> I
     if positives in (0, total):
         yield f"Every label was {'positive' if positives else 'negative'}: check --label and --positive."
         return
-    yield f"It found {_percent(found / positives)} of the {_count(positives, 'positive')} (recall),"
+    yield f"It found {percent(found / positives)} of the {count(positives, 'positive')} (recall),"
     if called:
-        calls = _count(called, "positive call")
-        yield f"and was right in {_percent(found / called)} of its {calls} (precision)."
+        calls = count(called, "positive call")
+        yield f"and was right in {percent(found / called)} of its {calls} (precision)."
     else:
         yield "and made no positive call."
     if log_loss is not None:
@@ -123,8 +109,8 @@ def _precision_and_recall(outcomes: dict[str, int], log_loss: float | None) -> I
 
 def _promise(ratio: float, report: Report) -> str:
     if ratio >= 1:
-        return f"{_percent(ratio)}, which is vacuous: no mistake rate can be above 100%."
-    return f"At most {_percent(ratio)} mistakes. The Perceptron made {_percent(report['mistake_ratio'])}."
+        return f"{percent(ratio)}, which is vacuous: no mistake rate can be above 100%."
+    return f"At most {percent(ratio)} mistakes. The Perceptron made {percent(report['mistake_ratio'])}."
 
 
 def _sharp_bound(report: Report) -> Iterator[str]:
@@ -137,13 +123,13 @@ def _sharp_bound(report: Report) -> Iterator[str]:
         return
     yield f"{_promise(sharp['ratio'], report)} This is a proof, and it holds under the budget."
     yield (
-        f"It adds up from noise ({_percent(sharp['noise'])}: what a model frozen earlier could not explain), "
-        f"learning ({_percent(sharp['learning'])}: the cost of catching up with that model) and "
-        f"evictions ({_percent(sharp['budget'])})."
+        f"It adds up from noise ({percent(sharp['noise'])}: what a model frozen earlier could not explain), "
+        f"learning ({percent(sharp['learning'])}: the cost of catching up with that model) and "
+        f"evictions ({percent(sharp['budget'])})."
     )
     if recent["sharp"] and recent["examples"] < report["examples"]:
         drift = recent["sharp"]["noise"] > 2 * sharp["noise"]
-        yield f"Over the last {recent['examples']:,} examples it is {_percent(recent['sharp']['ratio'])}." + (
+        yield f"Over the last {recent['examples']:,} examples it is {percent(recent['sharp']['ratio'])}." + (
             " The noise there is over twice the average: the stream has probably changed." if drift else ""
         )
 
@@ -166,7 +152,7 @@ def _theorem10(report: Report) -> Iterator[str]:
     yield f"{_promise(bound['ratio'], report)} {standing}"
     witness = (
         f"The best halfspace found misses a margin of γ = {bound['gamma']:.3g} on "
-        f"{_percent(bound['margin_error_ratio'])} of the examples, and the theorem counts each of those "
+        f"{percent(bound['margin_error_ratio'])} of the examples, and the theorem counts each of those "
         f"{1 + bound['alpha']:.3g} times."
     )
     if bound["noise"] >= 1:
@@ -178,7 +164,7 @@ def _theorem10(report: Report) -> Iterator[str]:
 
 def _budget(report: Report) -> Iterator[str]:
     held, budget, loss = (
-        _count(report["support_vectors"], "support vector"),
+        count(report["support_vectors"], "support vector"),
         report["budget"],
         report["eviction_loss"],
     )
@@ -196,6 +182,6 @@ def _budget(report: Report) -> Iterator[str]:
         gain = "is likely to help" if loss > _LARGE_LOSS else "may help a little"
         advice = f"A larger budget {gain}, at a cost in speed: try --budget {min(2 * budget, MAX_BUDGET)}."
     yield (
-        f"{held} of at most {budget:,}. {_count(report['evictions'], 'eviction')} threw away "
-        f"{_percent(loss)} of what was learned. {advice}"
+        f"{held} of at most {budget:,}. {count(report['evictions'], 'eviction')} threw away "
+        f"{percent(loss)} of what was learned. {advice}"
     )

@@ -6,7 +6,9 @@ from importlib.metadata import version
 from typing import Any
 
 from perceptrond.web.history import History
+from perceptrond.web.notices import Notices, is_routine
 from perceptrond.web.published import Board
+from perceptrond.web.summaries import summary_of
 
 PACE_SAMPLES = 6
 
@@ -17,11 +19,13 @@ class Status:
     def __init__(self, board: Board) -> None:
         self._board = board
         self._version = version("perceptrond")
+        self._notices = Notices(board)
         self._histories: defaultdict[int, History] = defaultdict(History)
         self._progress: deque[tuple[float, list[int]]] = deque(maxlen=PACE_SAMPLES)
 
     def sample(self) -> None:
         self._progress.append((time.monotonic(), [counters.examples for counters in self._board.counters]))
+        self._notices.sample()
         for model, view in (self._board.followed | self._board.owned).items():
             self._histories[model].add(view.report())
 
@@ -32,12 +36,15 @@ class Status:
             "version": self._version,
             "healthy": board.is_turning(),
             "not_ready": board.not_ready,
+            "in_transition": is_routine(board.not_ready),
             "broker_up": board.broker_up,
             "note": board.note,
             "owned": sorted(owned),
             "examples_per_second": self._pace(),
             "lag": sum(board.lag.values()) if board.lag else None,
             "models": [view.report() | {"warnings": list(view.warnings)} for view in views.values()],
+            "notices": self._notices.standing(views),
+            "summaries": [summary_of(model, views.get(model), board) for model in range(len(board.counters))],
         }
         if curves_of is not None and views:
             model = curves_of if curves_of in views else min(views)

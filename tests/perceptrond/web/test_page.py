@@ -1,18 +1,16 @@
 """The status page in a real browser."""
 
-from contextlib import ExitStack
-
+# ruff: noqa: F811
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from perceptrond.settings import WebSettings
 from perceptrond.web.published import Board
 from perceptrond.web.server import serve
-from tests.support.programs import require
+from tests.support.browser import browser, errors, visit  # noqa: F401
 from tests.support.web import call, halfspace, own, serving, trained_board
 
 pytestmark = pytest.mark.xdist_group("browser")
-expect.set_options(timeout=60_000)
 
 # For each curve: how many points the chart holds, and how many pixels have its colour.
 DRAWN = """() => ["theorem10", "sharp", "mistakes", "served"].map((name, index) => {
@@ -24,39 +22,6 @@ DRAWN = """() => ["theorem10", "sharp", "mistakes", "served"].map((name, index) 
     for (let i = 0; i < pixels.byteLength; i += 4) painted += pixels.getUint32(i) >>> 8 === rgb;
     return { points: data[index + 1].filter((value) => value > 0).length, painted };
 })"""
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=require("chromium", "chromium"))
-        yield browser
-        browser.close()
-
-
-@pytest.fixture
-def errors():
-    found = []
-    yield found
-    assert found == []
-
-
-@pytest.fixture
-def visit(browser, errors):
-    """Opens pages, and closes them before their server stops. Any console error fails the test."""
-    with ExitStack() as servers, ExitStack() as pages:
-
-        def visit(target, prepare=lambda url: None, **options):
-            url = servers.enter_context(serving(target)) if isinstance(target, Board) else target
-            prepare(url)
-            page = pages.enter_context(browser.new_page(**options))
-            page.on("console", lambda message: message.type == "error" and errors.append(message.text))
-            page.on("pageerror", lambda error: errors.append(str(error)))
-            page.on("request", lambda request: request.url.startswith(url) or errors.append(request.url))
-            page.goto(url)
-            return page
-
-        yield visit
 
 
 def test_the_curves_are_there_on_opening_and_grow(visit):
@@ -91,15 +56,13 @@ def test_a_field_named_like_markup_is_shown_as_text(visit):
     own(board, [{names.get(name, name): value for name, value in row.items()} for row in halfspace(2000)])
     board.not_ready = "</p><script>alert(1)</script>"
     page = visit(board)
-    for name in names.values():
-        expect(page.locator("#witness")).to_contain_text(name)
-    expect(page.locator("#note")).to_contain_text(board.not_ready)
+    expect(page.locator("#warnings")).to_contain_text(board.not_ready)
     assert page.locator("main script, main img").count() == 0
 
 
 def test_its_policy_lets_no_other_script_run(visit, errors):
     page = visit(Board())
-    expect(page.locator("#sentence")).to_have_text("Not ready: starting.")
+    expect(page.locator("#sentence")).to_have_text("Starting…")
     with pytest.raises(Exception, match=r"Trusted|Content Security Policy"):
         page.add_script_tag(content="window.ran = true")
     assert page.evaluate("window.ran") is None
@@ -123,7 +86,7 @@ def test_it_fits_a_phone_in_the_dark(visit):
     board = Board()
     own(board, [{"a" * 300: row["a"], "label": row["label"]} for row in halfspace(1000)] + [b"{"])
     page = visit(board, viewport={"width": 340, "height": 700}, color_scheme="dark")
-    expect(page.locator("#rejected")).to_contain_text("not_json")
+    expect(page.locator("#rejected")).to_contain_text("Not JSON")
     assert page.evaluate("document.documentElement.scrollWidth") == 340
     expect(page.locator("body")).to_have_css("background-color", "rgb(13, 17, 23)")
 
@@ -139,4 +102,4 @@ def test_any_model_can_be_chosen_whatever_it_lacks(visit):
     expect(page.locator("#figures")).to_contain_text("333")
     expect(page.locator("#budget-advice")).to_contain_text("No budget")
     page.get_by_label("Model").select_option("2")
-    expect(page.locator("#state")).to_have_text("Standby")
+    expect(page.locator("#state")).to_have_text("Owned elsewhere")

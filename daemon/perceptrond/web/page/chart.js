@@ -11,7 +11,7 @@ const HIGHEST_SHOWN = 1000; // Theorem 10 can be astronomical, which would flatt
 
 const colour = (name) => () => getComputedStyle(document.body).getPropertyValue(`--${name}`).trim();
 
-function shadeVacuous(plot) {
+function shadeOverAll(plot) {
   const { ctx, bbox } = plot;
   const height = plot.valToPos(1, "y", true) - bbox.top;
   if (!(height > 0)) return;
@@ -45,7 +45,7 @@ function createChart(element) {
     ...size(),
     padding: [10, 14, 0, 0],
     cursor: { y: false, drag: { x: false, y: false } },
-    hooks: { drawClear: [shadeVacuous] },
+    hooks: { drawClear: [shadeOverAll] },
     scales: {
       x: { time: false, range: (plot, least, most) => (least < most ? [least, most] : [0, 2 * most || 10]) },
       y: {

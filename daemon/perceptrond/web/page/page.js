@@ -1,144 +1,89 @@
-// Polls the daemon and fills the page in. Its text enters the page as text nodes alone, never as markup.
+// Polls the daemon, and shows the process and the chosen model.
 
 const POLL_MS = 1000;
 const PATIENCE_MS = 5000;
-const FEATURES_SHOWN = 5;
+const NO_CURVES = { examples: [] };
 
-const byId = (id) => document.getElementById(id);
-const page = { model: 0, span: "lifetime", status: null, heardAt: null, draw: null };
+const page = { span: "lifetime", status: null, heardAt: null, draw: null };
 
-function make(tag, className, ...children) {
-  const element = document.createElement(tag);
-  if (className) element.className = className;
-  element.append(...children);
-  return element;
+// The choice is kept in the address, so that it outlives a reload and can be sent to someone.
+function shownModel() {
+  const chosen = new URLSearchParams(location.search).get("model") ?? "";
+  const { summaries, owned, models } = page.status ?? {};
+  if (/^\d+$/.test(chosen) && (!summaries || summaries[Number(chosen)])) return Number(chosen);
+  return owned?.[0] ?? models?.[0]?.model ?? 0;
 }
 
-// Left alone while it is the same, so that a selection lasts and a screen reader does not repeat it.
-function write(id, text) {
-  if (byId(id).textContent !== text) byId(id).textContent = text;
+function choose(model) {
+  history.replaceState(null, "", `?model=${model}`);
+  show();
 }
 
-function fill(id, children) {
-  const same = (child, i) => child.isEqualNode(byId(id).children[i]);
-  if (children.length !== byId(id).children.length || !children.every(same)) byId(id).replaceChildren(...children);
+function showModels({ summaries }, model) {
+  fill("model", summaries.map((each) => new Option(`Model ${each.model}`, each.model)));
+  if (byId("model").value !== String(model)) byId("model").value = model;
+  byId("model").hidden = summaries.length < 2;
 }
 
-function row(name, value, ...segments) {
-  const parts = segments.map(([hue, share]) => {
-    const part = make("i", hue);
-    part.style.width = `${100 * Math.min(Math.max(share || 0, 0), 1)}%`;
-    return part;
-  });
-  const label = make("bdi", "", name);
-  label.title = name;
-  return make("div", "row", label, make("b", "", value), make("div", "bar", ...parts));
-}
-
-function barChart(entries, format) {
-  const longest = Math.max(...entries.map(([, value]) => Math.abs(value)));
-  return entries.map(([name, value, hue]) => row(name, format(value), [hue, Math.abs(value) / longest]));
-}
-
-function showFigures(report, perSecond, lag) {
-  const figure = (hue, name, value, detail) =>
-    make("div", "", make("dt", hue, name), make("dd", "", value), make("dd", "", detail));
-  const { sharp, theorem10 } = report;
-  const pace = `${count(Math.round(perSecond))} a second` + (lag ? `, ${compact(lag)} behind` : "");
-  const examples = report.examples < 1e9 ? count(report.examples) : compact(report.examples);
-  fill("figures", [
-    figure("", "Examples learned", examples, pace),
-    figure("served", "Served mistakes", percent(report.served_mistake_ratio), `${count(report.served_mistakes)} in all`),
-    figure("mistakes", "Perceptron mistakes", percent(report.mistake_ratio), `${count(report.mistakes)} in all`),
-    figure("sharp", "Sharp bound", percent(sharp?.ratio), standing(sharp)),
-    figure("theorem10", "Theorem 10", percent(theorem10?.ratio), standing(theorem10, theorem10?.applies)),
-  ]);
-}
-
-function showTerms(report) {
-  const bounds = [["Theorem 10", report.theorem10], ["Sharp bound", report.sharp], ["Sharp bound, recent", report.recent.sharp]];
-  const terms = (bound) => (bound ? ["noise", "learning", "budget"].map((term) => [term, bound[term] / bound.ratio]) : []);
-  fill("terms", bounds.map(([name, bound]) => row(name, percent(bound?.ratio), ...terms(bound))));
-}
-
-function showBaselines({ recent, outcomes }) {
-  const mistakes = [
-    ["Served", recent.served_mistakes, "served"],
-    ["Perceptron", recent.mistakes, "mistakes"],
-    ["The commoner label", recent.baseline_mistakes.majority, "baseline"],
-    ["The previous label", recent.baseline_mistakes.previous, "baseline"],
-  ];
-  fill("baselines", barChart(mistakes, (n) => percent(recent.examples ? n / recent.examples : null)));
-  write("outcomes", precisionAndRecall(outcomes));
-}
-
-function showBudget(report) {
-  const { budget, support_vectors: held, eviction_loss: loss } = report;
-  fill("budget", [
-    row("Support vectors", count(held) + (budget ? ` of ${count(budget)}` : ""), ["mistakes", budget && held / budget]),
-    row("Eviction loss", percent(loss), ["budget", loss]),
-  ]);
-  write("budget-advice", budgetAdvice(report));
-}
-
-function showOptionalCard(id, entries, format) {
-  byId(`${id}-card`).hidden = !entries.some(([, value]) => value);
-  fill(id, barChart(entries, format));
-}
-
-function showOptionalCards(report) {
-  const largestFirst = (values) => Object.entries(values).sort((a, b) => Math.abs(b[1]) - Math.abs(a[1]));
-  const weights = largestFirst(report.theorem10?.witness ?? {}).slice(0, FEATURES_SHOWN);
-  const signed = (weight) => (weight < 0 ? "−" : "+") + Math.abs(weight).toFixed(2);
-  showOptionalCard("witness", weights.map(([name, w]) => [name, w, w < 0 ? "baseline" : "theorem10"]), signed);
-  showOptionalCard("rejected", largestFirst(report.rejected_by_reason).map((entry) => [...entry, "bad"]), count);
-  const late = Object.entries({ waiting: report.waiting_records, ...report.late_labels });
-  showOptionalCard("late", late.map((entry) => [...entry, "baseline"]), count);
-}
-
-function showModels(models, shown) {
-  fill("model", models.map(({ model }) => new Option(`Model ${model}`, model)));
-  if (!models.some(({ model }) => model === page.model)) page.model = shown ?? 0;
-  if (byId("model").value !== String(page.model)) byId("model").value = page.model;
-  byId("model").hidden = !models.some(({ model }) => model > 0);
+function showNotices({ notices, summaries }) {
+  const item = ({ model, level, text }) => {
+    if (model == null || summaries.length < 2) return make("li", level, text);
+    const link = make("a", "", `Model ${model}`);
+    link.href = `?model=${model}`;
+    return make("li", level, link, `: ${text}`);
+  };
+  fill("warnings", notices.map(item));
+  byId("warnings").hidden = !notices.length;
 }
 
 function showState([text, mood]) {
   write("state", text);
   byId("state").className = mood;
+  document.title = mood === "bad" || mood === "warn" ? `${text} – perceptrond` : "perceptrond";
 }
 
-function show(status) {
-  const report = status.models.find(({ model }) => model === status.curves?.model);
-  const perSecond = report ? status.examples_per_second[report.model] : 0;
-  showState(state(status, report, perSecond));
-  showModels(status.models, report?.model);
-  write("sentence", sentence(status, report));
-  write("note", report && status.not_ready ? `Not ready: ${status.not_ready}.` : (status.note ?? ""));
-  write("about", `perceptrond ${status.version}` + (report ? `, ${report.kernel} kernel` : ""));
-  fill("warnings", (report?.warnings ?? []).map((warning) => make("li", "", warning)));
-  byId("warnings").hidden = !report?.warnings.length;
+function showCurves({ curves }, summary) {
+  const own = curves?.model === summary.model ? curves : NO_CURVES; // After a change of model, until the next poll.
+  page.draw ??= createChart(byId("chart"));
+  page.draw(own, page.span);
+  write("curves-begin", whereCurvesBegin(own, summary.restored));
+}
+
+function about({ version }, report, { partitions }) {
+  const fed = partitions?.length ? `, partition${partitions.length > 1 ? "s" : ""} ${partitions.join(", ")}` : "";
+  return `perceptrond ${version}` + (report ? `, ${report.kernel} kernel${fed}` : "");
+}
+
+function show() {
+  const { status } = page;
+  const model = shownModel();
+  const summary = status.summaries[model];
+  const report = status.models.find((each) => each.model === model);
+  if (byId("lost").hidden) showState(state(status, model));
+  showModels(status, model);
+  showNotices(status);
+  write("sentence", report ? summary.headline : withoutReport(status, model));
+  write("note", note(status, report));
+  write("about", about(status, report, summary));
   byId("report").hidden = !report;
   if (!report) return;
-  showFigures(report, perSecond, status.lag);
-  showTerms(report);
-  showBaselines(report);
-  showBudget(report);
-  showOptionalCards(report);
-  page.draw ??= createChart(byId("chart"));
-  page.draw(status.curves, page.span);
+  showReport(report, summary, pace(status, summary));
+  showCurves(status, summary);
 }
 
 function showLost(refusal) {
   const since = page.heardAt ? ` These figures are from ${page.heardAt.toLocaleTimeString()}.` : "";
-  write("lost", refusal ?? `Lost the daemon.${since} Still trying to reach it.`);
+  write("lost", refusal ?? `Lost the daemon.${since} Still trying to reach it. If it has stopped, its log says why.`);
   showState(["Not connected", "bad"]);
 }
 
 async function ask() {
   try {
-    const url = `status.json?curves=${page.model}`;
-    return await (await fetch(url, { signal: AbortSignal.timeout(PATIENCE_MS) })).json();
+    const url = `status.json?curves=${shownModel()}`;
+    const answer = await fetch(url, { signal: AbortSignal.timeout(PATIENCE_MS) });
+    // The daemon asks no password of the page, so this is a proxy's.
+    if (answer.status === 401) return { error: "The password for this page was refused. Reload it to log in again." };
+    return await answer.json();
   } catch {
     return {};
   }
@@ -150,15 +95,15 @@ async function poll() {
   byId("lost").hidden = Boolean(status.models);
   if (!status.models) return showLost(status.error);
   Object.assign(page, { status, heardAt: new Date() });
-  show(status);
+  show();
 }
 
 for (const button of byId("span").children) {
   button.addEventListener("click", () => {
     page.span = button.value;
     for (const other of byId("span").children) other.setAttribute("aria-pressed", other === button);
-    page.draw(page.status.curves, page.span);
+    show();
   });
 }
-byId("model").addEventListener("change", ({ target }) => (page.model = Number(target.value)));
+byId("model").addEventListener("change", ({ target }) => choose(target.value));
 poll();

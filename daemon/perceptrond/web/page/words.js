@@ -1,59 +1,65 @@
 "use strict";
-// What the numbers mean, in words.
-
-const EVICTION_LOSS_LIMIT = 0.1;
-const TOO_FEW_TO_JUDGE = 200;
+// Numbers and states as the page spells them. Sentences about a model come from the daemon.
 
 const count = (n) => n.toLocaleString("en-US");
 const compact = new Intl.NumberFormat("en-US", { notation: "compact", maximumSignificantDigits: 4 }).format;
+const capital = (text) => text.charAt(0).toUpperCase() + text.slice(1);
 
-function percent(ratio, digits = ratio < 0.01 ? 2 : 3) {
+function percent(ratio) {
   if (ratio == null) return "–";
   if (ratio >= 1000) return `${(100 * ratio).toExponential(0)}%`;
-  return ratio.toLocaleString("en-US", { style: "percent", maximumSignificantDigits: digits });
+  const size = Math.abs(ratio);
+  const digits = size < 0.01 ? { maximumSignificantDigits: 2 } : { maximumFractionDigits: size < 1 ? 1 : 0 };
+  return ratio.toLocaleString("en-US", { style: "percent", ...digits });
 }
 
-function state(status, report, perSecond) {
+function state(status, model) {
+  const has = (level) => status.notices.some((notice) => notice.level === level);
   if (!status.healthy) return ["Stuck", "bad"];
-  if (status.broker_up === false) return ["Broker down", "bad"];
-  if (status.not_ready) return ["Not ready", "warn"];
-  if (!status.owned.includes(report?.model)) return ["Standby", ""];
-  return perSecond > 0 ? ["Learning", "good"] : ["Idle", ""];
+  if (status.in_transition) return [status.not_ready === "stopping" ? "Stopping" : "Starting", ""];
+  if (status.broker_up === false) return ["No broker", "bad"];
+  if (status.not_ready) return ["Not ready", has("bad") ? "bad" : "warn"];
+  if (has("bad") || has("warn")) return ["Needs attention", has("bad") ? "bad" : "warn"];
+  if (!status.owned.includes(model)) return [status.owned.length ? "Owned elsewhere" : "Standby", ""];
+  return status.examples_per_second[model] > 0 ? ["Learning", "good"] : ["Idle", ""];
 }
 
-function sentence(status, report) {
-  if (!status.healthy) return "The daemon's loop has stopped turning, so nothing is being learned.";
-  if (!report) return status.not_ready ? `Not ready: ${status.not_ready}.` : "Standing by, with no model yet.";
-  const { recent } = report;
-  if (!report.examples && report.rejected) return "Every record so far was rejected. The log says why.";
-  if (!report.examples) return "Waiting for the first labelled record.";
-  if (report.examples < TOO_FEW_TO_JUDGE || !recent.examples) return "Too few examples to judge the model yet.";
-
-  const rate = (mistakes) => percent(mistakes / recent.examples);
-  const { majority, previous } = recent.baseline_mistakes;
-  const baseline = Math.min(majority, previous);
-  const guess = majority <= previous ? "guessing the commoner label" : "repeating the previous label";
-  const model = `The model got ${rate(recent.served_mistakes)} of the last ${count(recent.examples)} examples wrong`;
-  if (recent.served_mistakes >= baseline) return `${model}: no better than ${guess} (${rate(baseline)}).`;
-  return `${model}, against ${rate(baseline)} for ${guess}.`;
+function withoutReport(status, model) {
+  if (status.in_transition) return `${capital(status.not_ready)}…`;
+  if (status.models.length) return `This process has no copy of model ${model} yet.`;
+  return status.not_ready ? "Nothing is being learned yet." : "Standing by, with no model yet.";
 }
 
-function standing(bound, applies = true) {
-  if (!bound) return "not available yet";
-  if (bound.ratio >= 1) return "vacuous: 100% or more";
-  return applies ? "a proven ceiling" : "a reference, not a proof";
+function note(status, report) {
+  if (!report) return status.note ?? "";
+  if (status.in_transition) return `${capital(status.not_ready)}…`;
+  if (status.owned.includes(report.model)) return status.note ?? "";
+  return "Another process learns this model. This one shows its last commit, and answers /predict from that.";
+}
+
+function pace(status, { model, lag }) {
+  if (!status.owned.includes(model)) return "at the last commit";
+  return `${count(Math.round(status.examples_per_second[model]))} a second` + (lag ? `, ${compact(lag)} behind` : "");
+}
+
+function whereCurvesBegin({ examples }, restored) {
+  if (!examples.length || (examples.length > 1 && !restored)) return "";
+  const start = `The curves begin at example ${count(examples[0])}, where this process first saw the model.`;
+  return restored ? `${start} They are not saved across a restart: Grafana keeps the longer history.` : start;
 }
 
 function budgetAdvice(report) {
   if (report.budget == null) return "No budget: memory and time grow with every mistake.";
   if (!report.evictions) return "Nothing has been evicted, so this is exactly the textbook Perceptron.";
   const evictions = `${count(report.evictions)} eviction${report.evictions > 1 ? "s" : ""}`;
-  return report.eviction_loss > EVICTION_LOSS_LIMIT
+  return report.eviction_loss > 0.1
     ? `${evictions} threw away much of what was learned. Raise --budget.`
     : `${evictions} threw away little. The budget is large enough.`;
 }
 
-function precisionAndRecall({ true_positive: hits, false_positive: alarms, false_negative: misses }) {
+function precisionAndRecall(outcomes) {
+  if (!outcomes) return "";
+  const { true_positive: hits, false_positive: alarms, false_negative: misses } = outcomes;
   const share = (others) => percent(hits + others ? hits / (hits + others) : null);
   return `Lifetime precision ${share(alarms)}, recall ${share(misses)}.`;
 }

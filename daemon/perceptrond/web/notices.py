@@ -1,0 +1,84 @@
+"""What needs someone's attention now, for the top of the status page."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import Literal, TypedDict
+
+from perceptrond.pipeline.view import ModelView
+from perceptrond.web.lately import Lately
+from perceptrond.web.published import Board
+from perceptrond.words import rejections
+from perceptrond.words.spelling import count, percent, sentence
+
+Level = Literal["bad", "warn", "advice"]
+Found = Iterator[tuple[Level, str]]
+
+_WORST_FIRST = ("bad", "warn", "advice")
+# The steps of a healthy start or stop. Any other reason for not being ready is trouble.
+_ROUTINE = re.compile(
+    r"starting|connecting|stopping|joining the group|restoring model \d+|reading the other .*|preparing .*"
+)
+_REJECTIONS_OVER = 200  # Records.
+_REJECTED_SHARE = 0.01  # As in the alert.
+
+
+class Notice(TypedDict):
+    model: int | None
+    level: Level
+    text: str
+
+
+def is_routine(not_ready: str | None) -> bool:
+    return not_ready is not None and _ROUTINE.fullmatch(not_ready) is not None
+
+
+class Notices:
+    def __init__(self, board: Board) -> None:
+        self._board = board
+        self._rejected: defaultdict[int, Lately] = defaultdict(Lately)
+
+    def sample(self) -> None:
+        for model, counters in enumerate(self._board.counters):
+            rejected = dict(counters.rejected)
+            skipped = sum(rejected.pop(reason, 0) for reason in rejections.HARMLESS)
+            self._rejected[model].add(counters.records - skipped, rejected)
+
+    def standing(self, views: dict[int, ModelView]) -> list[Notice]:
+        self.sample()
+        notices = [Notice(model=None, level=level, text=text) for level, text in self._of_process()]
+        for model, view in views.items():
+            notices += (Notice(model=model, level=level, text=text) for level, text in self._of(model, view))
+        return sorted(notices, key=lambda notice: _WORST_FIRST.index(notice["level"]))
+
+    def _of_process(self) -> Found:
+        board = self._board
+        not_ready, registry = board.not_ready, dict.fromkeys(board.awaiting_registry.values())
+        if not board.is_turning():
+            yield "bad", "The daemon's loop has stopped turning, so nothing is being learned. Restart it."
+        for reason in registry:
+            yield "bad", f"{sentence(reason)} Records wait in Kafka meanwhile, and none is lost."
+        if not_ready and not is_routine(not_ready) and not any(reason in not_ready for reason in registry):
+            yield "bad" if board.broker_up is False else "warn", sentence(not_ready)
+
+    def _of(self, model: int, view: ModelView) -> Found:
+        board = self._board
+        if model in board.owned:
+            yield from self._of_rejections(model)
+        if board.partitions is not None and not board.partitions_of(model):
+            cause = f"the topic has {count(board.partitions, 'partition')} for {len(board.counters)} models"
+            yield "warn", f"It gets no records, since {cause}. Add partitions to the topic."
+        for warning in view.warnings:
+            yield "warn", sentence(warning)
+
+    def _of_rejections(self, model: int) -> Found:
+        records, reasons = self._rejected[model].over(_REJECTIONS_OVER)
+        rejected = min(reasons.total(), records)  # The loop may have counted one and not yet the other.
+        if rejected <= _REJECTED_SHARE * records:
+            return
+        [(commonest, _)] = reasons.most_common(1)
+        text = (
+            f"Rejected {rejected:,} of the last {count(records, 'record')} ({percent(rejected / records)}). "
+            f"The commonest cause: {rejections.cause(commonest)}. {rejections.mend(commonest)}"
+        )
+        yield "bad" if 2 * rejected >= records else "warn", f"{text.rstrip()} The log has examples."

@@ -1,0 +1,35 @@
+"""Each model in words, for the status page."""
+
+from typing import Any
+
+from perceptrond.pipeline.view import ModelView
+from perceptrond.web.published import Board
+from perceptrond.words import Report, quality, rejections
+from perceptrond.words.bounds import ceilings
+from perceptrond.words.spelling import count
+
+
+def summary_of(model: int, view: ModelView | None, board: Board) -> dict[str, Any]:
+    lags = [lag for (owner, _, _), lag in board.lag.items() if owner == model]
+    place = {"model": model, "lag": sum(lags) if lags else None, "partitions": board.partitions_of(model)}
+    if view is None:
+        return place
+    report = view.report()
+    return place | {
+        "headline": _headline(report, has_input=place["partitions"] != []),
+        "restored": report["examples"] > board.counters[model].examples,
+        "ceilings": {name: ceiling._asdict() for name, ceiling in ceilings(report).items()},
+        "causes": {reason: rejections.cause(reason) for reason in report["rejected_by_reason"]},
+    }
+
+
+def _headline(report: Report, has_input: bool) -> str:
+    if report["examples"]:
+        return quality.verdict(report)
+    if not has_input:
+        return "No partition feeds this model, so it learns nothing."
+    if report["waiting_records"]:
+        return (
+            f"Nothing is learned yet. Waiting for the labels of {count(report['waiting_records'], 'record')}."
+        )
+    return "Waiting for the first labelled record" + (" that is not rejected." if report["rejected"] else ".")
