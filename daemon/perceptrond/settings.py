@@ -63,7 +63,9 @@ class Connection:
     oauth_token_url: str | None = None
     oauth_client_id: str | None = None
     oauth_client_secret_file: Path | None = None
+    oauth_client_secret: str | None = field(default=None, repr=False)  # From the environment alone.
     oauth_scope: str | None = None
+    oauth_extension: tuple[str, ...] = ()
     oauth_token_file: Path | None = None
     kafka_option: tuple[str, ...] = field(default=(), repr=False)
 

@@ -16,6 +16,8 @@ from perceptrond.errors import UsageError
 
 PREFIX = "PERCEPTROND_"
 PASSWORD_VARIABLE = PREFIX + "SASL_PASSWORD"
+# Each comes from its variable, or from the file that NAME_file names. None has a flag or a key.
+SECRETS = ("sasl_password", "oauth_client_secret", "schema_registry_password")
 MAX_CONFIG_BYTES = 1 << 20
 
 # Kubernetes describes each Service named perceptrond, or perceptrond-anything, in variables like these.
@@ -69,8 +71,8 @@ def load_file(ctx: click.Context, _: click.Parameter, path: Path | None) -> None
         key = _key(name.strip())
         if isinstance(value, dict):
             raise UsageError(f"{path}: settings go at the top level, in no table. Remove [{name}].")
-        if key == "sasl_password":
-            raise UsageError(f"{path} may hold no password. Use sasl_password_file or {PASSWORD_VARIABLE}.")
+        if key in SECRETS:
+            raise UsageError(f"{path} may hold no password. Use {key}_file or {PREFIX}{key.upper()}.")
         if key == "config":
             raise UsageError(f"{path} cannot name another settings file. Remove its config key.")
         if key in values:
@@ -105,14 +107,19 @@ def check_environment(ctx: click.Context) -> list[str]:
     strangers = []
     for variable in sorted(os.environ):
         name = variable.removeprefix(PREFIX)
-        if name == variable or variable == PASSWORD_VARIABLE or _SERVICE_LINK.fullmatch(name):
+        if name == variable or _SERVICE_LINK.fullmatch(name):
             continue
-        if name == _key(name).upper() and _is_known(ctx, _key(name)):
+        if name == _key(name).upper() and (_key(name) in SECRETS or _is_known(ctx, _key(name))):
             continue
-        if nearest := _nearest(_key(name), {*_all_keys(ctx), "sasl_password"}, cutoff=0.75):
+        if nearest := _nearest(_key(name), {*_all_keys(ctx), *SECRETS}, cutoff=0.75):
             raise UsageError(f"There is no setting {variable}. The nearest is {PREFIX}{nearest.upper()}.")
         strangers.append(variable)
     return strangers
+
+
+def secret(name: str, values: Mapping[str, Any]) -> dict[str, str | None]:
+    """One of SECRETS as a keyword argument: from the environment, unless `values` names its file."""
+    return {name: None if values[f"{name}_file"] else os.environ.get(PREFIX + name.upper()) or None}
 
 
 def _keys(commands: Iterable[click.Command | None]) -> Iterator[str]:
