@@ -5,8 +5,10 @@ import functools
 import importlib
 import io
 import logging
+import os
 import signal
 import sys
+import threading
 from collections.abc import Callable
 from typing import Any
 
@@ -14,12 +16,14 @@ import click
 
 from perceptrond import logs
 from perceptrond.cli import config
+from perceptrond.cli.exhaustion import shortage
 from perceptrond.cli.types import EXISTING_FILE, choice
 from perceptrond.errors import Failure
 
 COMMANDS = ("run", "replay", "demo", "send", "inspect", "restore", "plan", "fit")
 _DAEMONS = ("run", "demo")
 _FAILURE_AS_JSON = "perceptrond.failure_as_json"
+_READING = "perceptrond.reading"
 
 log = logging.getLogger(__name__)
 
@@ -57,6 +61,9 @@ def _with_logs(name: str, callback: Callable[..., Any]) -> Callable[..., Any]:
         # A collector reads a daemon's last words. A person reads any other command's, even from a pipe.
         collected = log_format == "auto" and name in _DAEMONS and not sys.stderr.isatty()
         ctx.meta[_FAILURE_AS_JSON] = log_format == "json" or collected
+        ctx.meta[_READING] = values.get("file")
+        if name in _DAEMONS:
+            threading.excepthook = functools.partial(_end_on_shortage, ctx)
         for variable in config.check_environment(ctx):
             log.warning("%s is not a setting, and is ignored", variable)
         return callback(**values)
@@ -89,20 +96,33 @@ class _Commands(click.Group):
             ctx.exit(128 + signal.SIGINT)
         except Failure as failure:
             _fail(ctx, str(failure), failure.exit_code)
-        except MemoryError:
-            _fail(ctx, "Out of memory. Lower --budget or --label-wait, or allow the process more.", 1)
-        except OSError as error:
-            if error.errno == errno.EPIPE:
-                raise  # click ends quietly, as a reader like `head` expects.
+        except Exception as error:
+            if message := shortage(error, ctx.meta.get(_READING)):
+                _fail(ctx, message, Failure.exit_code)
+            # On a broken pipe click ends quietly, as a reader like `head` expects.
+            if not isinstance(error, OSError) or error.errno == errno.EPIPE:
+                raise
             _fail(ctx, f"{error.filename}: {error.strerror}." if error.filename else str(error), 1)
 
 
+def _end_on_shortage(ctx: click.Context, hook: threading.ExceptHookArgs) -> None:
+    """A library's thread that dies of one would leave the process waiting for it."""
+    if message := shortage(hook.exc_value, ctx.meta.get(_READING)):
+        _say(ctx, message)
+        os._exit(Failure.exit_code)
+    threading.__excepthook__(hook)
+
+
 def _fail(ctx: click.Context, message: str, exit_code: int) -> None:
+    _say(ctx, message)
+    ctx.exit(exit_code)
+
+
+def _say(ctx: click.Context, message: str) -> None:
     if ctx.meta.get(_FAILURE_AS_JSON):
         log.error("%s", message)
     else:
         click.echo("Error: " + "\n  ".join(map(logs.escaped, message.split("\n"))), err=True)
-    ctx.exit(exit_code)
 
 
 @click.group(
@@ -121,4 +141,7 @@ def cli() -> None:
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # A letter that the locale lacks is no failure.
+    # Only `fit` has work for BLAS's threads. They take memory, and one that cannot start raises SIGINT.
+    if sys.argv[1:2] != ["fit"]:
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     cli(prog_name="perceptrond")
