@@ -48,10 +48,15 @@ spec:
             httpGet: {path: /healthz, port: http}
             periodSeconds: 10
             timeoutSeconds: 5
+          # The Service carries predictions, which a pod that has a model gives without the broker.
           readinessProbe:
-            httpGet: {path: /readyz, port: http}
+            httpGet: {path: /readyz/predict, port: http}
             periodSeconds: 5
             timeoutSeconds: 3
+          # Requests still come until every node has heard that the pod is going.
+          lifecycle:
+            preStop:
+              sleep: {seconds: 5}
           # docs/http.md has the measurements. With no CPU limit, it can catch up after downtime.
           resources:
             requests: {cpu: 500m, memory: 384Mi}

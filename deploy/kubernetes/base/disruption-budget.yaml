@@ -4,7 +4,7 @@ metadata:
   name: perceptrond
 spec:
   maxUnavailable: 1
-  # Pods that are not ready, as when the broker is down, must not hold up a node's drain.
+  # Pods that are not ready, as when they start while the broker is down, must not hold up a node's drain.
   unhealthyPodEvictionPolicy: AlwaysAllow
   selector:
     matchLabels:
