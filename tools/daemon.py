@@ -17,13 +17,14 @@ PERCEPTROND = (sys.executable, "-m", "perceptrond")
 class Daemon(Child):
     def __init__(self, flags: Sequence[object], log: Path, program: Sequence[str] = PERCEPTROND) -> None:
         super().__init__(log)
-        self._command = [*program, "run", *map(str, flags)]
+        self.program = program
+        self._flags = list(map(str, flags))
         self.start()
 
     def start(self) -> None:
         self._address = f"127.0.0.1:{free_port()}"
         self.url = f"http://{self._address}"
-        self.launch([*self._command, "--listen", self._address])
+        self.launch([*self.program, "run", *self._flags, "--listen", self._address])
 
     def get(self, path: str) -> tuple[int, str]:
         """The status and the text. The status is 0 if nothing answers."""

@@ -25,6 +25,10 @@ def records(count: int, first: int = 0) -> list[dict[str, Any]]:
     return made
 
 
+def unlabelled(record: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in record.items() if name != "label"}
+
+
 def encoded(record: dict[str, Any] | bytes | None) -> bytes | None:
     return json.dumps(record).encode() if isinstance(record, dict) else record
 

@@ -4,16 +4,16 @@ import json
 import signal
 import time
 from collections import Counter
+from datetime import UTC, datetime
 
+import pytest
+
+from tests.support.cli import invoke, json_of
 from tests.support.moments import BEFORE_THE_OFFSETS
 from tools import traffic
-from tools.traffic import records
+from tools.traffic import records, unlabelled
 
 DELAY, WAIT = 1000, 1500
-
-
-def unlabelled(record):
-    return {name: value for name, value in record.items() if name != "label"}
 
 
 def label_of(record):
@@ -139,3 +139,57 @@ def test_waiting_records_are_written_once_and_deleted_when_they_have_left(group)
     assert group.settle()[0]["late_labels"]["matched"] == 12_000
     latest = {each.key: each.value for each in group.read(group.state)}
     assert sum(latest[part.key] is None for part in parts) > len(parts) / 2
+
+
+@pytest.mark.parametrize("on_labels", [True, False], ids=["labels", "records"])
+def test_wrong_clocks_in_a_backlog_cost_only_their_own_messages(group, on_labels):
+    batch = records(20_000)
+    events = delayed(batch, 500)
+    spoiled = [index for index, event in enumerate(events) if event[1] == on_labels]
+    ahead = events[-1][0] + 30 * 60_000
+    wrong = {1005: ahead, **dict.fromkeys(range(5000, 5005), ahead), 9000: 0, 12_000: -1, 12_001: -1}
+    for number, at in wrong.items():
+        events[spoiled[number]] = (at, *events[spoiled[number]][1:])
+    group.create()
+    group.broker.create_topic(group.labels)
+    send(group, events, group.labels)
+    group.start("--label-wait", 1000, "--label-timeout", 600, "--labels-topic", group.labels)
+    [report] = group.settle(group.labels)
+    assert report["late_labels"]["matched"] >= len(batch) - len(wrong)
+
+
+def test_a_start_without_the_labels_topic_keeps_its_place_there(group):
+    group.create()
+    group.broker.create_topic(group.labels)
+    flags = ["--label-wait", 100, "--labels-topic", group.labels]
+    for first in (0, 300):
+        send(group, delayed(records(300, first), 10), group.labels)
+        daemon = group.start(*flags)
+        [report] = group.settle(group.labels)
+        assert daemon.stop() == 0
+        if not first:
+            group.learn(records(1, 1000), *flags[:2])
+            assert "without --labels-topic" in group.daemons[-1].log
+    assert [report["late_labels"][key] for key in ("matched", "repeated", "unmatched")] == [600, 0, 0]
+
+
+@pytest.mark.parametrize("own_topic", [True, False], ids=["labels topic", "one topic"])
+def test_a_restore_to_a_later_time_teaches_no_waiting_record_as_negative(group, own_topic):
+    group.create()
+    group.broker.create_topic(group.labels)
+    labels_topic, others = (group.labels, [group.labels]) if own_topic else (group.topic, [])
+    flags = ["--label-wait", 200, "--unlabelled-is", "negative", *(others and ["--labels-topic", *others])]
+    start, backup = int(time.time() * 1000) - 60_000, group.folder / "backup"
+    waiting = [record | {"label": True} for record in records(100)]
+    send(group, [(start, False, unlabelled(record)) for record in waiting], labels_topic)
+    group.learn([], *flags)
+    assert invoke("inspect", *group.where, "--save", backup).exit_code == 0
+    send(group, [(start + 1000, True, label_of(record)) for record in waiting], labels_topic)
+    send(group, [(start + 3000, False, unlabelled(record)) for record in records(200, 100)], labels_topic)
+
+    later = datetime.fromtimestamp(start / 1000 + 2, UTC).isoformat()
+    json_of("restore", backup, *group.where, "--topic", group.topic, "--start-from", later)
+    group.start(*flags)
+    [report] = group.settle(*others)
+    assert (report["late_labels"]["expired"], report["waiting_records"]) == (0, 200)
+    assert report["examples"] == report["late_labels"]["matched"] == (100 if own_topic else 0)

@@ -3,7 +3,7 @@
 from contextlib import closing
 
 from perceptrond.service.loop import Loop
-from perceptrond.settings import Connection, GroupSettings, ModelSettings
+from perceptrond.settings import Connection, GroupSettings, MessageSettings, ModelSettings
 from perceptrond.web.published import PUBLISH_SECONDS, Board
 from tools.processes import wait_until
 from tools.traffic import records
@@ -14,7 +14,12 @@ def test_it_publishes_and_commits_when_the_clock_says_and_commits_on_closing(gro
     now, board = [0.0], Board()
     settings = GroupSettings(group.topic, group.name, commit_interval=5)
     loop = Loop(
-        Connection((group.broker.address,)), settings, ModelSettings.of(id="id"), board, clock=lambda: now[0]
+        Connection((group.broker.address,)),
+        settings,
+        MessageSettings(),
+        ModelSettings.of(id="id"),
+        board,
+        clock=lambda: now[0],
     )
 
     def turn_until(condition):

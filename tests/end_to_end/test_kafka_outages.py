@@ -3,6 +3,7 @@
 import time
 
 import pytest
+from kafka.record import MemoryRecords
 
 from tests.support.fixtures import real_broker
 from tests.support.group import until_logged
@@ -61,7 +62,7 @@ def test_the_broker_away_for_longer_than_every_timeout(group, outage):
     try:
         daemon.until(lambda: broker_up(daemon) == 0, "the probe to fail")
         time.sleep(9)  # The outage itself: longer than the session, the deadline and a transaction.
-        assert (daemon.get("/healthz")[0], daemon.get("/readyz")[0]) == (200, 503)
+        assert [daemon.get(path)[0] for path in ("/healthz", "/readyz", "/readyz/predict")] == [200, 503, 200]
         assert predict(daemon.url, {"a": 2, "b": 2}).json["prediction"] is True
     finally:
         group.broker.start() if outage == "kill" else group.broker.thaw()
@@ -85,3 +86,33 @@ def test_sigterm_with_the_broker_frozen_leaves_in_time_and_loses_nothing(group):
         group.broker.thaw()
     assert "stopping without a commit" in daemon.log
     assert group.learn([]) == [group.replay(records(2000))]
+
+
+def lose_the_end(group, offset):
+    """As a broker does that fails with its last writes unflushed, or an unclean election."""
+    group.broker.kill()
+    [segment] = (group.broker.folder / "data" / f"{group.topic}-0").glob("*.log")
+    data = segment.read_bytes()
+    segment.write_bytes(
+        data[: sum(each.size_in_bytes for each in MemoryRecords(data) if each.base_offset < offset)]
+    )
+    group.broker.start()
+
+
+@pytest.mark.parametrize("running", [False, True], ids=["stopped", "running"])
+def test_a_log_that_was_cut_short_and_has_grown_again_is_a_loss(group, running):
+    group.create()
+    group.send(records(500))
+    group.send(records(500, 500))
+    daemon = group.start(session=120)
+    group.settle()
+    daemon.freeze() if running else daemon.stop()
+    lose_the_end(group, 500)
+    group.send(records(800, 1000))
+    daemon.thaw() if running else daemon.start()
+    assert daemon.wait() == 2
+    assert "is 1000, but a broker has since lost the end of that log, and cut it back to 500" in daemon.log
+
+    daemon = group.start("--on-data-loss", "skip")
+    assert group.settle() == [group.replay(records(1800))]
+    assert samples(daemon.get("/metrics")[1])["data_losses_total{model=0}"] == 1

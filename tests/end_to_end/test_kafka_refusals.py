@@ -9,7 +9,6 @@ from kafka import TopicPartition
 from tests.support.cli import invoke
 from tests.support.web import samples
 from tools import traffic
-from tools.processes import wait_until
 from tools.traffic import records
 
 
@@ -18,12 +17,6 @@ def learned(group):
     group.create()
     group.learn(records(500))
     return group
-
-
-def delete(group, topic):
-    with group.broker.admin() as admin:
-        admin.delete_topics([topic])
-        wait_until(lambda: topic not in admin.list_topics(), "the topic to go")
 
 
 def overwrite(group, **values):
@@ -74,7 +67,7 @@ def test_retention_overtakes_a_running_daemon(group):
 
 
 def test_the_input_was_recreated_with_more_records_than_before(learned):
-    delete(learned, learned.topic)
+    learned.delete(learned.topic)
     learned.create()
     learned.send(records(800, 1000))
     assert "deleted and created again" in learned.refusal()
@@ -87,7 +80,7 @@ def test_the_input_is_recreated_under_a_running_daemon(group):
     daemon = group.start(session=120)
     before = group.settle()
     daemon.freeze()
-    delete(group, group.topic)
+    group.delete(group.topic)
     group.create()
     group.send(records(800, 1000))
     daemon.thaw()
@@ -99,19 +92,10 @@ def test_the_input_is_recreated_under_a_running_daemon(group):
 def test_the_snapshot_is_gone(learned):
     overwrite(learned, manifest=None)
     assert "it is gone" in learned.refusal()
-    delete(learned, learned.state)
+    learned.delete(learned.state)
     message = learned.refusal()
     assert "it is gone" in message
     assert "perceptrond restore" in message
-
-
-def test_the_state_topic_is_deleted_under_a_running_daemon(group):
-    group.create()
-    daemon = group.start().until_ready()
-    with group.broker.admin() as admin:
-        admin.delete_topics([group.state])
-    assert daemon.wait() == 2
-    assert "it is gone" in daemon.log
 
 
 def test_a_damaged_snapshot_is_refused_by_name_until_a_backup_is_restored(learned):

@@ -30,6 +30,11 @@ class Group:
         configs = {name.replace("_", "."): str(value) for name, value in configs.items()}
         self.broker.create_topic(self.topic, partitions, configs)
 
+    def delete(self, *topics, wait=True):
+        with self.broker.admin() as admin:
+            admin.delete_topics(list(topics))
+            wait_until(lambda: not (wait and set(topics) & set(admin.list_topics())), "the topics to go")
+
     def send(self, messages, **config):
         traffic.produce(self.broker, self.topic, messages, **config)
 
@@ -58,10 +63,10 @@ class Group:
             for receipt in receipts:
                 receipt.get(60)
 
-    def start(self, *flags, brokers=None, accident=None, **timing):
+    def start(self, *flags, brokers=None, accident=None, wrapper=(), **timing):
         """A daemon with short timeouts (see hasty.py), not yet ready."""
         plan = json.dumps({"timing": timing, "accident": accident})
-        program = [sys.executable, str(ROOT / "tests/support/hasty.py"), plan]
+        program = [*wrapper, sys.executable, str(ROOT / "tests/support/hasty.py"), plan]
         where = ["--brokers", brokers or self.broker.address, "--group", self.name, "--topic", self.topic]
         usual = ["--id", "id", "--commit-interval", 0.3]
         log = self.folder / f"{self.name}-{len(self.daemons)}.log"

@@ -6,16 +6,24 @@ import signal
 import click
 
 from perceptrond.cli.connection_options import connection_options
+from perceptrond.cli.message_options import message_options
 from perceptrond.cli.options import group_options, model_options, web_options
-from perceptrond.settings import Connection, GroupSettings, ModelSettings, WebSettings
+from perceptrond.settings import Connection, GroupSettings, MessageSettings, ModelSettings, WebSettings
 
 
 @click.command()
 @connection_options
 @group_options
+@message_options
 @model_options
 @web_options
-def command(connection: Connection, group: GroupSettings, settings: ModelSettings, web: WebSettings) -> None:
+def command(
+    connection: Connection,
+    group: GroupSettings,
+    messages: MessageSettings,
+    settings: ModelSettings,
+    web: WebSettings,
+) -> None:
     """Learn from a Kafka topic, and serve metrics and predictions.
 
     Each record is learned exactly once, through crashes and restarts. Start more processes with the same
@@ -26,4 +34,4 @@ def command(connection: Connection, group: GroupSettings, settings: ModelSetting
         signal.signal(number, lambda *_: os._exit(0))
     from perceptrond.service.process import run
 
-    run(connection, group, settings, web)
+    run(connection, group, messages, settings, web)

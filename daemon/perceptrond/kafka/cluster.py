@@ -15,12 +15,16 @@ from kafka.admin import ConfigResource, ConfigResourceType, OffsetSpec, Transact
 from perceptrond.errors import UsageError
 from perceptrond.kafka.clients import open_client
 from perceptrond.kafka.failures import Denied, Interrupted, translated
+from perceptrond.kafka.patches import epoch_ends
 from perceptrond.kafka.timing import TIMING
 from perceptrond.messages.batch import Partition
 from perceptrond.settings import Connection
 
 # "end" is the high watermark. "stable" stops before the first open transaction.
 Edge = Literal["start", "stable", "end"]
+
+# A replication factor is invalid while too few brokers are up.
+_PASSING = (errors.RetriableError, errors.InvalidReplicationFactorError, errors.UnknownError)
 
 
 @dataclass(frozen=True)
@@ -33,6 +37,10 @@ class Topic:
 class TopicConfig(NamedTuple):
     cleanup_policy: str
     max_message_bytes: int
+
+
+class Refused(UsageError):
+    """The broker will never create this topic."""
 
 
 class Cluster:
@@ -66,6 +74,8 @@ class Cluster:
                 if error is errors.NoError:
                     replicas = [len(partition["replica_nodes"]) for partition in topic["partitions"]]
                     found[name] = Topic(topic.get("topic_id"), len(replicas), min(replicas, default=1))
+                elif error is errors.InvalidTopicError:
+                    raise UsageError(f"The broker allows no topic by the name {name}. Choose another.")
                 elif error is not errors.UnknownTopicOrPartitionError:
                     raise error(name)
         return found
@@ -101,12 +111,12 @@ class Cluster:
             error = errors.for_code(result["error_code"])
             if issubclass(error, errors.AuthorizationError):
                 raise Denied(f"Create on the topic {topic}, unless that is made for it")
-            if error in (errors.PolicyViolationError, errors.InvalidConfigurationError):
-                raise UsageError(
-                    f"The broker will not create {topic}: {result['error_message']} Create it yourself."
-                )
-            if error not in (errors.NoError, errors.TopicAlreadyExistsError):
+            if issubclass(error, _PASSING):
                 raise error(result["error_message"])
+            if error not in (errors.NoError, errors.TopicAlreadyExistsError):
+                cause = (result["error_message"] or error.__name__).rstrip(".")
+                mend = "Choose another name" if error is errors.InvalidTopicError else "Create it yourself"
+                raise Refused(f"The broker will not create {topic}: {cause}. {mend}.")
             return error is errors.NoError
 
     def offsets(self, partitions: Collection[Partition], edge: Edge) -> dict[Partition, int]:
@@ -120,6 +130,24 @@ class Cluster:
         ends = self.offsets(partitions, "stable")
         found = self._list_offsets(partitions, max(0, time_ms), "read_committed")
         return {partition: offset if offset >= 0 else ends[partition] for partition, offset in found.items()}
+
+    def cuts(self, offsets: Mapping[Partition, int], epochs: Mapping[Partition, int]) -> dict[Partition, int]:
+        """Where each log that has lost its end since it was read up to `offsets`, in `epochs`, was cut."""
+        found = {}
+        with (
+            self._admin("look up leader epochs") as admin,
+            contextlib.suppress(errors.IncompatibleBrokerVersion),
+        ):
+            for partition, answer in epoch_ends(admin, epochs) if epochs else ():
+                if answer.error_code:
+                    raise errors.for_code(answer.error_code)(partition.topic)
+                offset, epoch = offsets[partition], epochs[partition]
+                if answer.end_offset < 0:
+                    if epoch > 0:  # The log has not got so far. At 0 it is a server that keeps no epochs.
+                        found[partition] = offset
+                elif answer.end_offset < offset or 0 <= answer.leader_epoch < epoch:
+                    found[partition] = min(offset, answer.end_offset)
+        return found
 
     def group_offsets(self, group: str) -> dict[Partition, int]:
         with self._admin("read the group's offsets") as admin:

@@ -32,6 +32,8 @@ def translated(doing: str, topic_right: str = "Describe") -> Iterator[None]:
         yield
     # The library raises RuntimeError once its event loop has closed.
     except (errors.KafkaError, OSError, RuntimeError) as error:
+        if "can't start new thread" in str(error):  # No fault of the broker's.
+            raise
         raise translate(error, doing, topic_right) from error
 
 

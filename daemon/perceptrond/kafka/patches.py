@@ -1,14 +1,16 @@
 """Every use of kafka-python's private names. Read this file against each new version of the library."""
 
 import contextlib
-from collections.abc import Collection, Iterator
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Mapping
 from typing import Any, NamedTuple
 
-from kafka import TopicPartition, errors
+from kafka import OffsetAndMetadata, TopicPartition, errors
 from kafka.consumer.fetcher import Fetcher
 from kafka.net.compat import KafkaNetClient
 from kafka.net.manager import KafkaConnectionManager
 from kafka.net.selector import NetworkSelector
+from kafka.protocol.consumer import OffsetForLeaderEpochRequest
 
 from perceptrond.messages.batch import Partition
 
@@ -74,6 +76,7 @@ class Fetch(NamedTuple):
     next_offset: int
     stable_offset: int
     high_watermark: int
+    epochs: tuple[tuple[int, int], ...] = ()  # Each leader epoch of its batches, after its first offset.
 
 
 class _WholeAnswer(Fetcher.PartitionRecords):  # type: ignore[misc,unused-ignore]
@@ -81,19 +84,22 @@ class _WholeAnswer(Fetcher.PartitionRecords):  # type: ignore[misc,unused-ignore
     next_fetch_offset: int
 
     def _unpack_records(self, partition: Any, records: Any, *_: Any) -> Iterator[Fetch]:
-        batches = []
+        batches, epochs = [], dict[int, int]()
         for batch in records:
+            self.bytes_read += batch.size_in_bytes  # By this the library sends a partition to the back.
             if batch.magic < 2:
                 following = int.from_bytes(batch._buffer[:8], signed=True) + 1  # Its last record's offset.
                 batches.append(batch)
             else:
                 following, self.leader_epoch = batch.next_offset, batch.leader_epoch
+                epochs.setdefault(batch.leader_epoch, batch.base_offset)
                 if self._is_committed_data(batch):
                     batches.append(batch)
             self.next_fetch_offset = max(self.next_fetch_offset, following)
         self.drain()  # Lets the next fetch leave now, while this one is learned.
         ends = self.answer.last_stable_offset, self.answer.high_watermark
-        yield Fetch(Partition(*partition), self.fetch_offset, batches, self.next_fetch_offset, *ends)
+        firsts = tuple((offset, epoch) for epoch, offset in epochs.items())
+        yield Fetch(Partition(*partition), self.fetch_offset, batches, self.next_fetch_offset, *ends, firsts)
 
     def _is_committed_data(self, batch: Any) -> bool:
         self._consume_aborted_transactions_up_to(batch.last_offset)
@@ -107,11 +113,17 @@ class _WholeAnswer(Fetcher.PartitionRecords):  # type: ignore[misc,unused-ignore
 
 class _WholeFetcher(Fetcher):
     PartitionRecords = _WholeAnswer
+    paused: frozenset[Partition] = frozenset()
+
+    def _fetchable_partitions(self) -> list[Any]:
+        return [each for each in super()._fetchable_partitions() if each not in self.paused]
 
     def _parse_fetched_data(self, completed: Any) -> Any:
         parsed = super()._parse_fetched_data(completed)
         if parsed is not None:
             parsed.answer = completed.partition_data
+            # Or an empty answer makes it forget the epoch.
+            parsed.leader_epoch = self._subscriptions.position(completed.topic_partition).leader_epoch
         return parsed
 
 
@@ -119,9 +131,43 @@ def fetch_whole_answers(consumer: Any) -> None:
     consumer._fetcher.__class__ = _WholeFetcher
 
 
-def records_of(batch: Any) -> bytes:
-    batch._maybe_uncompress()
-    return bytes(batch._buffer[batch._pos :])
+def seek(consumer: Any, partition: Partition, offset: int, epoch: int) -> None:
+    """With the leader epoch, the library notices a log that is cut short. Its own seek takes none."""
+    consumer._subscription.seek(TopicPartition(*partition), OffsetAndMetadata(offset, "", epoch))
+
+
+def pause(consumer: Any, partitions: Collection[Partition]) -> None:
+    """The library's own pause holds on to the answers that are under way, out of anyone's sight."""
+    consumer._fetcher.paused = frozenset(partitions)
+
+
+def records_of(batch: Any) -> memoryview:
+    """Still compressed. The library can only inflate them whole."""
+    return memoryview(batch._buffer)[batch._pos :]
+
+
+def epoch_ends(admin: Any, epochs: Mapping[Partition, int]) -> list[tuple[Partition, Any]]:
+    """Ask each partition's leader where an epoch ended. The admin client has no call for it."""
+    topic = OffsetForLeaderEpochRequest.OffsetForLeaderTopic
+
+    async def ask() -> list[tuple[Partition, Any]]:
+        answers = []
+        leaders = await admin._async_get_leader_for_partitions({TopicPartition(*each) for each in epochs})
+        for leader, partitions in leaders.items():
+            asked = defaultdict(list)
+            for name, number in partitions:
+                epoch = epochs[Partition(name, number)]
+                asked[name].append(
+                    topic.OffsetForLeaderPartition(
+                        partition=number, current_leader_epoch=-1, leader_epoch=epoch
+                    )
+                )
+            request = OffsetForLeaderEpochRequest(replica_id=-1, topics=list(asked.items()))
+            for each in (await admin._manager.send(request, node_id=leader)).topics:
+                answers += [(Partition(each.topic, answer.partition), answer) for answer in each.partitions]
+        return answers
+
+    return admin._manager.run(ask)
 
 
 def coordinator_of(consumer: Any) -> Any:

@@ -12,10 +12,10 @@ from perceptrond.settings import GroupSettings
 from perceptrond.snapshots import snapshot
 from perceptrond.snapshots.snapshot import Place, Saved
 from perceptrond.topics.layout import Layout, MissingTopic, find_layout, state_topic
-from perceptrond.topics.offsets import Offsets, first_offsets, resumed_offsets
+from perceptrond.topics.offsets import Epochs, Offsets, fresh_offsets, other_topic, resumed_offsets, set_aside
 from perceptrond.topics.refusals import check_copies, refusing
 from perceptrond.topics.state import Contents, Damaged, StateReader
-from perceptrond.topics.transactions import Transactions
+from perceptrond.topics.transactions import Commit, Transactions
 
 log = logging.getLogger(__name__)
 
@@ -45,11 +45,13 @@ def restore(
 ) -> dict[int, Offsets]:
     """Returns where each model that was replaced will go on.
 
-    A backup reoffsets the model that it was taken from, and any other snapshot reoffsets them all.
+    A backup replaces the model that it was taken from, and any other snapshot replaces them all.
     """
     pipeline, place = snapshot.load(data)
-    if place and group.topic in place.topics and not group.labels_topic:
-        group = replace(group, labels_topic=next(iter(place.topics.keys() - {group.topic}), None))
+    if place and not other_topic(place, group) and not group.labels_topic:
+        # A place of format 1 names no topic's role, and holds only those that were being read.
+        others = place.topics.keys() - {group.topic}
+        group = replace(group, labels_topic=place.labels_topic if place.topic else min(others, default=None))
     # Restoring writes no predictions or dead letters.
     group = replace(group, predictions_topic=None, dead_letter_topic=None)
     _check_number(only, group.models)
@@ -58,7 +60,7 @@ def restore(
         raise UsageError(
             "A snapshot from replay has no place to resume from. Say where to go on with --start-from."
         )
-    if place and from_saved_place and not (own_model and group.topic in place.topics):
+    if place and from_saved_place and (not own_model or other_topic(place, group)):
         raise UsageError(
             f"The snapshot's place is that of model {pipeline.model} of {place.models} on "
             f"{' and '.join(place.topics)}, which does not apply here. Say where to go on with --start-from."
@@ -72,12 +74,15 @@ def restore(
         raise UsageError(f"There is no topic {missing.name}. Create it, or check its name.") from None
     offsets = {}
     for model in models:
+        saved, epochs = snapshot.load(data, model=model), Epochs()
         if place and from_saved_place:
-            offsets[model] = resumed_offsets(cluster, group, layout, model, place, Counters())
+            offsets[model], epochs = resumed_offsets(cluster, group, layout, model, place, Counters())
         else:
-            offsets[model] = first_offsets(cluster, layout.partitions(model), group.start_from)
+            offsets[model] = fresh_offsets(cluster, group, layout, model, saved)
         _warn_of_repeats(place, offsets[model])
-        _replace(cluster, group, layout, snapshot.load(data, model=model), offsets[model])
+        new_place = layout.place(offsets[model], epochs, set_aside(place, group) if own_model else {})
+        commit = Commit(snapshot.checkpoint(saved.pipeline, new_place), offsets[model])
+        _replace(cluster, group, layout, model, commit)
     return offsets
 
 
@@ -92,12 +97,11 @@ def _warn_of_repeats(place: Place | None, offsets: Offsets) -> None:
         )
 
 
-def _replace(cluster: Cluster, group: GroupSettings, layout: Layout, saved: Saved, offsets: Offsets) -> None:
-    model = saved.pipeline.model
+def _replace(cluster: Cluster, group: GroupSettings, layout: Layout, model: int, commit: Commit) -> None:
     with closing(Transactions(cluster, group, layout, model)) as transactions:
         transactions.continue_from(_contents(cluster, group.group, model))
         _refuse_if_running(cluster, group.group)
-        transactions.commit(snapshot.checkpoint(saved.pipeline, layout.place(offsets)), offsets)
+        transactions.commit(commit)
 
 
 def _contents(cluster: Cluster, group: str, model: int) -> Contents | None:

@@ -11,11 +11,12 @@ from perceptrond.kafka.membership import Membership
 from perceptrond.kafka.timing import TIMING
 from perceptrond.messages.batch import Partition
 from perceptrond.pipeline.view import ModelView
+from perceptrond.service.admission import InUse, foreign_topic
 from perceptrond.settings import GroupSettings, ModelSettings
 from perceptrond.snapshots import snapshot
 from perceptrond.topics.layout import state_topic
 from perceptrond.topics.refusals import Incompatible, Unusable, refusing
-from perceptrond.topics.state import StateReader
+from perceptrond.topics.state import StateReader, Stored
 
 log = logging.getLogger(__name__)
 
@@ -30,6 +31,8 @@ class Follower:
         self._membership = membership
         self._topic = state_topic(group.group)
         self._read_to: dict[Partition, int] = {}
+        self._ours: set[int] = set()  # The models that are known to learn from --topic.
+        self._foreign_at: dict[int, int] = {}  # The generation at which each other was first seen.
         self.views: queue.SimpleQueue[ModelView] = queue.SimpleQueue()
         self.caught_up = False
 
@@ -58,7 +61,7 @@ class Follower:
     def _follow(self, reader: StateReader, model: int) -> None:
         try:
             with refusing(self._group.group, model):
-                if stored := reader.read(model, with_parts=False):
+                if (stored := reader.read(model, with_parts=False)) and self._is_ours(model, stored):
                     self.views.put(
                         snapshot.load_view(stored.checkpoint.snapshot, self._settings, model=model)
                     )
@@ -66,3 +69,16 @@ class Follower:
             raise  # Better now than when this process is needed.
         except Unusable as error:
             log.warning("%s", error)  # Its owner stops for this, or writes a sound one.
+
+    def _is_ours(self, model: int, stored: Stored) -> bool:
+        """Two daemons that start at once both find the group unused, and only its commits tell them apart."""
+        if model not in self._ours and (topic := foreign_topic(stored, self._group)):
+            generation = stored.contents.manifest.generation
+            if (
+                self._group.on_data_loss != "skip"
+                or self._foreign_at.setdefault(model, generation) != generation
+            ):
+                raise InUse(self._group, topic)
+            return False
+        self._ours.add(model)
+        return True

@@ -1,12 +1,12 @@
 """The daemon's loop. One turn never waits for long, whatever the broker does."""
 
 import logging
-import math
 import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import Future, wait
 from functools import partial
+from typing import NamedTuple
 
 from perceptrond.kafka.cluster import Cluster
 from perceptrond.kafka.failures import Interrupted
@@ -16,7 +16,7 @@ from perceptrond.service.follower import Follower
 from perceptrond.service.owned_model import OwnedModel
 from perceptrond.service.takeover import Takeover
 from perceptrond.service.watcher import Watcher
-from perceptrond.settings import Connection, GroupSettings, ModelSettings
+from perceptrond.settings import Connection, GroupSettings, MessageSettings, ModelSettings
 from perceptrond.threads import spawn
 from perceptrond.topics.layout import state_topic
 from perceptrond.web.published import Board
@@ -24,6 +24,17 @@ from perceptrond.web.published import Board
 log = logging.getLogger(__name__)
 
 IDLE_SECONDS = 0.1
+# A turn takes no further model's step after this long. The next turn begins with those that it left out.
+TURN_SECONDS = 0.25
+LEAVING_SECONDS = 1.5
+
+
+class Setback(NamedTuple):
+    """Why a model is not being learned."""
+
+    cause: str
+    at: float
+    since: float  # The first in a row.
 
 
 class Loop:
@@ -31,6 +42,7 @@ class Loop:
         self,
         connection: Connection,
         group: GroupSettings,
+        messages: MessageSettings,
         settings: ModelSettings,
         board: Board,
         warm_start: bytes | None = None,
@@ -38,16 +50,19 @@ class Loop:
     ) -> None:
         self._cluster = cluster = Cluster(connection)
         self._board = board
+        self._topic = group.topic
         self._clock = clock
         self._watcher = Watcher(cluster, group, clock)
         self._membership = Membership(connection, group.group, state_topic(group.group))
         self._follower = Follower(cluster, group, settings, self._membership)
-        self._take_over = Takeover(cluster, group, settings, warm_start, self._membership.client_id, clock)
+        self._take_over = Takeover(
+            cluster, group, messages, settings, warm_start, self._membership.client_id, clock
+        )
         self._stop = threading.Event()
         self._services = {"watcher": self._serve("watcher", self._watcher.serve)}
         self._arriving: dict[int, Future[OwnedModel]] = {}
         self._owned: dict[int, OwnedModel] = {}
-        self._setbacks: dict[int, tuple[float, str]] = {}  # When and why a takeover last failed.
+        self._setbacks: dict[int, Setback] = {}
         self._assigned: frozenset[int] | None = None
         self._busy = False
 
@@ -75,7 +90,7 @@ class Loop:
             self._membership.hold(())
             self._stop.set()
             leaving = [self._services[name] for name in self._services.keys() & {"membership"}]
-            wait([*leaving, spawn("close", self._cluster.close)], 2.5)
+            wait([*leaving, spawn("close", self._cluster.close)], LEAVING_SECONDS)
 
     def _serve(self, name: str, serve: Callable[[threading.Event], None]) -> Future[None]:
         return spawn(name, partial(serve, self._stop))
@@ -105,7 +120,7 @@ class Loop:
         if layout is None or self._watcher.waiting:
             return
         for model in assigned - self._owned.keys() - self._arriving.keys():
-            if self._clock() - self._setbacks.get(model, (-math.inf, ""))[0] >= TIMING.retry:
+            if model not in self._setbacks or self._clock() - self._setbacks[model].at >= TIMING.retry:
                 take_over = partial(self._take_over, model, layout, self._board.counters[model])
                 self._arriving[model] = spawn("takeover", take_over)
 
@@ -113,12 +128,17 @@ class Loop:
         try:
             self._owned[model] = arrived.result()
         except Interrupted as error:
-            if str(error) != self._setbacks.get(model, (0, ""))[1]:
+            if model not in self._setbacks or str(error) != self._setbacks[model].cause:
                 log.warning("cannot take a model over yet: %s", error, extra={"model": model})
-            self._setbacks[model] = self._clock(), str(error)
+            self._set_back(model, error)
         else:
             self._setbacks.pop(model, None)
+            self._watcher.rescue.writers[model] = self._owned[model].writer
             self._board.last_commit = {model: time.time(), **self._board.last_commit}
+
+    def _set_back(self, model: int, error: Interrupted) -> None:
+        now, last = self._clock(), self._setbacks.get(model)
+        self._setbacks[model] = Setback(str(error), now, last.since if last else now)
 
     def _forget(self, model: int) -> None:
         """After an error, nobody knows whether the commit happened. Restoring settles it."""
@@ -129,18 +149,22 @@ class Loop:
         except Interrupted as error:
             log.warning("going back to the last commit: %s", error, extra={"model": model})
             self._board.counters[model].failed_commits += 1
-            self._setbacks[model] = self._clock(), str(error)
+            self._set_back(model, error)
         else:
             log.info("released a model", extra={"model": model})
 
     def _step_models(self) -> None:
         active = {model: owned for model, owned in self._owned.items() if not owned.leaving}
-        reading = {model: owned for model, owned in active.items() if not owned.writer.behind}
+        reading = {model: owned for model, owned in active.items() if not owned.resting}
         # A model that waits for records must not hold up one that has some.
         patience = 0 if self._busy and len(reading) > 1 else IDLE_SECONDS / max(1, len(reading))
         self._busy = False
+        deadline = time.monotonic() + TURN_SECONDS
         for model, owned in reading.items():
             self._busy |= owned.learn() or (self._fetch(model, owned, patience) and owned.learn())
+            self._owned[model] = self._owned.pop(model)
+            if time.monotonic() > deadline:
+                break
         for owned in active.values():
             if not owned.leaving:
                 owned.commit_if_due()
@@ -157,7 +181,7 @@ class Loop:
         except Interrupted as error:
             # A takeover checks the place against the topic, and opens new clients.
             log.warning("reading again from a commit: %s", error, extra={"model": model})
-            self._setbacks[model] = self._clock(), str(error)
+            self._set_back(model, error)
             owned.release()
         return not owned.leaving
 
@@ -166,6 +190,8 @@ class Loop:
         while not self._follower.views.empty():
             view = self._follower.views.get()
             board.followed = {**board.followed, view.model: view}
+            if view.model not in self._owned:  # Its next owner has read the commit, and so has a copy.
+                self._watcher.rescue.writers.pop(view.model, None)
         for model, owned in self._owned.items():
             if not owned.leaving and (fresh := owned.view_if_due()):
                 board.publish(model, fresh)
@@ -178,10 +204,21 @@ class Loop:
         board.lag = {
             (model, *partition): lag
             for model, owned in self._owned.items()
-            for partition, lag in owned.reader.lag().items()
+            for partition, lag in owned.lag().items()
         }
+        if layout := self._watcher.layout:
+            board.partitions = layout.inputs[self._topic].partitions
+        self._note_hold_ups()
         board.broker_up = self._watcher.broker_up
         board.not_ready = self._why_not_ready()
+
+    def _note_hold_ups(self) -> None:
+        held_up = {model: owned.held_up for model, owned in self._owned.items() if owned.held_up}
+        for model in held_up.keys() - self._board.awaiting_registry.keys():
+            log.warning("%s", held_up[model], extra={"model": model})
+        for model in (self._board.awaiting_registry.keys() & self._owned.keys()) - held_up.keys():
+            log.info("learning again", extra={"model": model})
+        self._board.awaiting_registry = held_up
 
     def _why_not_ready(self) -> str | None:
         if self._watcher.waiting:
@@ -192,7 +229,12 @@ class Loop:
             owned = self._owned.get(model)
             if owned is None or not owned.writer.commits:
                 setback = self._setbacks.get(model)
-                return f"restoring model {model}" + (f". {setback[1]}" if setback else "")
+                # A new cluster, or a rebalance, fails the first few tries.
+                if setback and self._clock() - setback.since >= TIMING.session:
+                    return f"restoring model {model}. {setback.cause}"
+                return f"restoring model {model}"
+            if owned.held_up:
+                return owned.held_up
         return None if self._follower.caught_up else "reading the other processes' models"
 
 

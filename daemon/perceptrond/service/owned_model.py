@@ -1,25 +1,25 @@
-"""A model that this process owns: it learns a batch at a time, and commits when it is due."""
+"""A model that this process owns: it learns a little at a time, and commits when it is due."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import fields
 
+from perceptrond.errors import Unavailable
 from perceptrond.kafka.timing import TIMING
 from perceptrond.logs import RejectionLog
 from perceptrond.messages.batch import Batch
-from perceptrond.pipeline.pipeline import Pipeline
+from perceptrond.pipeline.pipeline import Pipeline, Processed
 from perceptrond.pipeline.view import ModelView
-from perceptrond.snapshots.snapshot import checkpoint
+from perceptrond.snapshots.snapshot import TopicPlace, checkpoint
 from perceptrond.threads import spawn
 from perceptrond.topics.layout import Layout
 from perceptrond.topics.offsets import Offsets
 from perceptrond.topics.outputs import origin_of
 from perceptrond.topics.reader import Reader
-from perceptrond.topics.transactions import Writer
+from perceptrond.topics.transactions import Commit, Writer
 from perceptrond.web.published import PUBLISH_SECONDS
 
-# A batch is sized to take about this long, so that a slow model cannot hold up the loop.
-BATCH_SECONDS = 0.05
-LARGEST_BATCH = 8192
+BATCH_MESSAGES = 4096
 
 
 class OwnedModel:
@@ -27,48 +27,63 @@ class OwnedModel:
         self,
         pipeline: Pipeline,
         layout: Layout,
+        set_aside: Mapping[str, TopicPlace],
         reader: Reader,
         writer: Writer,
         commit_interval: float,
         clock: Callable[[], float],
     ) -> None:
+        """`set_aside` holds its places in topics that it no longer reads."""
         self.layout = layout
-        self.reader = reader
         self.writer = writer
         self.leaving = False
         self.silent_since: float | None = None  # When the broker stopped answering fetches.
+        self.held_up: str | None = None  # Why the next message cannot be decoded yet.
         self._pipeline = pipeline
+        self._set_aside = set_aside
+        self._reader = reader
         self._commit_interval = commit_interval
         self._clock = clock
         self._rejections = RejectionLog(clock=clock)
-        self._batch_size = 64
+        self._batch, self._taken = Batch([]), 0
+        self._steps: Iterator[Processed] | None = None
         self._committed: Offsets | None = None
         # The first commit is at once: it fixes the starting place, and shows any missing right.
-        self._committed_at = self._published_at = -math.inf
-        self._unpublished = True
+        self._committed_at = self._published_at = self._retry_at = -math.inf
+        self._unpublished, self._uncommitted = True, False
+
+    @property
+    def resting(self) -> bool:
+        """Whether it can neither learn nor fetch just now."""
+        return self.writer.behind or self._clock() < self._retry_at
 
     def learn(self) -> bool:
-        """Learn one batch of what has been fetched. Returns whether there was any."""
+        """One bounded step on what has been fetched. Returns whether there was any to take."""
         try:
-            batch = self.reader.take(self._batch_size)
-            if batch:
-                self._process(batch)
+            return self._step() or self._reader.decoding
+        except Unavailable as wait:
+            self._batch, self._taken, self._steps = _rest(self._batch, self._taken), 0, None
+            self.held_up, self._retry_at = str(wait), self._clock() + TIMING.retry
+            self.silent_since = None
+            return True
         except BaseException:
-            self.abandon()  # The place has moved past records that the model may not hold.
+            self.abandon()  # The model may hold a part of a step.
             raise
-        return bool(batch)
 
     def fetch(self, seconds: float) -> None:
-        if self.reader.poll(seconds):
+        if self._reader.poll(seconds):
             self.silent_since = None
         elif self.silent_since is None:
             self.silent_since = self._clock()
+
+    def lag(self) -> Offsets:
+        return self._reader.lag(self._positions())
 
     def commit_if_due(self) -> None:
         waited = self._clock() - self._committed_at
         if waited < self._commit_interval or self.writer.committing:
             return
-        if waited >= TIMING.idle_commit or self.reader.positions() != self._committed:
+        if waited >= TIMING.idle_commit or self._has_changed():
             self._commit()
 
     def view_if_due(self) -> ModelView | None:
@@ -81,7 +96,7 @@ class OwnedModel:
     def release(self) -> None:
         """Stop learning, and commit. It is over when the writer has ended."""
         if not self.leaving:
-            if self.reader.positions() != self._committed:
+            if self._has_changed():
                 self._commit()
             self.writer.finish()
             self._leave()
@@ -94,21 +109,42 @@ class OwnedModel:
     def _leave(self) -> None:
         if not self.leaving:
             self.leaving = True
-            spawn("close", self.reader.close)
+            spawn("close", self._reader.close)
 
-    def _process(self, batch: Batch) -> None:
-        began = self._clock()
-        processed = self._pipeline.process(batch.payloads, batch.times)
-        self._unpublished = True
-        self.writer.send(batch, processed)
+    def _step(self) -> bool:
+        processed = next(self._steps, None) if self._steps else None
+        if processed is None:
+            if self._steps or not self._batch:
+                self._batch, self._taken, self.held_up = self._reader.take(BATCH_MESSAGES), 0, None
+            self._steps = (
+                self._pipeline.steps(self._batch) if self._batch or self._pipeline.has_work else None
+            )
+            processed = next(self._steps, None) if self._steps else None
+        if processed is None:
+            return False
+        if processed.taken:
+            self.held_up = None
+        self._taken, self._unpublished, self._uncommitted = processed.taken, True, True
+        self.writer.send(self._batch, processed)
         for index, rejection in processed.rejections:
-            self._rejections.note(rejection, **origin_of(batch, index))
-        took = self._clock() - began
-        if took > BATCH_SECONDS:
-            self._batch_size = max(1, len(batch) // 2)
-        elif took < BATCH_SECONDS / 2 and len(batch) == self._batch_size:
-            self._batch_size = min(LARGEST_BATCH, 2 * self._batch_size)
+            self._rejections.note(rejection, **origin_of(self._batch, index))
+        return True
+
+    def _positions(self) -> Offsets:
+        """Each partition's first message that the model has not taken."""
+        rest = slice(self._taken, None)
+        untaken = zip(self._batch.partitions[rest][::-1], self._batch.positions[rest][::-1], strict=True)
+        return self._reader.positions() | dict(untaken)
+
+    def _has_changed(self) -> bool:
+        return self._uncommitted or self._positions() != self._committed
 
     def _commit(self) -> None:
-        self._committed, self._committed_at = self.reader.positions(), self._clock()
-        self.writer.commit(checkpoint(self._pipeline, self.layout.place(self._committed)), self._committed)
+        offsets = self._committed = self._positions()
+        self._committed_at, self._uncommitted = self._clock(), False
+        place = self.layout.place(offsets, self._reader.epochs(offsets), self._set_aside)
+        self.writer.commit(Commit(checkpoint(self._pipeline, place), offsets))
+
+
+def _rest(batch: Batch, taken: int) -> Batch:
+    return Batch(*(getattr(batch, column.name)[taken:] for column in fields(Batch)))

@@ -8,7 +8,7 @@ from types import FrameType
 from perceptrond.pipeline.pipeline import prepare
 from perceptrond.service.loop import Loop
 from perceptrond.service.systemd import Notifier
-from perceptrond.settings import Connection, GroupSettings, ModelSettings, WebSettings
+from perceptrond.settings import Connection, GroupSettings, MessageSettings, ModelSettings, WebSettings
 from perceptrond.snapshots import snapshot
 from perceptrond.snapshots.disk import read_snapshot
 from perceptrond.topics.refusals import check_copies
@@ -18,7 +18,13 @@ from perceptrond.web.server import serve
 log = logging.getLogger(__name__)
 
 
-def run(connection: Connection, group: GroupSettings, settings: ModelSettings, web: WebSettings) -> None:
+def run(
+    connection: Connection,
+    group: GroupSettings,
+    messages: MessageSettings,
+    settings: ModelSettings,
+    web: WebSettings,
+) -> None:
     """Learn until SIGTERM or SIGINT."""
     board, notifier = Board(group.models), Notifier()
     with serve(board, web) as url:
@@ -33,7 +39,7 @@ def run(connection: Connection, group: GroupSettings, settings: ModelSettings, w
 
         for number in (signal.SIGTERM, signal.SIGINT):
             signal.signal(number, note)
-        loop = Loop(connection, group, settings, board, warm_start)
+        loop = Loop(connection, group, messages, settings, board, warm_start)
         notifier.ready()
         try:
             while not signals:

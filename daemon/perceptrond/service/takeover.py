@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 from perceptrond.kafka.cluster import Cluster
 from perceptrond.kafka.failures import Interrupted
@@ -14,14 +15,21 @@ from perceptrond.messages.batch import Partition
 from perceptrond.pipeline.counters import Counters
 from perceptrond.pipeline.pipeline import Pipeline
 from perceptrond.service.owned_model import OwnedModel
-from perceptrond.settings import GroupSettings, ModelSettings
+from perceptrond.settings import GroupSettings, MessageSettings, ModelSettings
 from perceptrond.snapshots import snapshot
 from perceptrond.topics.layout import Layout, input_topics, state_topic
-from perceptrond.topics.offsets import Offsets, first_offsets, resumed_offsets
-from perceptrond.topics.reader import Reader
+from perceptrond.topics.offsets import (
+    Epochs,
+    Offsets,
+    first_offsets,
+    fresh_offsets,
+    resumed_offsets,
+    set_aside,
+)
+from perceptrond.topics.reader import Reader, Room
 from perceptrond.topics.refusals import refusing
 from perceptrond.topics.state import Damaged, StateReader, Stored
-from perceptrond.topics.transactions import Transactions, Writer
+from perceptrond.topics.transactions import Commit, Transactions, Writer
 
 log = logging.getLogger(__name__)
 
@@ -29,10 +37,18 @@ log = logging.getLogger(__name__)
 FETCH_WAIT, LONE_FETCH_WAIT = 0.1, 0.5
 
 
+class Start(NamedTuple):
+    pipeline: Pipeline
+    offsets: Offsets
+    epochs: Epochs
+    set_aside: dict[str, snapshot.TopicPlace]
+
+
 @dataclass(frozen=True)
 class Takeover:
     cluster: Cluster
     group: GroupSettings
+    messages: MessageSettings
     settings: ModelSettings
     warm_start: bytes | None
     client_id: str  # Of this process's membership.
@@ -46,21 +62,30 @@ class Takeover:
             with refusing(self.group.group, model):
                 with closing(StateReader(self.cluster, state_topic(self.group.group))) as reader:
                     stored = reader.read_settled(model)
+                transactions.check_topics("take the model over")
                 if stored:
                     transactions.continue_from(stored.contents)
-                    pipeline, offsets = self._restore(stored, model, layout, counters)
+                    start = self._restore(stored, model, layout, counters)
                 else:
-                    pipeline, offsets = self._begin(model, layout, counters)
-            wait = FETCH_WAIT if len(offsets) > 1 else LONE_FETCH_WAIT
-            consumer = Consumer(self.cluster.connection, input_topics(self.group), wait=wait)
+                    start = self._begin(model, layout, counters, transactions.committed_before)
+            pipeline, offsets, epochs, aside = start
+            room = Room.of(layout.models, len(offsets))
+            consumer = Consumer(
+                self.cluster.connection,
+                input_topics(self.group),
+                wait=FETCH_WAIT if len(offsets) > 1 else LONE_FETCH_WAIT,
+                partition_bytes=room.piece,
+                total_bytes=room.fetch,
+            )
             on_failure.callback(consumer.close)
-            input_reader = Reader(consumer, offsets, by_time=self.settings.label_wait > 0)
+            input_reader = Reader(consumer, offsets, epochs, room, by_time=self.settings.label_wait > 0)
             on_failure.pop_all()
         how = "restored" if stored else "warm-started" if self.warm_start else "started"
         where = " ".join(f"{topic}:{number}@{offset}" for (topic, number), offset in offsets.items())
         log.info("%s a model", how, extra={"model": model, "offsets": where})
+        writer = Writer(transactions, Commit(stored.checkpoint, offsets) if stored else None)
         return OwnedModel(
-            pipeline, layout, input_reader, Writer(transactions), self.group.commit_interval, self.clock
+            pipeline, layout, aside, input_reader, writer, self.group.commit_interval, self.clock
         )
 
     def _confirm(self, model: int) -> None:
@@ -72,31 +97,49 @@ class Takeover:
                 raise Interrupted("Waiting for the group to confirm its owner")
             time.sleep(0.05)
 
-    def _restore(
-        self, stored: Stored, model: int, layout: Layout, counters: Counters
-    ) -> tuple[Pipeline, Offsets]:
+    def _restore(self, stored: Stored, model: int, layout: Layout, counters: Counters) -> Start:
         data, parts = stored.checkpoint
         pipeline, place = snapshot.load(
-            data, self.settings, parts=parts, model=model, counters=counters, predictions=self._predicting
+            data, self.settings, parts=parts, model=model, **self._options(counters)
         )
         if place is None:
             raise Damaged("it holds no place in the input")
         if place.models != layout.models:
             raise snapshot.SettingsChanged(f"it was made with --models {place.models}, not {layout.models}")
-        return pipeline, resumed_offsets(self.cluster, self.group, layout, model, place, counters)
+        offsets, epochs = resumed_offsets(self.cluster, self.group, layout, model, place, counters)
+        aside = set_aside(place, self.group)
+        if aside and not self.group.labels_topic and self.settings.label_wait:
+            log.warning(
+                "the model's labels came from %s, and without --labels-topic records wait for them in vain",
+                " and ".join(aside),
+                extra={"model": model},
+            )
+        return Start(pipeline, offsets, epochs, aside)
 
-    def _begin(self, model: int, layout: Layout, counters: Counters) -> tuple[Pipeline, Offsets]:
+    def _begin(self, model: int, layout: Layout, counters: Counters, committed_before: bool) -> Start:
         partitions = layout.partitions(model)
         if self.cluster.group_offsets(self.group.group).keys() & partitions:
             raise Damaged("it is gone, though the group has offsets that show it has read this topic")
-        if self.warm_start:
-            pipeline, _ = snapshot.load(
-                self.warm_start, self.settings, model=model, counters=counters, predictions=self._predicting
+        if committed_before:  # Deleting the input topic deletes the group's offsets too.
+            log.warning(
+                "starting afresh, though this group once had a model, which went when %s was deleted. "
+                "If that was a slip, stop, and put a backup in its place with `perceptrond restore`",
+                state_topic(self.group.group),
+                extra={"model": model},
             )
-        else:
-            pipeline = Pipeline(self.settings, model, counters=counters, predictions=self._predicting)
-        return pipeline, first_offsets(self.cluster, partitions, self.group.start_from)
+        if self.warm_start:
+            saved = snapshot.load(self.warm_start, self.settings, model=model, **self._options(counters))
+            return Start(
+                saved.pipeline, fresh_offsets(self.cluster, self.group, layout, model, saved), {}, {}
+            )
+        pipeline = Pipeline(self.settings, model, **self._options(counters))
+        return Start(pipeline, first_offsets(self.cluster, partitions, self.group.start_from), {}, {})
 
-    @property
-    def _predicting(self) -> bool:
-        return self.group.predictions_topic is not None
+    def _options(self, counters: Counters) -> dict[str, Any]:
+        """For the Pipeline."""
+        return {
+            "counters": counters,
+            "predictions": self.group.predictions_topic is not None,
+            "messages": self.messages,
+            "labels_topic": self.group.labels_topic,
+        }

@@ -8,6 +8,8 @@ from collections.abc import Callable
 from perceptrond.kafka.cluster import Cluster
 from perceptrond.kafka.failures import Interrupted
 from perceptrond.kafka.timing import TIMING
+from perceptrond.service.admission import check_group
+from perceptrond.service.rescue import Rescue
 from perceptrond.service.stalls import Stalls
 from perceptrond.settings import GroupSettings
 from perceptrond.topics.layout import Layout, MissingTopic, UnequalPartitions, check_state_topic, find_layout
@@ -22,7 +24,8 @@ class Watcher:
         self._clock = clock
         self._stalls = Stalls(cluster, group, clock)
         self.layout: Layout | None = None  # The last good one.
-        self.broker_up = False
+        self.rescue = Rescue(cluster, group)
+        self.broker_up: bool | None = None
         self.waiting: str | None = "connecting"  # What keeps the group from working, if anything.
         self.well_since = clock()
 
@@ -33,7 +36,14 @@ class Watcher:
 
     def _look(self) -> None:
         try:
+            if self.layout is None:
+                check_group(self._cluster, self._group)
+            elif self.rescue.is_needed(self.layout):
+                self._wait("Putting the models back, since the state topic has been deleted", broker_up=True)
+                self.layout = self.rescue.put_back(self.layout)
             layout = find_layout(self._cluster, self._group)
+            if self.layout and layout.state.id != self.layout.state.id:
+                return  # Deleted since the check above. The next look sees to it.
             if self.layout is None:
                 check_state_topic(self._cluster, self._group.group)
                 self._warn_of_idle_models(layout)

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from perceptrond.errors import UsageError
-from perceptrond.kafka.cluster import Cluster, Topic
+from perceptrond.kafka.cluster import Cluster, Refused, Topic
 from perceptrond.kafka.failures import Interrupted
 from perceptrond.messages.batch import Partition
 from perceptrond.settings import GroupSettings
@@ -13,13 +13,15 @@ from perceptrond.snapshots.snapshot import Place, TopicPlace
 
 log = logging.getLogger(__name__)
 
+COMPACTED = {"cleanup.policy": "compact"}
 # A model writes its whole snapshot at each commit, and the broker compacts only closed segments.
-STATE_TOPIC_CONFIG = {"cleanup.policy": "compact", "segment.bytes": str(64 << 20)}
+SMALL_SEGMENTS = {"segment.bytes": str(64 << 20)}
 
 
 class MissingTopic(Interrupted):
-    def __init__(self, name: str) -> None:
-        super().__init__(f"Waiting for the topic {name}, which does not exist")
+    def __init__(self, name: str, flag: str | None) -> None:
+        mend = f". Create it, or correct {flag}" if flag else ""
+        super().__init__(f"Waiting for the topic {name}, which does not exist{mend}")
         self.name = name
 
 
@@ -58,11 +60,18 @@ class Layout:
             for number in range(model, topic.partitions, self.models)
         ]
 
-    def place(self, offsets: Mapping[Partition, int]) -> Place:
-        topics = {name: TopicPlace(topic.id, {}) for name, topic in self.inputs.items()}
+    def place(
+        self,
+        offsets: Mapping[Partition, int],
+        epochs: Mapping[Partition, int],
+        set_aside: Mapping[str, TopicPlace],
+    ) -> Place:
+        topics = {name: TopicPlace(topic.id, {}, {}) for name, topic in self.inputs.items()}
         for partition, offset in offsets.items():
             topics[partition.topic].offsets[partition.number] = offset
-        return Place(self.models, topics)
+        for partition, epoch in epochs.items():
+            topics[partition.topic].epochs[partition.number] = epoch
+        return Place(self.models, {**set_aside, **topics}, *self.inputs)
 
 
 def find_layout(cluster: Cluster, group: GroupSettings) -> Layout:
@@ -70,16 +79,16 @@ def find_layout(cluster: Cluster, group: GroupSettings) -> Layout:
     state = state_topic(group.group)
     written = [state, *output_topics(group)]
     found = cluster.topics([*input_topics(group), *written])
-    inputs = {name: _existing(found, name) for name in input_topics(group)}
+    flags = dict(zip(input_topics(group), ("--topic", "--labels-topic"), strict=False))
+    inputs = {name: _existing(found, name, flag) for name, flag in flags.items()}
     _check_partition_counts(inputs, group.models)
     if missing := [name for name in written if name not in found]:
         like = inputs[group.topic]
         for name in missing:
-            partitions, config = (
-                (group.models, STATE_TOPIC_CONFIG) if name == state else (like.partitions, {})
-            )
-            if cluster.create(name, partitions, like.replicas, config):
-                log.info("created a topic", extra={"topic": name, "partitions": partitions})
+            if name == state:
+                create_state_topic(cluster, group, like.replicas)
+            else:
+                _create(cluster, name, like.partitions, like.replicas, {})
         found |= cluster.await_topics(missing)
     for name in written:
         _existing(found, name)
@@ -89,6 +98,19 @@ def find_layout(cluster: Cluster, group: GroupSettings) -> Layout:
             f"{group.models}. Use --models {found[state].partitions}, or start afresh with a new --group."
         )
     return Layout(group.models, inputs, found[state])
+
+
+def create_state_topic(cluster: Cluster, group: GroupSettings, replicas: int) -> None:
+    name = state_topic(group.group)
+    try:
+        _create(cluster, name, group.models, replicas, COMPACTED | SMALL_SEGMENTS)
+    except Refused:  # Some managed services keep the size of segments to themselves.
+        _create(cluster, name, group.models, replicas, COMPACTED)
+
+
+def _create(cluster: Cluster, name: str, partitions: int, replicas: int, config: Mapping[str, str]) -> None:
+    if cluster.create(name, partitions, replicas, config):
+        log.info("created a topic", extra={"topic": name, "partitions": partitions})
 
 
 def check_state_topic(cluster: Cluster, group: str) -> int:
@@ -103,9 +125,9 @@ def check_state_topic(cluster: Cluster, group: str) -> int:
     return config.max_message_bytes
 
 
-def _existing(found: Mapping[str, Topic], name: str) -> Topic:
+def _existing(found: Mapping[str, Topic], name: str, flag: str | None = None) -> Topic:
     if name not in found:
-        raise MissingTopic(name)
+        raise MissingTopic(name, flag)
     return found[name]
 
 

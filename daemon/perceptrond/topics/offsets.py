@@ -10,12 +10,14 @@ from perceptrond.kafka.failures import Interrupted
 from perceptrond.messages.batch import Partition
 from perceptrond.pipeline.counters import Counters
 from perceptrond.settings import GroupSettings
-from perceptrond.snapshots.snapshot import Place
-from perceptrond.topics.layout import Layout
+from perceptrond.snapshots.snapshot import Place, Saved, TopicPlace
+from perceptrond.topics.layout import Layout, input_topics
 
 log = logging.getLogger(__name__)
 
 Offsets = dict[Partition, int]
+# The leader epoch at each offset. By it a broker can tell that its log has been cut short and grown again.
+Epochs = dict[Partition, int]
 
 
 def first_offsets(cluster: Cluster, partitions: Sequence[Partition], start_from: str) -> Offsets:
@@ -26,16 +28,85 @@ def first_offsets(cluster: Cluster, partitions: Sequence[Partition], start_from:
     return {partition: found[partition] for partition in partitions}
 
 
+def fresh_offsets(
+    cluster: Cluster, group: GroupSettings, layout: Layout, model: int, saved: Saved
+) -> Offsets:
+    """Where a model from a file goes on under --start-from. Records that wait in it keep their labels."""
+    pipeline, place = saved
+    partitions = layout.partitions(model)
+    offsets = first_offsets(cluster, partitions, group.start_from)
+    if group.start_from == "earliest" or not pipeline.report()["waiting_records"]:
+        return offsets
+    if group.labels_topic:
+        labels = [partition for partition in partitions if partition.topic == group.labels_topic]
+        read_to = _read_to(place, layout, group.labels_topic)
+        for partition, start in cluster.offsets(labels, "start").items():
+            offsets[partition] = min(offsets[partition], max(start, read_to.get(partition.number, 0)))
+        return offsets
+    read_to = _read_to(place, layout, group.topic)
+    if any(offset > read_to.get(partition.number, 0) for partition, offset in offsets.items()):
+        log.warning(
+            "dropping the records that wait in the snapshot, since --start-from may pass over their labels",
+            extra={"model": model, "records": pipeline.forget_waiting()},
+        )
+    return offsets
+
+
+def _read_to(place: Place | None, layout: Layout, topic: str) -> dict[int, int]:
+    saved = place.topics.get(topic) if place else None
+    return saved.offsets if saved and saved.id == layout.inputs[topic].id else {}
+
+
+def other_topic(place: Place, group: GroupSettings) -> str | None:
+    """The topic that the model has learned from, unless that is --topic."""
+    if place.topic:
+        return place.topic if place.topic != group.topic else None
+    return None if group.topic in place.topics else " and ".join(place.topics)
+
+
+def set_aside(place: Place | None, group: GroupSettings) -> dict[str, TopicPlace]:
+    """A labels topic that is not read now may be named again, and must then go on where it stopped."""
+    if place is None or other_topic(place, group):
+        return {}
+    return {name: saved for name, saved in place.topics.items() if name not in input_topics(group)}
+
+
 def resumed_offsets(
     cluster: Cluster, group: GroupSettings, layout: Layout, model: int, place: Place, counters: Counters
-) -> Offsets:
+) -> tuple[Offsets, Epochs]:
     """The saved offsets, if the input still holds them. A new partition is read from its start."""
     partitions = layout.partitions(model)
     offsets = first_offsets(cluster, partitions, "earliest")
     ends = cluster.offsets(partitions, "end")
-    losses: list[tuple[str, int]] = []
-    if group.topic not in place.topics:
-        losses.append((f"it has learned from {' and '.join(place.topics)}, and --topic is {group.topic}", 0))
+    saved_offsets, epochs, losses = _saved(group, layout, place)
+    cuts = cluster.cuts(saved_offsets, {each: epochs[each] for each in epochs.keys() & partitions})
+    for partition, offset in saved_offsets.items():
+        start, end = offsets.get(partition, 0), ends.get(partition, 0)
+        where = f"its next offset in {partition.topic}, partition {partition.number}, is {offset}"
+        if partition in cuts:
+            end = min(end, cuts[partition])
+            cause = f"{where}, but a broker has since lost the end of that log, and cut it back to {end}"
+            losses.append((cause, max(0, start - end)))
+        elif offset < start:
+            losses.append((f"{where}, but the records before {start} have been deleted", start - offset))
+        elif offset > end:
+            losses.append((f"{where}, but that now ends at {end}", 0))
+        if partition in offsets:
+            offsets[partition] = max(start, min(offset, end))
+        if partition in cuts or offsets.get(partition) != offset:
+            epochs.pop(partition, None)
+    for cause, records in losses:
+        _skip_or_stop(group, model, cause, records, counters)
+    return offsets, epochs
+
+
+def _saved(
+    group: GroupSettings, layout: Layout, place: Place
+) -> tuple[Offsets, Epochs, list[tuple[str, int]]]:
+    """The place in those topics that are still the same, and what has become of the others."""
+    offsets, epochs, losses = {}, {}, []
+    if learned := other_topic(place, group):
+        losses.append((f"it has learned from {learned}, and --topic is {group.topic}", 0))
     for name, topic in layout.inputs.items():
         saved = place.topics.get(name)
         if saved is None:
@@ -44,20 +115,12 @@ def resumed_offsets(
             losses.append((f"the topic {name} has been deleted and created again", 0))
             continue
         for number, offset in saved.offsets.items():
-            partition = Partition(name, number)
             if topic.id and number >= topic.partitions:  # The last owner heard of it before we did.
                 raise Interrupted(f"Waiting to hear of partition {number} of {name}")
-            start, end = offsets.get(partition, 0), ends.get(partition, 0)
-            where = f"its next offset in {name}, partition {number}, is {offset}"
-            if offset < start:
-                losses.append((f"{where}, but the records before {start} have been deleted", start - offset))
-            elif offset > end:
-                losses.append((f"{where}, but that now ends at {end}", 0))
-            if partition in offsets:
-                offsets[partition] = min(max(offset, start), end)
-    for cause, records in losses:
-        _skip_or_stop(group, model, cause, records, counters)
-    return offsets
+            offsets[Partition(name, number)] = offset
+            if number in saved.epochs:
+                epochs[Partition(name, number)] = saved.epochs[number]
+    return offsets, epochs, losses
 
 
 def _skip_or_stop(group: GroupSettings, model: int, cause: str, records: int, counters: Counters) -> None:

@@ -2,10 +2,10 @@
 
 import logging
 from collections.abc import Mapping
-from typing import Any, cast
+from typing import Any
 
-from mistakebound.rejection import Reason, Rejection
-from perceptrond.kafka.batches import Headers, decode_headers
+from mistakebound.rejection import HARMLESS, Rejection
+from perceptrond.kafka.batches import Headers, Oversize, decode_headers
 from perceptrond.kafka.producing import FRAMING_BYTES, TransactionalProducer
 from perceptrond.messages.batch import Batch
 from perceptrond.pipeline.pipeline import Processed
@@ -34,7 +34,7 @@ class Outputs:
                 self._send_prediction(topic, batch, index, prediction)
         if topic := self._group.dead_letter_topic:
             for index, rejection in processed.rejections:
-                if rejection.reason is not Reason.TOMBSTONE:
+                if rejection.reason not in HARMLESS:
                     self._send_dead_letter(topic, batch, index, rejection)
 
     def _send_prediction(self, topic: str, batch: Batch, index: int, prediction: bytes) -> None:
@@ -45,19 +45,21 @@ class Outputs:
             self._warn_once(topic, "a prediction was left out", batch, index)
 
     def _send_dead_letter(self, topic: str, batch: Batch, index: int, rejection: Rejection) -> None:
-        value = cast(bytes | None, batch.payloads[index])
-        key = batch.keys[index]
+        payload, key, encoded = batch.payloads[index], batch.keys[index], batch.headers[index]
         origin = {"reason": rejection.reason.value, "detail": str(rejection)[:300], **origin_of(batch, index)}
         ours = [(name, str(text).encode(errors="replace")) for name, text in origin.items()]
-        headers = [
-            header for header in decode_headers(batch.headers[index]) if header[0] not in origin
-        ] + ours
-        if _size(key, value, headers) > self._room[topic]:
-            self._warn_once(topic, "a dead letter was sent without its value", batch, index)
-            value, headers = b"", [*ours, ("omitted_bytes", b"%d" % len(value or b""))]
-            if _size(key, value, headers) > self._room[topic]:
-                key = None
-        self._producer.send(topic, key, value, headers)
+        value = payload if isinstance(payload, bytes) else None
+        size = payload.size if isinstance(payload, Oversize) else len(value or b"")
+        if not isinstance(payload, Oversize) and len(encoded or b"") <= self._room[topic]:
+            headers = [header for header in decode_headers(encoded) if header[0] not in origin] + ours
+            if _size(key, value, headers) <= self._room[topic]:
+                self._producer.send(topic, key, value, headers)
+                return
+        self._warn_once(topic, "a dead letter was sent without its value", batch, index)
+        headers = [*ours, ("omitted_bytes", b"%d" % size)]
+        self._producer.send(
+            topic, key if _size(key, b"", headers) <= self._room[topic] else None, b"", headers
+        )
 
     def _warn_once(self, topic: str, what: str, batch: Batch, index: int) -> None:
         if topic not in self._warned:

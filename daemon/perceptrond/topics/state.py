@@ -10,8 +10,8 @@ A commit writes its pieces in chunks, under keys that later commits use again, a
 
 import time
 import zlib
-from bisect import bisect_left
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any, NamedTuple
 
 import msgspec
@@ -20,7 +20,7 @@ from perceptrond.errors import UsageError
 from perceptrond.kafka.batches import decode
 from perceptrond.kafka.cluster import Cluster
 from perceptrond.kafka.failures import Interrupted
-from perceptrond.kafka.fetching import Consumer
+from perceptrond.kafka.fetching import PARTITION_BYTES, Consumer
 from perceptrond.kafka.producing import FRAMING_BYTES, TransactionalProducer
 from perceptrond.kafka.timing import TIMING
 from perceptrond.messages.batch import Partition
@@ -56,6 +56,7 @@ class Contents(NamedTuple):
 
     manifest: Manifest
     parts: dict[str, Extent]
+    moved: bool = False  # The topic is a copy, so the pieces are not at their extents' offsets.
 
     def keys(self) -> set[bytes]:
         extents = {f"part/{name}": extent for name, extent in self.parts.items()}
@@ -87,11 +88,12 @@ class StateWriter:
     def write(self, checkpoint: Checkpoint) -> None:
         """Add a checkpoint to the producer's open transaction."""
         last = self._last
+        written = last.parts if last and not last.moved else {}
         parts = {
-            name: (last and last.parts.get(name)) or self._write(f"part/{name}", data)
+            name: written.get(name) or self._write(f"part/{name}", data)
             for name, data in checkpoint.parts.items()
         }
-        index = last.manifest.index if last and last.parts == parts else None
+        index = last.manifest.index if last and written and written == parts else None
         if parts and not index:
             index = self._write("index", msgspec.json.encode(parts))
         generation = last.manifest.generation + 1 if last else 1
@@ -139,8 +141,9 @@ class StateReader:
         partition = Partition(self._topic, model)
         while True:
             end = self._stable_offset(partition)
+            kept = range(self._cluster.offsets([partition], "start")[partition], end)
             try:
-                return self._read(partition, end, with_parts)
+                return self._read(partition, kept, with_parts)
             except Damaged:
                 # A newer commit lets the broker compact this one away in the middle of the reading.
                 if self._stable_offset(partition) == end:
@@ -149,31 +152,39 @@ class StateReader:
     def _stable_offset(self, partition: Partition) -> int:
         return self._cluster.offsets([partition], "stable")[partition]
 
-    def _read(self, partition: Partition, end: int, with_parts: bool) -> Stored | None:
-        kept = range(self._cluster.offsets([partition], "start")[partition], end)
-        manifest = self._last_manifest(partition, kept)
-        if manifest is None:
+    def _read(self, partition: Partition, kept: range, with_parts: bool) -> Stored | None:
+        found = self._last_manifest(partition, kept)
+        if found is None:
             return None
-        snapshot = self._piece(partition, kept, "snapshot", manifest.snapshot)
-        index: dict[str, Extent] = {}
-        if manifest.index and with_parts:
-            encoded = self._piece(partition, kept, "index", manifest.index)
-            index = msgspec.json.decode(encoded, type=dict[str, Extent])
-        parts = {name: self._piece(partition, kept, f"part/{name}", extent) for name, extent in index.items()}
-        return Stored(Contents(manifest, index), Checkpoint(snapshot, parts))
+        manifest, before = found[1], range(kept.start, found[0])
+        try:
+            return _assembled(manifest, partial(self._piece, partition, before), with_parts)
+        except Damaged:
+            if self._stable_offset(partition) != kept.stop:
+                raise
+        # A copy of the topic, as MirrorMaker makes, has the same keys at other offsets.
+        latest: dict[bytes | None, bytes] = {}
+        for _, key, value in self._scan(partition, before.start, before.stop):
+            if value is None:
+                latest.pop(key, None)
+            elif with_parts or not (key or b"").startswith(b"part/"):
+                latest[key] = value
+        contents, checkpoint = _assembled(manifest, partial(_piece_by_keys, latest), with_parts)
+        return Stored(contents._replace(moved=True), checkpoint)
 
-    def _last_manifest(self, partition: Partition, kept: range) -> Manifest | None:
+    def _last_manifest(self, partition: Partition, kept: range) -> tuple[int, Manifest] | None:
+        """With its offset."""
         # A manifest and its transaction's marker are usually the last two.
         stop, window, used = kept.stop, 2, kept.start > 0
         while stop > kept.start:
             start = max(kept.start, stop - window)
-            manifests = []
-            for key, value in self._scan(partition, start, stop):
+            last = None
+            for offset, key, value in self._scan(partition, start, stop):
                 used = True
                 if key == MANIFEST_KEY:
-                    manifests.append(value)
-            if manifests:
-                return _parse_manifest(manifests[-1])
+                    last = offset, value
+            if last:
+                return last[0], _parse_manifest(last[1])
             stop, window = start, window * 4
         if used:
             raise Damaged("it is gone: the partition has been written to, but holds no manifest")
@@ -182,20 +193,16 @@ class StateReader:
     def _piece(self, partition: Partition, kept: range, name: str, extent: Extent) -> bytes:
         chunks: list[bytes] = []
         if extent.offset in kept:
-            for key, value in self._scan(partition, extent.offset, kept.stop):
+            for _, key, value in self._scan(partition, extent.offset, kept.stop):
                 if key != _key(name, len(chunks)) or value is None:
                     break
                 chunks.append(value)
                 if len(chunks) == extent.chunks:
                     break
-        if len(chunks) != extent.chunks:
-            raise Damaged(f"it is cut short: {name} has {len(chunks)} of its {extent.chunks} chunks")
-        data = b"".join(chunks)
-        if zlib.crc32(data) != extent.crc32:
-            raise Damaged(f"it is corrupt: {name} does not match its checksum")
-        return data
+        return _checked(name, extent, chunks)
 
-    def _scan(self, partition: Partition, start: int, stop: int) -> Iterator[tuple[bytes | None, Any]]:
+    def _scan(self, partition: Partition, start: int, stop: int) -> Iterator[tuple[int, bytes | None, Any]]:
+        """Offsets, keys and values."""
         self._consumer.read_from({partition: start})
         position, deadline = start, time.monotonic() + TIMING.deadline
         # Transaction markers take offsets too, so it is the position that reaches the end, and no record.
@@ -203,10 +210,34 @@ class StateReader:
             if time.monotonic() > deadline:
                 raise Interrupted(f"Could not read {self._topic}: the broker has stopped answering")
             for fetch in self._consumer.poll(TIMING.retry):
-                batch = decode(fetch.batches, partition, position)
-                yield from zip(batch.keys[: bisect_left(batch.positions, stop)], batch.payloads, strict=False)
+                for piece in decode(fetch.batches, partition, position, PARTITION_BYTES):
+                    messages = zip(piece.offsets, piece.keys, piece.values, strict=True)
+                    yield from (message for message in messages if message[0] < stop)
                 if fetch.next_offset > position:
                     position, deadline = fetch.next_offset, time.monotonic() + TIMING.deadline
+
+
+def _assembled(manifest: Manifest, piece: Callable[[str, Extent], bytes], with_parts: bool) -> Stored:
+    snapshot = piece("snapshot", manifest.snapshot)
+    index: dict[str, Extent] = {}
+    if manifest.index and with_parts:
+        index = msgspec.json.decode(piece("index", manifest.index), type=dict[str, Extent])
+    parts = {name: piece(f"part/{name}", extent) for name, extent in index.items()}
+    return Stored(Contents(manifest, index), Checkpoint(snapshot, parts))
+
+
+def _piece_by_keys(latest: dict[bytes | None, bytes], name: str, extent: Extent) -> bytes:
+    keys = (_key(name, number) for number in range(min(extent.chunks, len(latest))))
+    return _checked(name, extent, [latest.pop(key) for key in keys if key in latest])
+
+
+def _checked(name: str, extent: Extent, chunks: list[bytes]) -> bytes:
+    if len(chunks) != extent.chunks:
+        raise Damaged(f"it is cut short: {name} has {len(chunks)} of its {extent.chunks} chunks")
+    data = b"".join(chunks)
+    if zlib.crc32(data) != extent.crc32:
+        raise Damaged(f"it is corrupt: {name} does not match its checksum")
+    return data
 
 
 def _parse_manifest(encoded: bytes | None) -> Manifest:

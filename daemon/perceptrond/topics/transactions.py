@@ -4,6 +4,7 @@ import queue
 import time
 from collections.abc import Callable
 from functools import partial
+from typing import NamedTuple
 
 from perceptrond.kafka.cluster import Cluster
 from perceptrond.kafka.failures import Interrupted
@@ -22,6 +23,11 @@ from perceptrond.topics.state import Contents, StateWriter
 MAX_BACKLOG = 8
 
 
+class Commit(NamedTuple):
+    checkpoint: Checkpoint
+    offsets: Offsets
+
+
 class Transactions:
     """Everything that one model writes. Making one fences every earlier writer of that model."""
 
@@ -30,6 +36,7 @@ class Transactions:
         self._group = group.group
         self._partition = Partition(state_topic(group.group), model)
         self._topics = {**layout.inputs, self._partition.topic: layout.state}
+        self.check_topics("take the model over")
         self._limit = check_state_topic(cluster, group.group)
         limits = {topic: cluster.config(topic).max_message_bytes for topic in output_topics(group)}
         self._producer = TransactionalProducer(
@@ -52,7 +59,7 @@ class Transactions:
         The records there would join this id's next transaction, and aborted predictions would be committed.
         So repeat the last outcome wherever something is still open.
         """
-        committed = self._cluster.last_committed(name)
+        committed = self.committed_before = self._cluster.last_committed(name)
         self._producer.fence()
         held_up = self._cluster.open_transactions([self._partition.topic, *outputs])
         if ours := [each for each in held_up if each == self._partition or each.topic in outputs]:
@@ -61,15 +68,18 @@ class Transactions:
     def continue_from(self, last: Contents | None) -> None:
         self._state = StateWriter(self._producer, self._partition, self._limit, last)
 
-    def commit(self, checkpoint: Checkpoint, offsets: Offsets) -> None:
-        # Fetches name a topic and not its id, so only this shows that the records came from the right one.
+    def check_topics(self, doing: str) -> None:
+        """Requests name a topic and not its id, so only this shows that they have reached the right one."""
         found = self._cluster.topics(self._topics)
         for name, topic in self._topics.items():
             if name not in found or found[name].id != topic.id:
-                raise Interrupted(f"Could not commit: the topic {name} has been deleted")
+                raise Interrupted(f"Could not {doing}: the topic {name} has been deleted")
+
+    def commit(self, commit: Commit) -> None:
+        self.check_topics("commit")
         self._producer.begin()
-        self._state.write(checkpoint)
-        self._producer.commit(self._group, offsets)
+        self._state.write(commit.checkpoint)
+        self._producer.commit(self._group, commit.offsets)
 
     def close(self) -> None:
         self._producer.abort()
@@ -77,12 +87,15 @@ class Transactions:
 
 
 class Writer:
-    def __init__(self, transactions: Transactions) -> None:
+    def __init__(self, transactions: Transactions, restored: Commit | None) -> None:
         self._transactions = transactions
         self._jobs: queue.SimpleQueue[Callable[[], None] | None] = queue.SimpleQueue()
         self._abandoned = False
         self._commits_asked = 0
         self.commits = 0
+        self.last = (
+            [restored] if restored else []
+        )  # The last commit, and then any whose outcome is not known.
         self.last_commit: float | None = None  # Unix time.
         self.ended = spawn("writer", self._work)  # Holds the error, if one ended it.
 
@@ -98,9 +111,9 @@ class Writer:
         if self._transactions.outputs.has_any(processed):
             self._jobs.put(partial(self._transactions.outputs.send, batch, processed))
 
-    def commit(self, checkpoint: Checkpoint, offsets: Offsets) -> None:
+    def commit(self, commit: Commit) -> None:
         self._commits_asked += 1
-        self._jobs.put(partial(self._commit, checkpoint, offsets))
+        self._jobs.put(partial(self._commit, commit))
 
     def finish(self) -> None:
         """End once everything asked for is done."""
@@ -110,8 +123,10 @@ class Writer:
         self._abandoned = True
         self.finish()
 
-    def _commit(self, checkpoint: Checkpoint, offsets: Offsets) -> None:
-        self._transactions.commit(checkpoint, offsets)
+    def _commit(self, commit: Commit) -> None:
+        self.last = [*self.last[:1], commit]
+        self._transactions.commit(commit)
+        self.last = [commit]
         self.last_commit = time.time()
         self.commits += 1
 

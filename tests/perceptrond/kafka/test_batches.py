@@ -1,10 +1,17 @@
+import tracemalloc
+from unittest import mock
+
 import pytest
+import snappy
+import zstandard
 from hypothesis import given
 from hypothesis import strategies as st
-from kafka.record import MemoryRecords, MemoryRecordsBuilder
+from kafka.record import MemoryRecords, MemoryRecordsBuilder, default_records
 
+from mistakebound.rejection import Reason
 from perceptrond.errors import Failure
-from perceptrond.kafka.batches import decode, decode_headers
+from perceptrond.kafka import compression
+from perceptrond.kafka.batches import LARGEST_MESSAGE, decode, decode_headers
 from perceptrond.messages.batch import Partition
 
 PARTITION = Partition("events", 3)
@@ -13,7 +20,7 @@ RECORD = st.tuples(st.integers(0, 1 << 45), BYTES, BYTES, st.lists(st.tuples(st.
 
 
 def built(records, codec=0, magic=2):
-    builder = MemoryRecordsBuilder(magic, codec, 1 << 20)
+    builder = MemoryRecordsBuilder(magic, codec, 1 << 30)
     for record in records:
         builder.append(*record)
         builder.skip(70 if magic == 2 else 0)  # As compaction leaves them.
@@ -21,21 +28,61 @@ def built(records, codec=0, magic=2):
     return bytes(builder.buffer())
 
 
-def decoded(data):
-    batch = decode(MemoryRecords(data), PARTITION, 0)
-    headers = map(decode_headers, batch.headers)
-    return list(
-        zip(batch.payloads, batch.keys, batch.times, batch.positions, batch.partitions, headers, strict=True)
-    )
-
-
-@given(st.lists(RECORD, min_size=1, max_size=5), st.integers(0, 4))
-def test_it_decodes_what_the_library_decodes(records, codec):
-    data = built(records, codec)
-    assert decoded(data) == [
-        (r.value, r.key, r.timestamp, r.offset, PARTITION, [(name, text or b"") for name, text in r.headers])
-        for r in next(MemoryRecords(data))
+def decoded(data, start=0):
+    return [
+        (value, key, time, offset, decode_headers(headers))
+        for piece in decode(MemoryRecords(data), PARTITION, start, 1000)
+        for value, offset, time, key, headers, _ in zip(*piece, strict=True)
     ]
+
+
+@given(
+    st.lists(RECORD, min_size=1, max_size=5),
+    st.integers(0, 4),
+    st.sampled_from([1, 7, 1 << 16]),
+    st.integers(0, 99),
+)
+def test_it_decodes_what_the_library_decodes(records, codec, chunk_bytes, start):
+    data = built(records, codec)
+    with mock.patch.object(compression, "CHUNK_BYTES", chunk_bytes):
+        assert decoded(data, start) == [
+            (r.value, r.key, r.timestamp, r.offset, [(name, text or b"") for name, text in r.headers])
+            for r in next(MemoryRecords(data))
+            if r.offset >= start
+        ]
+
+
+@pytest.mark.parametrize("codec", range(5), ids=["none", "gzip", "snappy", "lz4", "zstd"])
+def test_a_large_batch_is_never_held_whole_and_a_huge_message_not_at_all(codec):
+    sizes = [*[1 << 20] * 12, LARGEST_MESSAGE + 1, 5]
+    batches = list(MemoryRecords(built([(5, None, bytes(size)) for size in sizes], codec)))
+    tracemalloc.start()
+    try:
+        pieces = decode(batches, PARTITION, 0, 1 << 20)
+        found = [len(value) if type(value) is bytes else value for piece in pieces for value in piece.values]
+        assert tracemalloc.get_traced_memory()[1] < 8 << 20
+    finally:
+        tracemalloc.stop()
+    assert found.pop(12).reason is Reason.TOO_LARGE
+    assert found == [*sizes[:12], 5]
+
+
+def test_snappy_as_librdkafka_writes_it_in_one_block_up_to_a_limit(monkeypatch):
+    monkeypatch.setattr(default_records, "snappy_encode", snappy.compress)
+    data = built([(5, None, bytes(200_000))], codec=2)
+    assert decoded(data) == [(bytes(200_000), None, 5, 0, [])]
+    monkeypatch.setattr(compression, "LARGEST_SNAPPY_BLOCK", 200_000)
+    with pytest.raises(Failure, match=r"limit is 200,000\. Have its producer send smaller"):
+        decoded(data)
+
+
+@pytest.mark.parametrize(
+    "error", [MemoryError(), zstandard.ZstdError("Allocation error : not enough memory")]
+)
+def test_want_of_memory_is_not_called_damage(error):
+    failing = mock.patch("zstandard.ZstdDecompressor", side_effect=error)
+    with failing, pytest.raises(MemoryError, match="offset 0 of events, partition 3"):
+        decoded(built([(5, None, bytes(1000))], codec=4))
 
 
 def test_the_format_before_kafka_0_11():
