@@ -8,7 +8,7 @@ import socket
 import subprocess
 import sys
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Self
 
@@ -17,6 +17,7 @@ from kafka import KafkaAdminClient
 from tools.certificates import Authority
 from tools.jars import ToolError, java
 from tools.processes import Child, free_port, interrupt_on_sigterm, wait_until
+from tools.relay import Relay
 
 DEFAULT_PORT = 19092
 CLUSTER_ID = "cGVyY2VwdHJvbmQtZGVtbw"
@@ -49,7 +50,8 @@ class Broker(Child):
 
     With `users` (names and passwords) it also listens with SSL (mutual), SASL_SSL and SASL_PLAINTEXT, and
     enforces ACLs there. `address` is always the plain listener, which may do anything.
-    `joins` makes it a further broker of that one's cluster.
+    `joins` makes it a further broker of that one's cluster. Each of `relays` gets a listener, whose clients
+    stay behind that relay.
     """
 
     def __init__(
@@ -59,6 +61,7 @@ class Broker(Child):
         users: Mapping[str, str] | None = None,
         properties: Mapping[str, object] | None = None,
         joins: "Broker | None" = None,
+        relays: Sequence[Relay] = (),
     ) -> None:
         self.folder = Path(tempfile.mkdtemp(prefix="kafka-"))
         super().__init__(self.folder / "broker.log")
@@ -69,6 +72,11 @@ class Broker(Child):
         if self._users:
             self._ports |= {name: free_port() for name in ("SSL", "SASL_SSL", "SASL_PLAINTEXT")}
             self.authority = Authority(self.folder)
+        self.relays = relays
+        self._advertised = {f"RELAYED{number}": relay.address for number, relay in enumerate(relays)}
+        for name, relay in zip(self._advertised, relays, strict=True):
+            self._ports[name] = free_port()
+            relay.start(self._ports[name])
         self.addresses = {name: f"127.0.0.1:{number}" for name, number in self._ports.items()}
         self.address = self.addresses["PLAINTEXT"]
         self.node_id = self._ports["PLAINTEXT"] if joins else 1
@@ -131,7 +139,9 @@ class Broker(Child):
             return True
 
     def _settings(self) -> dict[str, object]:
-        protocols = {name: name for name in self._ports} | {"CONTROLLER": "PLAINTEXT"}
+        protocols = {name: name for name in self._ports}
+        protocols |= dict.fromkeys(["CONTROLLER", *self._advertised], "PLAINTEXT")
+        advertised = self.addresses | self._advertised
         further = {"process.roles": "broker", "node.id": self.node_id}
         return {
             **ONE_NODE,
@@ -139,6 +149,7 @@ class Broker(Child):
             "log.dirs": self.folder / "data",
             "controller.quorum.voters": f"1@{self._controller.addresses['CONTROLLER']}",
             "listeners": ",".join(f"{name}://{address}" for name, address in self.addresses.items()),
+            "advertised.listeners": ",".join(map("://".join, advertised.items())),
             "listener.security.protocol.map": ",".join(map(":".join, protocols.items())),
             **(self._security() if self._users else {}),
             **self._properties,

@@ -1,0 +1,86 @@
+"""The chaos run's traffic. Model 0 gets labelled records, and model 1 late labels on another topic."""
+
+import contextlib
+import itertools
+import queue
+import threading
+import time
+from collections import deque
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+from tools import traffic
+from tools.broker import Broker
+
+TOPIC, LABELS = "events", "labels"
+MODELS, PARTITIONS = 2, 4
+LATE_MODEL = 1
+TICK_SECONDS, RECORDS_A_TICK = 0.125, 40
+DELAY_TICKS = 8
+# Ten seconds' worth, so that a backlog loses labels unless it is merged in the right order.
+LABEL_WAIT = 1600
+STRAY = "stray"  # Begins the id of a record that gets no label, or of a label that has no record.
+
+
+class Load:
+    """The audit trusts the topics, and not this producer."""
+
+    def __init__(self, broker: Broker) -> None:
+        self._broker = broker
+        self._stop = threading.Event()
+        self._wrong_clocks: queue.SimpleQueue[tuple[str, int, int]] = queue.SimpleQueue()
+        self._strays = itertools.count()
+
+    def send_strays(self, topic: str, time_ms: int, count: int) -> None:
+        """Messages in a row with a wrong time. Having no partner, they should cost no match."""
+        self._wrong_clocks.put((topic, time_ms, count))
+
+    @contextlib.contextmanager
+    def running(self) -> Iterator[None]:
+        with ThreadPoolExecutor(1) as pool:
+            producing = pool.submit(self._produce)
+            try:
+                yield
+            finally:
+                self._stop.set()
+            producing.result()
+
+    def _produce(self) -> None:
+        labels: deque[list[dict[str, Any]]] = deque()
+        with traffic.producer(self._broker, delivery_timeout_ms=300_000) as producer:
+            for tick in itertools.count():
+                began = time.monotonic()
+                if not self._stop.is_set():
+                    labels.append(self._send_records(producer, tick))
+                    self._send_strays(producer)
+                elif not labels:
+                    return
+                if len(labels) > DELAY_TICKS or self._stop.is_set():
+                    # One partition, so it records the order of learning.
+                    for label in labels.popleft():
+                        _send(producer, LABELS, label, LATE_MODEL)
+                producer.flush()  # So that an outage cannot let one topic overtake the other.
+                time.sleep(max(0, began + TICK_SECONDS - time.monotonic()))
+
+    def _send_records(self, producer: Any, tick: int) -> list[dict[str, Any]]:
+        """Returns the labels that it has held back."""
+        held = []
+        for number, record in enumerate(traffic.records(RECORDS_A_TICK, tick * RECORDS_A_TICK)):
+            if number % MODELS == LATE_MODEL:
+                held.append({"id": record["id"], "label": record.pop("label")})
+            _send(producer, TOPIC, record, number % PARTITIONS)
+        _send(producer, TOPIC, b"bad %d" % tick, tick % PARTITIONS)
+        return held
+
+    def _send_strays(self, producer: Any) -> None:
+        while not self._wrong_clocks.empty():
+            topic, time_ms, count = self._wrong_clocks.get()
+            for number in itertools.islice(self._strays, count):
+                rest = {"label": True} if topic == LABELS else dict.fromkeys("abcd", 0.5)
+                _send(producer, topic, {"id": f"{STRAY}{number}", **rest}, LATE_MODEL, time_ms)
+
+
+def _send(producer: Any, topic: str, message: Any, partition: int, time_ms: int | None = None) -> None:
+    value, key = traffic.encoded(message), traffic.key_of(message)
+    producer.send(topic, value, key, partition=partition, timestamp_ms=time_ms)
