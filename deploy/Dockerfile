@@ -20,7 +20,7 @@ COPY pyproject.toml constraints.txt README.md ./
 COPY learners learners
 COPY daemon daemon
 RUN python -m venv /opt/perceptrond
-RUN pip install --no-cache-dir --constraint constraints.txt .
+RUN pip install --no-cache-dir --constraint constraints.txt ".[aws,parquet]"
 RUN python -c "from perceptrond.pipeline.pipeline import prepare; prepare()"
 RUN chmod -R a+rX /opt/perceptrond
 

@@ -5,7 +5,11 @@ import io
 import json
 import random
 
+import pyarrow as pa
+from pyarrow import parquet
+
 from mistakebound.rejection import Rejection
+from perceptrond.cli.reading import payloads_of
 from perceptrond.files import open_records
 from perceptrond.settings import FileFormat, ModelSettings
 
@@ -33,8 +37,18 @@ def as_lines(rows):
     return "".join(json.dumps(row, ensure_ascii=False) + "\n" for row in rows)
 
 
+def as_parquet(table, **options):
+    """From rows, or from columns by name."""
+    data = io.BytesIO()
+    parquet.write_table(
+        pa.Table.from_pylist(table) if isinstance(table, list) else pa.table(table), data, **options
+    )
+    return data.getvalue()
+
+
 def write(folder, content, name="data"):
     path = folder / name
+    path.parent.mkdir(parents=True, exist_ok=True)
     path.write_bytes(content if isinstance(content, bytes) else content.encode())
     return path
 
@@ -44,6 +58,6 @@ def read(path, settings=None, **format):
     with open_records(path, FileFormat(**format), (settings or ModelSettings()).roles) as source:
         return [
             (line, record.reason if isinstance(record, Rejection) else record)
-            for records, lines in source.batches()
-            for record, line in zip(records, lines, strict=True)
+            for batch in source.batches()
+            for record, line in zip(payloads_of(batch), batch.positions, strict=True)
         ]

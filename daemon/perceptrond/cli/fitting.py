@@ -5,6 +5,7 @@ import math
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
+from dataclasses import replace
 from functools import partial
 from itertools import chain
 from pathlib import Path
@@ -19,7 +20,6 @@ from mistakebound.theory.commands import BatchModel, Solution, TooLarge, check_s
 from perceptrond.cli.reading import FieldNames, RejectedRows
 from perceptrond.errors import Failure, UsageError
 from perceptrond.files import Source, open_records
-from perceptrond.messages.batch import Batch
 from perceptrond.messages.decoder import Decoder
 from perceptrond.pipeline.advice import Advice
 from perceptrond.pipeline.view import with_flags
@@ -31,18 +31,18 @@ log = logging.getLogger(__name__)
 class _LabelledFile:
     def __init__(self, source: Source, settings: ModelSettings) -> None:
         self.source, self._settings = source, settings
-        self.rejected = RejectedRows(source.name)
+        self.rejected = RejectedRows(source)
         self.count = 0
 
     def batches(self) -> Iterator[Examples]:
         """At least one batch, and none empty."""
-        roles, names = self._settings.roles, FieldNames()
+        roles, names = self.source.roles, FieldNames()
         decoder, encoder = Decoder(roles), Encoder(roles, self._settings.config)
-        for records, lines in self.source.batches():
-            names.note(records)
-            for encoded in encoder.encode(decoder.blocks(Batch(records)), "required"):
+        for batch in self.source.batches():
+            names.note(batch)
+            for encoded in encoder.encode(decoder.blocks(batch), "required"):
                 for index, rejection in encoded.rejections:
-                    self.rejected.note(with_flags(rejection), lines[index])
+                    self.rejected.note(with_flags(rejection), batch.positions[index])
                 if len(encoded.examples):
                     self.count += len(encoded.examples)
                     yield encoded.examples
@@ -63,6 +63,7 @@ def fit(
 ) -> dict[str, Any]:
     with ExitStack() as stack:
         training = _LabelledFile(stack.enter_context(open_records(file, format, settings.roles)), settings)
+        settings = replace(settings, roles=training.source.roles)
         rows = _read_whole(training, settings)
         if test:  # Begun now, so that a wrong test file is refused before the long part.
             testing = _LabelledFile(stack.enter_context(open_records(test, format, settings.roles)), settings)
@@ -86,7 +87,11 @@ def fit(
             errors = 0
             for examples in chain([first], test_batches):
                 errors += model.errors(examples.rows)
-                show(description="Testing", total=testing.source.size, completed=testing.source.position)
+                show(
+                    description="Testing",
+                    total=testing.source.size or None,
+                    completed=testing.source.position,
+                )
             report["test_error"], report["test_examples"] = errors / testing.count, testing.count
             report["test_rejected"] = testing.rejected.count
     if not report["converged"]:

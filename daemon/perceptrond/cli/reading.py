@@ -2,18 +2,20 @@
 
 import logging
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
+from itertools import islice
 
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
 
-from mistakebound.engine import flatten
+from mistakebound.config import READING
+from mistakebound.engine import Table, flatten
 from mistakebound.rejection import Reason, Rejection
 from perceptrond.errors import UsageError
 from perceptrond.files import Source
-from perceptrond.files.lines import Batch, Record
-from perceptrond.files.table import no_label
+from perceptrond.files.columns import no_label
+from perceptrond.messages.batch import Batch, Payload
 from perceptrond.messages.json import as_record
 
 ROWS_SHOWN = 10
@@ -22,7 +24,7 @@ log = logging.getLogger(__name__)
 
 
 @contextmanager
-def batches_with_progress(source: Source, doing: str) -> Iterator[Iterator[Batch]]:
+def batches_with_progress(source: Source, doing: str, reading: int = READING) -> Iterator[Iterator[Batch]]:
     """The bar is drawn only on a terminal, and is gone when the block ends."""
     progress = Progress(
         TextColumn(doing),
@@ -39,21 +41,26 @@ def batches_with_progress(source: Source, doing: str) -> Iterator[Iterator[Batch
 
     def batches() -> Iterator[Batch]:
         rows = 0
-        for batch in source.batches():
+        for batch in source.batches(reading):
             yield batch
-            rows += len(batch[0])
+            rows += len(batch)
             progress.update(task, completed=source.position, rows=rows)
 
     with progress:
         yield batches()
 
 
+def payloads_of(batch: Batch) -> Iterable[Payload]:
+    """One by one, even where they came as columns."""
+    return batch.payloads.records() if isinstance(batch.payloads, Table) else batch.payloads
+
+
 class RejectedRows:
     """Counts them, and shows the first few with their line numbers."""
 
-    def __init__(self, name: str) -> None:
+    def __init__(self, source: Source) -> None:
         self.count = 0
-        self._name = name
+        self._name, self._unit = source.name, source.unit
         self._first: str | None = None
 
     def note(self, rejection: Rejection, line: int) -> None:
@@ -62,9 +69,14 @@ class RejectedRows:
             hint = ""
             if rejection.reason is Reason.NOT_UTF8 and "--encoding" not in str(rejection):
                 hint = ". If the file has another encoding, pass --encoding"
-            self._first = self._first or f"line {line}: {rejection}{hint}"
+            self._first = self._first or f"{self._unit} {line}: {rejection}{hint}"
             log.warning(
-                "rejected line %d: %s%s", line, rejection, hint, extra={"reason": rejection.reason.value}
+                "rejected %s %d: %s%s",
+                self._unit,
+                line,
+                rejection,
+                hint,
+                extra={"reason": rejection.reason.value},
             )
         elif self.count == ROWS_SHOWN + 1:
             log.warning("more rows are rejected; they are counted and not shown")
@@ -87,8 +99,8 @@ class FieldNames:
         self._names: dict[str, None] = {}
         self._records_left = 20
 
-    def note(self, records: list[Record]) -> None:
-        for record in records[: self._records_left]:
+    def note(self, batch: Batch) -> None:
+        for record in islice(payloads_of(batch), self._records_left):
             self._records_left -= 1
             if isinstance(fields := as_record(record), dict):
                 with suppress(Rejection):

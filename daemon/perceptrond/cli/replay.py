@@ -2,7 +2,9 @@
 
 import logging
 import os
-from contextlib import nullcontext
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
 from itertools import combinations
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -10,12 +12,12 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from perceptrond.cli import options
+from perceptrond.cli.message_options import message_options
 from perceptrond.cli.types import EXISTING_FILE, INPUT_FILE, OUTPUT_FILE, OUTPUT_FILE_OR_DASH
-from perceptrond.errors import UsageError
-from perceptrond.settings import FileFormat, ModelSettings
+from perceptrond.errors import Failure, UsageError
+from perceptrond.settings import FileFormat, MessageSettings, ModelSettings
 
 if TYPE_CHECKING:
-    from perceptrond.pipeline.counters import Counters
     from perceptrond.pipeline.pipeline import Pipeline
 
 log = logging.getLogger(__name__)
@@ -25,6 +27,7 @@ log = logging.getLogger(__name__)
 @click.argument("file", type=INPUT_FILE)
 @options.model_options
 @options.file_options
+@message_options
 @options.option("--predictions", type=OUTPUT_FILE_OR_DASH, help="Write each row's prediction, as JSON Lines.")
 @options.option("--save", type=OUTPUT_FILE, help="Write the final model, as a snapshot.")
 @options.option("--warm-start", type=EXISTING_FILE, help="A snapshot to begin from.")
@@ -33,6 +36,7 @@ def command(
     file: Path,
     settings: ModelSettings,
     format: FileFormat,
+    messages: MessageSettings,
     predictions: Path | None,
     save: Path | None,
     warm_start: Path | None,
@@ -40,9 +44,10 @@ def command(
 ) -> None:
     """Learn from a file, and report how it went.
 
-    FILE is CSV, TSV, JSON Lines, a JSON array or LIBSVM, plain or gzipped; - is standard input. Each row
-    is predicted before it is learned, exactly as the daemon would.
+    FILE is CSV, TSV, JSON Lines, a JSON array, ARFF or LIBSVM, plain or compressed, or Parquet, or a folder
+    of it; - is standard input. Each row is predicted before it is learned, exactly as the daemon would.
     """
+    from perceptrond.cli.scoring import in_words
     from perceptrond.cli.summary import print_summary
     from perceptrond.snapshots import snapshot
     from perceptrond.snapshots.disk import write_atomically
@@ -53,14 +58,18 @@ def command(
         raise UsageError("--predictions - and --json would share standard output. Give --predictions a file.")
     if settings.label_timeout is not None:
         log.warning("--label-timeout has no effect on a file, whose rows have no record time")
-    pipeline = _replay(file, format, settings, predictions, warm_start)
+    pipeline, scored = _replay(file, format, settings, messages, predictions, warm_start)
     if save:
         write_atomically(save, snapshot.dump(pipeline))
         log.info("saved the model to %s", save)
+    report = pipeline.report()
     if as_json:
-        options.print_json(pipeline.report())
-    else:
-        print_summary(pipeline.report(), to_stderr=predictions_shown)
+        options.print_json(report | ({"scored": scored} if scored else {}))
+        return
+    if scored:
+        click.echo("\n".join(in_words(scored, report["examples"])), err=predictions_shown)
+    if not scored or scored["learned"]:  # Otherwise it would be the summary of an earlier run.
+        print_summary(report, to_stderr=predictions_shown)
 
 
 def _check_outputs(file: Path, predictions: Path | None, save: Path | None, warm_start: Path | None) -> None:
@@ -74,45 +83,71 @@ def _check_outputs(file: Path, predictions: Path | None, save: Path | None, warm
 
 
 def _replay(
-    file: Path, format: FileFormat, settings: ModelSettings, predictions: Path | None, warm_start: Path | None
-) -> "Pipeline":
+    file: Path,
+    format: FileFormat,
+    settings: ModelSettings,
+    messages: MessageSettings,
+    predictions: Path | None,
+    warm_start: Path | None,
+) -> tuple["Pipeline", dict[str, Any] | None]:
+    """Also the summary of what was scored, if a saved model met rows with no label."""
     from perceptrond.cli.reading import FieldNames, RejectedRows, batches_with_progress
+    from perceptrond.cli.scoring import Scored
     from perceptrond.files import open_records
     from perceptrond.pipeline.counters import Counters
 
     # Rows with no label are still of use when they wait for one, or when a saved model scores them.
     labelled = not (settings.label_wait or (predictions and warm_start))
-    counters, fields, rows = Counters(), FieldNames(), 0
+    counters, fields, scored, rows = Counters(), FieldNames(), Scored(), 0
     with open_records(file, format, settings.roles, labelled=labelled) as source:
-        pipeline = _start(settings, warm_start, counters, predictions is not None)
-        rejected = RejectedRows(source.name)
-        with _output(predictions) as output, batches_with_progress(source, "Learning") as batches:
-            for records, lines in batches:
-                rows += len(records)
-                fields.note(records)
-                processed = pipeline.process(records)
-                for index, rejection in processed.rejections:
-                    rejected.note(rejection, lines[index])
-                if processed.predictions:
-                    output.write(b"".join(message + b"\n" for _, message in processed.predictions))
-                    output.flush()
+        pipeline = _start(
+            replace(settings, roles=source.roles),
+            warm_start,
+            counters=counters,
+            predictions=predictions is not None,
+            lines=not settings.roles.id,
+            messages=messages,
+        )
+        rejected, reading = RejectedRows(source), pipeline.settings.config.reading
+        with _output(predictions) as write, batches_with_progress(source, "Learning", reading) as batches:
+            for batch in batches:
+                rows += len(batch)
+                fields.note(batch)
+                for processed in pipeline.steps(batch):
+                    for index, rejection in processed.rejections:
+                        rejected.note(rejection, batch.positions[index])
+                    if lines := b"".join(message + b"\n" for _, message in processed.predictions):
+                        write(lines)
+                        if warm_start:
+                            scored.note(lines)
     if labelled and not counters.examples:
         fields.check_for(settings.roles.label, source.name)
     if rows == rejected.count:
         raise rejected.no_usable_row()
     if labelled and not counters.examples:
         raise UsageError(f"{source.name} has no usable row: none has a value for {settings.roles.label!r}.")
-    return pipeline
+    has_scored = scored.rows > counters.examples
+    return pipeline, scored.report(counters.examples, rejected.count) if has_scored else None
 
 
-def _output(path: Path | None) -> Any:
-    # Opened at the first write, so that a refused input leaves an earlier run's predictions alone.
-    return click.open_file(path, "wb", lazy=True) if path else nullcontext()
+@contextmanager
+def _output(path: Path | None) -> Iterator[Callable[[bytes], None]]:
+    def write(lines: bytes) -> None:
+        file.write(lines)
+        file.flush()
+
+    try:
+        # Opened at the first write, so that a refused input leaves an earlier run's predictions alone.
+        with click.open_file(path or os.devnull, "wb", lazy=True) as file:
+            yield write
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        where = "standard output" if str(path) == "-" else path
+        raise Failure(f"Cannot write the predictions to {where}: {error.strerror}.") from None
 
 
-def _start(
-    settings: ModelSettings, warm_start: Path | None, counters: "Counters", predictions: bool
-) -> "Pipeline":
+def _start(settings: ModelSettings, warm_start: Path | None, **options: Any) -> "Pipeline":
     from perceptrond.pipeline.pipeline import Pipeline, prepare
     from perceptrond.snapshots import snapshot
     from perceptrond.snapshots.disk import read_snapshot
@@ -120,8 +155,8 @@ def _start(
     saved = read_snapshot(warm_start) if warm_start else None
     prepare()
     if saved is None:
-        return Pipeline(settings, counters=counters, predictions=predictions)
+        return Pipeline(settings, **options)
     try:
-        return snapshot.load(saved, settings, model=0, counters=counters, predictions=predictions).pipeline
+        return snapshot.load(saved, settings, model=0, **options).pipeline
     except snapshot.SettingsChanged as error:
         raise UsageError(f"{warm_start}: {error}. To start afresh, leave out --warm-start.") from None

@@ -1,5 +1,7 @@
 """`perceptrond send`: a file's rows onto a topic."""
 
+import math
+import re
 import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
@@ -7,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
+import msgspec
 
 from mistakebound.config import Roles
 from mistakebound.rejection import MAX_RECORD_BYTES, Rejection
@@ -17,10 +20,14 @@ from perceptrond.settings import Connection, FileFormat, ModelSettings
 
 if TYPE_CHECKING:
     from perceptrond.cli.reading import RejectedRows
-    from perceptrond.files.lines import Batch
+    from perceptrond.files import Source
+    from perceptrond.messages.batch import Batch
 
 _LONGEST_BURST = 0.1  # Seconds of messages that may go at once after a stall.
 _MOST_HELD = 100
+# Narrower than JSON's grammar: 007 and a long id stay strings, which mean the same and lose no digit.
+_NUMBER = re.compile(r"(?!-0$)-?(0|[1-9][0-9]{0,14})(\.[0-9]+)?([eE][-+]?[0-9]{1,2})?")
+_WORDS = {"": None, "true": True, "false": False}
 
 
 @click.command()
@@ -53,10 +60,10 @@ def command(
 
     sent, key_of = 0, _keys(settings.roles)
     with open_records(file, format, settings.roles, labelled=not unlabelled) as source:
-        rejected = RejectedRows(source.name)
+        rejected = RejectedRows(source)
         with Sender(connection, topic) as sender, batches_with_progress(source, "Sending") as batches:
             started = due = time.monotonic()
-            for message in _after_an_object(_messages(batches, settings, rejected), rejected):
+            for message in _after_an_object(_messages(batches, source, rejected), rejected):
                 if rate:
                     now = time.monotonic()
                     if due > now:
@@ -91,19 +98,37 @@ def _keys(roles: Roles) -> Callable[[bytes], bytes | None]:
 
 
 def _messages(
-    batches: Iterator["Batch"], settings: ModelSettings, rejected: "RejectedRows"
+    batches: Iterator["Batch"], source: "Source", rejected: "RejectedRows"
 ) -> Iterator[tuple[bytes, int]]:
+    """Each means to the daemon what its record means to `replay`, and suits other consumers too."""
+    from perceptrond.cli.reading import payloads_of
+    from perceptrond.files.columns import AsWritten
     from perceptrond.files.lines import too_large
-    from perceptrond.files.messages import as_message
 
-    for records, lines in batches:
-        for record, line in zip(records, lines, strict=True):
-            if isinstance(record, Rejection):
-                rejected.note(record, line)
-            elif len(message := as_message(record, settings.roles)) > MAX_RECORD_BYTES:
-                rejected.note(too_large(), line)
+    as_written = AsWritten(source.roles)
+
+    def typed(name: str, cell: object) -> object:
+        if isinstance(cell, float) and math.isinf(cell):
+            return msgspec.Raw(b"1e999")  # It would go as null, and the daemon would learn from the row.
+        if source.is_typed or not isinstance(cell, str):
+            return cell
+        text = cell.strip()
+        if name in as_written:
+            return cell if text else None
+        number = text.removeprefix("+") if name == source.roles.label else text  # LIBSVM has +1 and -1.
+        return msgspec.Raw(number.encode()) if _NUMBER.fullmatch(number) else _WORDS.get(text.lower(), text)
+
+    for batch in batches:
+        for record, line in zip(payloads_of(batch), batch.positions, strict=True):
+            if isinstance(record, dict):
+                record = msgspec.json.encode({name: typed(name, cell) for name, cell in record.items()})
+            elif isinstance(record, bytes) and b"\n" in record:  # Console consumers print a message a line.
+                with suppress(msgspec.DecodeError, UnicodeDecodeError, RecursionError):
+                    record = msgspec.json.format(record, indent=-1)
+            if isinstance(record, bytes) and len(record) <= MAX_RECORD_BYTES:
+                yield record, line
             else:
-                yield message, line
+                rejected.note(record if isinstance(record, Rejection) else too_large(), line)
 
 
 def _after_an_object(messages: Iterator[tuple[bytes, int]], rejected: "RejectedRows") -> Iterator[bytes]:

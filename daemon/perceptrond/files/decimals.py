@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable, Iterator
 from operator import itemgetter
 
+from mistakebound.config import FIRST_READING
 from mistakebound.rejection import Rejection, quoted
 from perceptrond.errors import UsageError
 
@@ -23,7 +24,12 @@ _PLAIN = {
     ",": str.maketrans(",", ".", "." + _SPACES),
 }
 _DIGIT_GROUP = re.compile(rf"[,{_SPACES}](?<=\d.)\d")
-_MARKED_CELL = re.compile(rf"(?m)^ *[-+]?[\d{_SPACES}]*[.,][\d.,{_SPACES}]+(?:[eE][-+]?\d+)?$")
+_SIGN = "(?:[A-Z]{0,2}[$¢-¥֏؋৳฿៛\u20a0-\u20c0﷼＄￠￡￥￦]|[%％])"
+_GAP = "[ \u00a0\u202f\u2009]*+"
+_MARKED = rf"([-+]?[\d{_SPACES}]*+[.,][\d.,{_SPACES}]*\d(?:[eE][-+]?\d+)?)"
+# The sign before, the number, and the sign after.
+_MARKED_CELL = re.compile(rf"(?m)^ *+([-+−(]?{_SIGN}{_GAP})?{_MARKED}({_GAP}{_SIGN}?\)?) *+$")
+_BARE_MARKED_CELL = re.compile(rf"(?m)^ *+(){_MARKED}() *+$")
 _WINNING_LEAD = 50
 _BALLOT_CHARACTERS = 1 << 18
 
@@ -37,15 +43,18 @@ class Decimals:
     """Unless the mark is given, the first number with one opens a ballot, and rows wait until it closes.
 
     Each number that only one mark fits is a vote. Rows are counted one by one, so chunks do not matter.
+    Numbers with a sign, such as 12,50 €, decide only where bare ones do not.
     """
 
-    def __init__(self, name: str, mark: str | None, columns: list[int]) -> None:
+    def __init__(self, name: str, mark: str | None, columns: list[int], reading: int) -> None:
         self._name = name
         self._mark = mark
         self._columns = columns
         self._may_warn = mark is None
+        self._is_first_reading = reading == FIRST_READING
+        self._marked = _BARE_MARKED_CELL if self._is_first_reading else _MARKED_CELL
         self._first: dict[str, tuple[int, str]] = {}  # The line and the cell where each mark first stood.
-        self._lead = 0  # Of the point over the comma.
+        self._leads = [0, 0]  # Of the point over the comma, among bare numbers and among signed ones.
         self._left = 0  # Characters until the ballot closes.
         self._point_passed = False
 
@@ -65,6 +74,8 @@ class Decimals:
     def _rewritten(self, batch: Cells) -> Cells:
         rows, lines, _ = batch
         mark = self._mark or "."  # Until it is settled, numbers such as 1 234 read the same under both.
+        if self._mark is None and self._is_first_reading:
+            return batch
         if mark == "." and not _has_digit_groups("\n".join(map("\n".join, rows))):
             return batch
         number, plain = _NUMBER[mark].fullmatch, _PLAIN[mark]
@@ -74,19 +85,23 @@ class Decimals:
             for row, line in zip(rows, lines, strict=True):
                 if number(row[column]):
                     row[column] = row[column].translate(plain)
+                elif mark == "," and (signed := self._marked.fullmatch(row[column])) and number(signed[2]):
+                    row[column] = f"{signed[1] or ''}{signed[2].translate(plain)}{signed[3]}"
                 elif self._may_warn and mark == "." and _NUMBER[","].fullmatch(row[column]):
                     self._warn_of_comma(line, row[column])
         return batch
 
     def _count(self, rows: list[list[str]], lines: list[int]) -> None:
         texts = ((column, _column_text(rows, column)) for column in self._columns)
-        marked = [c for c, text in texts if ("." in text or "," in text) and _MARKED_CELL.search(text)]
+        marked = [c for c, text in texts if ("." in text or "," in text) and self._marked.search(text)]
         for row, line in zip(rows, lines, strict=True) if marked or self._left else ():
-            for cell in filter(_MARKED_CELL.fullmatch, map(row.__getitem__, marked)):
-                point, comma = (bool(number.fullmatch(cell)) for number in _NUMBER.values())
-                if point != comma or (point and ("," in cell or not self._point_passed)):
-                    self._lead += point - comma
-                    self._first.setdefault("," if "," in cell else ".", (line, cell))
+            for found in filter(None, map(self._marked.fullmatch, map(row.__getitem__, marked))):
+                point, comma = (bool(number.fullmatch(found[2])) for number in _NUMBER.values())
+                signed = bool(found[1] or found[3].strip())
+                usual = "," if "," in found[2] and not signed else "."  # $1,234 needs no flag.
+                if point != comma or (point and (usual == "," or not self._point_passed)):
+                    self._leads[signed] += point - comma
+                    self._first.setdefault(usual, (line, found[0]))
                     self._left = self._left or _BALLOT_CHARACTERS
             if self._left:
                 self._left -= len(row) + sum(map(len, row))
@@ -94,6 +109,10 @@ class Decimals:
                     self._close()
                 if self._mark:
                     return
+
+    @property
+    def _lead(self) -> int:
+        return self._leads[False] or self._leads[True]
 
     def _close(self) -> None:
         self._left = 0

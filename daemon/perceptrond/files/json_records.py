@@ -6,7 +6,8 @@ import numpy as np
 
 from mistakebound.rejection import MAX_DEPTH, MAX_RECORD_BYTES, Rejection
 from perceptrond.errors import UsageError
-from perceptrond.files.lines import Batch, Record, Unfinished, line_blocks, too_large
+from perceptrond.files.lines import Unfinished, line_blocks, too_large
+from perceptrond.messages.batch import Batch, Payload
 
 _DEPTH_STEP = np.zeros(256, np.int8)
 _DEPTH_STEP[list(b"[{")] = 1
@@ -16,12 +17,12 @@ _DEPTH_STEP[list(b"]}")] = -1
 def json_lines(chunks: Iterable[bytes], name: str) -> Iterator[Batch]:
     for first, lines in line_blocks(chunks, name):
         if isinstance(lines, Rejection):
-            yield [lines], [first]
+            yield Batch([lines], [first])
         elif all(map(bytes.strip, lines)):
-            yield list(lines), range(first, first + len(lines))
+            yield Batch(lines, range(first, first + len(lines)))
         else:
             kept = [index for index, line in enumerate(lines) if line.strip()]
-            yield [lines[index] for index in kept], [first + index for index in kept]
+            yield Batch([lines[index] for index in kept], [first + index for index in kept])
 
 
 class _Boundaries:
@@ -86,12 +87,12 @@ def json_values(chunks: Iterable[bytes], name: str) -> Iterator[Batch]:
         line += text.count(b"\n")
         unfinished.add(kept, first_line)
 
-    def finish() -> Record:
+    def finish() -> Payload:
         record = unfinished.finish(b"")
         return record.rstrip() if isinstance(record, bytes) else record
 
     for chunk in chunks:
-        records: list[Record] = []
+        records: list[Payload] = []
         lines = []
         start = 0
         for stop, next_start in boundaries.cuts(chunk):
@@ -101,14 +102,14 @@ def json_values(chunks: Iterable[bytes], name: str) -> Iterator[Batch]:
                 records.append(finish())
                 lines.append(first_line)
         add(chunk[start:])
-        yield records, lines
+        yield Batch(records, lines)
     if boundaries.depth or boundaries.in_string:
         raise UsageError(
             f"{name}, line {first_line}: {_unclosed(boundaries.depth, unfinished.size)}. "
             "The file is cut short, or its JSON is broken there."
         )
     if unfinished.size:
-        yield [finish()], [first_line]
+        yield Batch([finish()], [first_line])
 
 
 def _unclosed(depth: int, size: int) -> str:

@@ -3,23 +3,24 @@
 from collections.abc import Iterable, Iterator
 
 from mistakebound.rejection import Reason, Rejection, quoted
-from perceptrond.files.lines import Batch, Record, line_blocks
+from perceptrond.files.lines import line_blocks
+from perceptrond.messages.batch import Batch, Payload
 
 
 def libsvm_rows(chunks: Iterable[bytes], name: str, label: str) -> Iterator[Batch]:
     for first, lines in line_blocks(chunks, name):
         if isinstance(lines, Rejection):
-            yield [lines], [first]
+            yield Batch([lines], [first])
             continue
         records, numbers = [], []
         for number, line in enumerate(lines, first):
             if words := line.partition(b"#")[0].decode(errors="replace").split():
                 records.append(_record(words, label))
                 numbers.append(number)
-        yield records, numbers
+        yield Batch(records, numbers)
 
 
-def _record(words: list[str], label: str) -> Record:
+def _record(words: list[str], label: str) -> Payload:
     record = {} if ":" in words[0] else {label: words.pop(0)}
     for word in words:
         index, _, value = word.partition(":")

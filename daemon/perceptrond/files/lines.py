@@ -3,8 +3,7 @@
 import codecs
 import logging
 import re
-from collections.abc import Iterable, Iterator, Sequence
-from typing import Any
+from collections.abc import Iterable, Iterator
 
 from mistakebound.rejection import MAX_RECORD_BYTES, Reason, Rejection
 from perceptrond.errors import UsageError
@@ -12,8 +11,6 @@ from perceptrond.errors import UsageError
 # An oversized record is skipped for the sake of those after it, but its end is not sought for ever.
 MAX_SKIPPED_BYTES = 128 << 20
 
-Record = bytes | dict[str, Any] | Rejection
-Batch = tuple[list[Record], Sequence[int]]
 Lines = list[str | Rejection]
 
 _BAD_BYTE = re.compile("[\udc80-\udcff]")

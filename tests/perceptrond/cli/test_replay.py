@@ -26,7 +26,8 @@ def test_two_halves_equal_one_unbroken_run(cut, flags, tmp_path):
     def run(name, rows, *more):
         outputs = ["--save", tmp_path / name, "--predictions", tmp_path / f"{name}.jsonl"]
         report = json_of("replay", "-", *flags, *outputs, *more, input=as_table(rows))
-        return report, (tmp_path / name).read_bytes(), (tmp_path / f"{name}.jsonl").read_text().splitlines()
+        predictions = map(json.loads, (tmp_path / f"{name}.jsonl").read_text().splitlines())
+        return report, (tmp_path / name).read_bytes(), [each | {"line": None} for each in predictions]
 
     report, snapshot, predictions = run("whole", ROWS)
     first = run("first", ROWS[:cut])
@@ -146,3 +147,8 @@ def test_the_summary_survives_an_ascii_locale():
     table = as_table(ROWS).encode()
     shown = subprocess.run([PERCEPTROND, "replay", "-"], input=table, capture_output=True, env=environment)
     assert shown.returncode == 0 and b"support vectors" in shown.stdout
+
+
+def test_a_full_disk_names_the_file_and_the_cause():
+    result = invoke("replay", "-", "--predictions", "/dev/full", input=as_table(ROWS))
+    assert result.exit_code == 1 and "/dev/full: No space left on device" in result.stderr

@@ -4,7 +4,7 @@ import time
 import pytest
 
 from tests.support.cli import invoke, json_of
-from tests.support.tables import as_lines, as_table, people
+from tests.support.tables import as_lines, as_parquet, as_table, people
 
 
 @pytest.fixture
@@ -67,3 +67,9 @@ def test_the_rate_is_never_exceeded(sent):
     started = time.monotonic()
     json_of(*SEND, "--rate", 200, input=as_lines(people(101)))
     assert len(sent) == 101 and time.monotonic() - started >= 0.5
+
+
+def test_parquet_keeps_its_types(sent):
+    rows = [{"id": 2**62, "zip": "12345", "x": {"tags": ["a"]}, "n": None, "label": True}]
+    json_of(*SEND, "--id", "id", input=as_parquet(rows))
+    assert [(int(key), json.loads(value)) for key, value in sent] == [(2**62, rows[0])]

@@ -12,6 +12,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from mistakebound.rejection import Reason, Rejection
+from perceptrond.cli.reading import payloads_of
 from perceptrond.errors import UsageError
 from perceptrond.files import Source, source
 from perceptrond.pipeline.pipeline import Pipeline
@@ -25,7 +26,7 @@ def column(path, name="x", **options):
 
 def records_of(data, format=None):
     opened = Source(io.BytesIO(data), "data", FileFormat(format), ModelSettings().roles)
-    return [record for records, _ in opened.batches() for record in records]
+    return [record for batch in opened.batches() for record in payloads_of(batch)]
 
 
 def test_a_row_keeps_the_line_on_which_it_begins(tmp_path):
@@ -112,12 +113,11 @@ def test_other_encodings_are_not_taken_for_windows_1252():
         assert rejection.reason is Reason.NOT_UTF8 and "--encoding" in str(rejection)
 
 
-def test_named_fields_match_in_any_case_and_absent_ones_are_reported(tmp_path, caplog):
-    chosen = ModelSettings.of(label="Class", id="id", ignore=("nmae",))
+def test_named_fields_match_in_any_case(tmp_path):
+    chosen = ModelSettings.of(label="Class", id="id")
     assert read(write(tmp_path, "ID,Name,CLASS\n1,a,0\n"), chosen) == [
         (2, {"id": "1", "Name": "a", "Class": "0"})
     ]
-    assert "no column 'nmae'" in caplog.text
 
 
 def test_a_bad_libsvm_line_is_rejected(tmp_path):
@@ -135,7 +135,7 @@ def test_a_bad_libsvm_line_is_rejected(tmp_path):
     [
         (b"", "it is empty"),
         (b"a,a,label\n1,2,1\n", "two columns are named 'a'"),
-        (b"1.5,2,1\n3,4.5,0\n", "add a first line of names"),
+        (b"1.5,2,1\n3,4.5,0\n", "--no-header"),
         (b"a b label\n1 2 1\n", "--delimiter"),
         (b"Report\na;b;y\n1,5;2,5;1\n3,5;4,5;0\n", "columns found: 'a', 'b', 'y'"),
         (b'[{"label": 1}, {"lab', "cut short"),

@@ -1,0 +1,124 @@
+"""ARFF, Weka's format: a table whose header declares each column's type."""
+
+import logging
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import replace
+from itertools import islice
+
+from mistakebound.config import Config, Roles
+from mistakebound.engine import Encoder, Fields, Record
+from mistakebound.rejection import Reason, Rejection, quoted
+from perceptrond.files.arff_header import Attribute, read_attributes, words_of
+from perceptrond.files.columns import column_names, no_label
+from perceptrond.files.lines import text_blocks
+from perceptrond.messages.batch import Batch
+from perceptrond.settings import FileFormat
+
+# Wider sparse rows stay sparse, as LIBSVM's do: filling them in would cost far more than reading them.
+MAX_FILLED_WIDTH = 1000
+_BATCH_CELLS = 1 << 17
+_MOST_LOGGED = 40
+
+log = logging.getLogger(__name__)
+
+
+class Arff:
+    def __init__(
+        self, chunks: Iterable[bytes], name: str, format: FileFormat, roles: Roles, labelled: bool
+    ) -> None:
+        self._name = name
+        self._blocks = text_blocks(chunks, name, known_utf8=format.encoding is not None)
+        self._block: Iterator[tuple[int, str | Rejection]] = iter(())
+        self._next_line = 1
+        declared = read_attributes((line for block in self._numbered() for line in block), name)
+        names = column_names([attribute.name for attribute in declared], name, roles)
+        if labelled and roles.label not in names:
+            raise no_label(name, roles.label, names, "attribute")
+        self._attributes = [replace(each, name=new) for each, new in zip(declared, names, strict=True)]
+        self._zeros = {
+            each.name: each.zero
+            for each in self._attributes
+            if len(names) <= MAX_FILLED_WIDTH or each.name == roles.label
+        }
+        self._has_weights = False
+        self.roles = _with_declared(roles, self._attributes)
+        for role in ("categorical", "text"):
+            if added := getattr(self.roles, role)[len(getattr(roles, role)) :]:
+                more = f" and {len(added) - _MOST_LOGGED:,} more" * (len(added) > _MOST_LOGGED)
+                listed = ", ".join(map(quoted, added[:_MOST_LOGGED]))
+                log.info("%s declares as --%s: %s%s. A daemon needs that flag too", name, role, listed, more)
+
+    def _numbered(self) -> Iterator[Iterator[tuple[int, str | Rejection]]]:
+        """What is left of the current block, and then each later one."""
+        yield self._block
+        for lines in self._blocks:
+            self._block = enumerate(lines, self._next_line)
+            self._next_line += len(lines)
+            yield self._block
+
+    def __iter__(self) -> Iterator[Batch]:
+        for block in self._numbered():
+            while lines := list(islice(block, _BATCH_CELLS // (len(self._zeros) + 1))):
+                records = {
+                    number: record for number, line in lines if (record := self._record(line)) is not None
+                }
+                yield Batch(list(records.values()), list(records))
+
+    def _record(self, line: str | Rejection) -> Record | None:
+        if isinstance(line, Rejection):
+            return line
+        if not (words := words_of(line)):
+            return None
+        if len(words) > 3 and words[-3] == "{" and words[-1] == "}":
+            del words[-3:]
+            if not self._has_weights:
+                log.warning("%s: the weights at the ends of rows are left out", self._name)
+            self._has_weights = True
+        try:
+            return self._sparse(words) if words[0] == "{" else self._dense(words)
+        except ValueError as error:
+            return Rejection(Reason.BAD_ROW, str(error))
+
+    def _dense(self, words: list[str]) -> Record:
+        if len(words) != len(self._attributes):
+            raise ValueError(f"{len(self._attributes):,} values are declared, and the row has {len(words):,}")
+        return {each.name: each.read(word) for each, word in zip(self._attributes, words, strict=True)}
+
+    def _sparse(self, words: list[str]) -> Record:
+        if words[-1] != "}" or len(words) % 2:
+            raise ValueError("a sparse row must be {INDEX VALUE, INDEX VALUE}")
+        cells = {}
+        for index, word in zip(words[1:-1:2], words[2:-1:2], strict=True):
+            if not (index.isdecimal() and len(index) < 10 and int(index) < len(self._attributes)):
+                raise ValueError(f"{quoted(index)} is not an index from 0 to {len(self._attributes) - 1}")
+            attribute = self._attributes[int(index)]
+            if attribute.name in cells:
+                raise ValueError(f"index {index} appears twice")
+            cells[attribute.name] = attribute.read(word)
+        return self._zeros | cells
+
+
+def _with_declared(roles: Roles, attributes: list[Attribute]) -> Roles:
+    """Only where a value would mean something else, so that a saved model needs no more flags than that."""
+    role_of = Fields(roles).role_of
+    free = [
+        each
+        for each in attributes
+        if each.name not in (roles.label, roles.id, *roles.time) and not role_of(each.name)
+    ]
+    plain, declared = (Encoder(Roles(categorical=names), Config()) for names in ((), ("x",)))
+
+    def is_a_category(value: str) -> bool:
+        with suppress(Rejection):
+            return plain.features({"x": value}) == declared.features({"x": value})
+        return False
+
+    return replace(
+        roles,
+        categorical=(
+            *roles.categorical,
+            *(each.name for each in free if not all(map(is_a_category, each.values))),
+        ),
+        text=(*roles.text, *(each.name for each in free if each.kind == "string")),
+    )

@@ -1,0 +1,56 @@
+"""Matches a file's column names with the fields that the settings name."""
+
+import difflib
+import logging
+from collections import Counter
+from collections.abc import Iterable
+
+from mistakebound.config import Roles
+from mistakebound.engine import Fields
+from mistakebound.rejection import quoted
+from perceptrond.errors import UsageError
+
+_MOST_LISTED = 40
+
+log = logging.getLogger(__name__)
+
+
+def column_names(names: list[str], where: str, roles: Roles, mend: str = "") -> list[str]:
+    """The names, in the letter case that the settings use. An unnamed column has an empty one."""
+    if repeated := [column for column, count in Counter(filter(None, names)).items() if count > 1]:
+        raise UsageError(f"{where}: two columns are named {quoted(repeated[0])}. Rename one.{mend}")
+    lowered = [column.lower() for column in names]
+    distinct = len(set(lowered)) == len(set(names))
+    if roles.label not in names and roles.label in lowered and distinct:
+        log.info("%s: the label's column is in another letter case, so all names are lower-cased", where)
+        names = lowered
+    spellings = Counter(map(str.casefold, names))
+    fields = filter(
+        None, (roles.label, roles.id, *roles.ignore, *roles.categorical, *roles.text, *roles.time)
+    )
+    spelled = {field.casefold(): field for field in fields if spellings[field.casefold()] == 1}
+    return [spelled.get(column.casefold(), column) for column in names]
+
+
+class AsWritten:
+    """The columns whose cells are not numbers, whatever they look like."""
+
+    def __init__(self, roles: Roles) -> None:
+        self._id, self._any = roles.id, bool(roles.categorical or roles.text)
+        self._role_of = Fields(Roles(categorical=roles.categorical, text=roles.text)).role_of
+
+    def __contains__(self, column: str) -> bool:
+        return column == self._id or (self._any and self._role_of(column) is not None)
+
+
+def no_label(name: str, label: str, names: Iterable[str], noun: str = "column", mend: str = "") -> UsageError:
+    names = list(filter(None, names))
+    listed = ", ".join(map(quoted, names[:_MOST_LISTED])) or "none"
+    more = f" and {len(names) - _MOST_LISTED:,} more" if len(names) > _MOST_LISTED else ""
+    by_case = {column.casefold(): column for column in names}
+    nearest = difflib.get_close_matches(label.casefold(), by_case, n=1)
+    perhaps = f", perhaps {quoted(by_case[nearest[0]])}" if nearest else ""
+    return UsageError(
+        f"{name} has no {noun} {quoted(label)}. The {noun}s found: {listed}{more}. "
+        f"Name the one with the label in --label{perhaps}.{mend}"
+    )
