@@ -60,7 +60,7 @@ def test_the_same_rows_give_the_same_model(format, tmp_path):
 def test_fit_reads_it_too(format, tmp_path):
     path, lines = saved(tmp_path, format, ROWS[:40]), write(tmp_path, as_lines(ROWS[:40]), "lines")
     ours, expected = (
-        json_of("fit", each, "--gamma", 0.5, "--alpha", 4, "--test", each) for each in (path, lines)
+        json_of("fit", each, "--gamma", 0.2, "--alpha", 5, "--test", each) for each in (path, lines)
     )
     assert (ours["test_examples"], ours["test_error"]) == (40, expected["test_error"])
 
