@@ -14,8 +14,8 @@ from perceptrond.settings import ModelSettings
 DELAY, WAIT = 1000, 10_000
 
 
-def served_mistakes(stream: Stream, delays: Sequence[float], *, only_positives: bool) -> float:
-    """In % of all the records, counted from the predictions."""
+def served(stream: Stream, delays: Sequence[float], *, only_positives: bool) -> list[dict]:
+    """Each record's prediction, when its label follows it by so many records."""
     records = [json.loads(line) for line in stream.lines]
     labels = [bool(record.pop("label")) for record in records]
     timed = [(number, {**record, "id": number}) for number, record in enumerate(records)]
@@ -27,11 +27,18 @@ def served_mistakes(stream: Stream, delays: Sequence[float], *, only_positives: 
     messages = [json.dumps(message).encode() for _, message in sorted(timed, key=lambda pair: pair[0])]
     unlabelled_is = "negative" if only_positives else "dropped"
     settings = ModelSettings.of(text=stream.text, id="id", label_wait=WAIT, unlabelled_is=unlabelled_is)
-    pipeline, served = Pipeline(settings, predictions=True), []
-    for start in range(0, len(messages), BATCH):
-        predictions = pipeline.process(messages[start : start + BATCH]).predictions
-        served += [json.loads(text)["prediction"] for _, text in predictions]
-    return 100 * float(np.mean(np.array(served) != labels))
+    pipeline = Pipeline(settings, predictions=True)
+    return [
+        json.loads(text)
+        for start in range(0, len(messages), BATCH)
+        for _, text in pipeline.process(messages[start : start + BATCH]).predictions
+    ]
+
+
+def served_mistakes(stream: Stream, delays: Sequence[float], *, only_positives: bool) -> float:
+    """In % of all the records, counted from the predictions."""
+    said = [each["prediction"] for each in served(stream, delays, only_positives=only_positives)]
+    return 100 * float(np.mean(np.array(said) != [bool(json.loads(line)["label"]) for line in stream.lines]))
 
 
 def late_labels_table(streams: list[Stream]) -> str:

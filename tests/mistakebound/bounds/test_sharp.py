@@ -15,7 +15,7 @@ NEED_D = [
     (1313, "separable", {"budget": 1, "window": 16, **hostile.KERNELS[2]}),
     (911, "calm, then adversary", {"budget": 1, "window": 16, **hostile.KERNELS[2]}),
 ]
-NEED_N = [(80, "adversary", {"budget": 8, "window": 64}), (146, "random", {"budget": 8, "window": 1})]
+NEED_THE_NORM = [(80, "adversary", {"budget": 8, "window": 64}), (146, "random", {"budget": 8, "window": 1})]
 
 
 def worst_breach(seed, labeller, config, rounds=100):
@@ -48,15 +48,15 @@ def test_no_prefix_of_a_hostile_stream_breaks_it(seed, labeller, budget, window,
 def test_the_hunt_catches_a_bound_without_D(stream, monkeypatch):
     assert worst_breach(*stream) <= 1e-6
     U = sharp.U
-    monkeypatch.setattr(sharp, "U", lambda H, D, f0_dot_v, N, B, b: U(H, 0.0, f0_dot_v, N, B, b))
+    monkeypatch.setattr(sharp, "U", lambda H, D, f0_dot_v, norm, B: U(H, 0.0, f0_dot_v, norm, B))
     assert worst_breach(*stream) > 0.1
 
 
-@pytest.mark.parametrize("stream", NEED_N)
-def test_the_hunt_catches_a_bound_without_N(stream, monkeypatch):
+@pytest.mark.parametrize("stream", NEED_THE_NORM)
+def test_the_hunt_catches_a_bound_without_the_norm(stream, monkeypatch):
     assert worst_breach(*stream) <= 1e-6
     U = sharp.U
-    monkeypatch.setattr(sharp, "U", lambda H, D, f0_dot_v, N, B, b: U(H, D, f0_dot_v, 0.0, B, b))
+    monkeypatch.setattr(sharp, "U", lambda H, D, f0_dot_v, norm, B: U(H, D, f0_dot_v, 0.0, B))
     assert worst_breach(*stream) > 0.1
 
 
@@ -66,7 +66,7 @@ def test_it_equals_the_formula_on_the_slow_reference(budget):
     K, slow, c = reference.equation5, reference.Budgeted(budget, 4, window=128), sharp.SCALES
     for x, label in zip(X[:32], y[:32], strict=True):
         slow.learn(x, label)
-    start, total = 32, np.array([0.0, 32, 0])
+    start, total, from_the_start = 32, np.array([0.0, 32, 0]), 32
     while start < len(y):
         epoch = slice(start, start + min(start, 128))
         S0, a0, u = slow.S.copy(), slow.a.copy(), slow.average.copy()
@@ -76,8 +76,11 @@ def test_it_equals_the_formula_on_the_slow_reference(budget):
         f0_v, f1_v = c * (a0 @ K(S0, S0) @ u), c * (slow.a @ K(slow.S, S0) @ u)
         N, B, b = a0 @ K(S0, S0) @ a0 + 1e-6 * a0 @ a0, c**2 * (u @ K(S0, S0) @ u), 2 + 1e-6
         C = np.array([H + c * margins[mistakes].sum() - (f1_v - f0_v) - f0_v, H - f0_v])
-        with_D, without = C + b * B / 2 + np.sqrt(np.maximum((b * B / 2) ** 2 + B * (N + b * C), 0))
+        with_D, without = C + np.sqrt(B * (slow.a @ K(slow.S, slow.S) @ slow.a))
         best, length = with_D.argmin(), len(margins)
+        # With ‖f₁‖² ≤ N + bM in place of the norm itself, the bound is never smaller.
+        looser = C[0] + b * B / 2 + np.sqrt(np.maximum((b * B / 2) ** 2 + B * (N + b * C[0]), 0))
+        from_the_start += min(looser.min(), length)
         if with_D[best] < length:
             total += H[best], without[best] - H[best], with_D[best] - without[best]
         else:
@@ -87,4 +90,4 @@ def test_it_equals_the_formula_on_the_slow_reference(budget):
     assert report["restarts"] == 0
     found = [report["sharp"][term] for term in ("noise", "learning", "budget")]
     np.testing.assert_allclose(found, total / len(y), atol=1e-5)
-    assert report["sharp"]["ratio"] < 0.9
+    assert report["sharp"]["ratio"] < from_the_start / len(y) < 0.9

@@ -114,9 +114,9 @@ def test_a_snapshot_of_each_released_format_opens_whole_and_goes_on(version):
         "rejected",
         "late_labels",
         "waiting_records",
-        "sharp",
     ):
         assert report[key] == pytest.approx(expected["report"][key], rel=1e-6)
+    assert report["mistake_ratio"] <= report["sharp"]["ratio"] <= expected["report"]["sharp"]["ratio"] + 1e-6
     assert report["theorem10"]["witness"] == pytest.approx(expected["report"]["theorem10"]["witness"])
 
 

@@ -1,0 +1,51 @@
+"""The promise's rule, driven with any probabilities, labels and delays, and judged from the outside."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from mistakebound.config import Config
+from mistakebound.numerics.arrays import record
+from mistakebound.predictors import decision
+from mistakebound.predictors.blend import FORECAST
+from mistakebound.predictors.promise import PROMISE
+
+
+def new_promise(promise, slack=20.0):
+    state = record(PROMISE)
+    decision.adopt(state, Config(promise=promise, promise_slack=slack))
+    return state
+
+
+class Judged(NamedTuple):
+    bold: np.ndarray
+    bad: np.ndarray
+    counted: np.ndarray
+
+
+def judged(kind, decisions, labels):
+    """From the decisions and the true labels alone. Both are ±1, and a decision of 0 abstains."""
+    decisions, labels = np.asarray(decisions), np.asarray(labels)
+    bold = {"error": decisions != 0, "recall": decisions < 0}.get(kind, decisions > 0)
+    bad = bold if kind == "flags" else bold & (decisions != labels)
+    counted = {"recall": labels > 0, "flags": np.ones_like(bold)}.get(kind, bold)
+    return Judged(bold, bad, counted)
+
+
+def worst_window(costs):
+    """The greatest sum over consecutive records."""
+    sums = np.concatenate([[0], np.cumsum(costs)])
+    return float((sums - np.minimum.accumulate(sums)).max())
+
+
+def decide_all(state, probabilities, labels, delay=0, window=Config.window):
+    """The decisions for a stream whose every label comes `delay` records late."""
+    count = len(labels)
+    forecasts, records = np.zeros(count, FORECAST), np.arange(count)
+    forecasts["probability"] = probabilities
+    order = np.argsort(np.concatenate([records, records + delay + 0.5]), kind="stable")
+    is_label, served = order >= count, order % count
+    known = np.where(is_label, np.asarray(labels)[served], 0)
+    waits = decision.Waits(begun=np.flatnonzero(~is_label).tolist())
+    decision.run(state, forecasts, served, known, np.flatnonzero(is_label).tolist(), waits, window)
+    return forecasts["decision"]
