@@ -1,86 +1,43 @@
 """The Grafana dashboard. `python -m deploy.generate` turns it into perceptrond.json."""
 
+import itertools
 from collections.abc import Iterator
 
-from grafana_foundation_sdk.builders import common, prometheus, timeseries
+from grafana_foundation_sdk.builders import common, timeseries
 from grafana_foundation_sdk.builders import dashboard as builders
 from grafana_foundation_sdk.models import common as styles
 from grafana_foundation_sdk.models import dashboard as models
 
-SOURCE = styles.DataSourceRef(type_val="prometheus", uid="${datasource}")
-RATIO = "percentunit"
-DASHED = models.DynamicConfigValue("custom.lineStyle", {"fill": "dash", "dash": [10, 8]})
-# The status page's colours.
-COLOURS = {"Theorem 10": "purple", "Sharp bound": "orange", "Perceptron": "blue", "Served": "green"}
-COLOURS |= {"Sharp bound, recent": "super-light-orange", "Perceptron, recent": "super-light-blue"}
+from deploy.grafana.parts import (
+    DASHED,
+    RATIO,
+    SOURCE,
+    gained,
+    gauge,
+    panel,
+    per_example,
+    rate,
+    series,
+    stacked,
+    with_limit,
+)
 
 
-def series(name: str, **labels: str) -> str:
-    matchers = {"job": "$job", "model": "$model", **labels}
-    return f"perceptrond_{name}{{" + ", ".join(f'{key}="{value}"' for key, value in matchers.items()) + "}"
-
-
-def gauge(name: str, by: str = "", **labels: str) -> str:
-    """One line, whichever process owns the model. Never a rate: a gauge survives a restart."""
-    return f"max{f' by ({by}) ' if by else ''}({series(name, **labels)})"
-
-
-def rate(name: str, by: str = "", **labels: str) -> str:
-    """The rate is taken before the sum, so that each process's restart is seen as a reset."""
-    return f"sum{f' by ({by}) ' if by else ''}(rate({series(name, **labels)}[$__rate_interval]))"
-
-
-def per_example(name: str, **labels: str) -> str:
-    return f"{rate(name, **labels)} / ({rate('examples_total')} > 0)"
-
-
-def panel(
-    title: str, how_to_read: str, unit: str, queries: dict[str, str], width: int = 8
-) -> timeseries.Panel:
-    built = (
-        timeseries.Panel()
-        .title(title)
-        .description(how_to_read)
-        .datasource(SOURCE)
-        .unit(unit)
-        .span(width)
-        .height(8)
-        .line_width(2)
-        .axis_soft_min(0)
-        .show_points(styles.VisibilityMode.NEVER)
-        .legend(common.VizLegendOptions().show_legend(True).placement(styles.LegendPlacement.BOTTOM))
-        .tooltip(
-            common.VizTooltipOptions().mode(styles.TooltipDisplayMode.MULTI).sort(styles.SortOrder.DESCENDING)
-        )
-    )
-    for letter, (legend, query) in zip("ABCDEFGH", queries.items(), strict=False):
-        built.with_target(prometheus.Dataquery().ref_id(letter).expr(query).legend_format(legend).range())
-        if colour := COLOURS.get(legend):
-            fixed = models.DynamicConfigValue("color", {"mode": "fixed", "fixedColor": colour})
-            built.override_by_name(legend, [fixed])
-    return built
-
-
-def with_limit(built: timeseries.Panel, limit: float) -> timeseries.Panel:
-    steps = [models.Threshold(color="transparent"), models.Threshold(value=limit, color="red")]
-    shading = common.GraphThresholdsStyleConfig().mode(styles.GraphThresholdsStyleMode.DASHED_AND_AREA)
-    thresholds = builders.ThresholdsConfig().mode(models.ThresholdsMode.ABSOLUTE).steps(steps)
-    return built.thresholds(thresholds).thresholds_style(shading)
-
-
-def stacked(built: timeseries.Panel) -> timeseries.Panel:
-    return built.stacking(common.StackingConfig().mode(styles.StackingMode.NORMAL)).fill_opacity(30)
+def theorem10(name: str, by: str = "") -> str:
+    """The form that holds under the budget. --kernel designed has only the paper's, until an eviction."""
+    tight, closed = (gauge(name, by, bound=bound) for bound in ("theorem10_tight", "theorem10"))
+    return f"{tight} or {closed} and on () {gauge('theorem10_applies')} == 1"
 
 
 def bounds() -> Iterator[timeseries.Panel]:
     first = panel(
         "Mistake rate against its bounds",
         "Dashed lines are ceilings on the Perceptron's line of the same span. The scale is logarithmic. "
-        "In the shaded band, at 100% or more, a bound is true but says nothing. "
-        "Theorem 10 is a proof only until the first eviction; the sharp bound always is.",
+        "Both are proofs about past examples, so read the lower. "
+        "In the shaded band, at 100% or more, a bound is true but says nothing.",
         RATIO,
         {
-            "Theorem 10": gauge("mistake_bound_ratio", bound="theorem10", span="lifetime"),
+            "Theorem 10": theorem10("mistake_bound_ratio"),
             "Sharp bound": gauge("mistake_bound_ratio", bound="sharp", span="lifetime"),
             "Sharp bound, recent": gauge("mistake_bound_ratio", bound="sharp", span="recent"),
             "Perceptron": gauge("mistake_ratio", predictor="perceptron", span="lifetime"),
@@ -98,37 +55,107 @@ def bounds() -> Iterator[timeseries.Panel]:
             "start no longer fits. Learning is the cost of tracking it, and budget what evictions took.",
             RATIO,
             {"{{term}}": gauge("mistake_bound_term_ratio", by="term", bound="sharp", span="recent")},
-            width=9,
+            width=12,
         )
     )
     yield stacked(
         panel(
             "Theorem 10's terms",
             "They add up to the bound. Learning shrinks as examples come. Noise stays: it is (1 + alpha) "
-            "times the share of examples that the best halfspace found does not separate with a margin.",
+            "times the share of examples that the best halfspace found does not separate with a margin. "
+            "Budget is what evictions took.",
             RATIO,
-            {"{{term}}": gauge("mistake_bound_term_ratio", by="term", bound="theorem10")},
-            width=9,
+            {"{{term}}": theorem10("mistake_bound_term_ratio", by="term")},
+            width=12,
         )
     )
-    yield (
-        panel(
-            "Theorem 10 is a proof",
-            "Yes until the budget first evicts a support vector. After that its value is only a reference.",
-            "bool_yes_no",
-            {"Theorem 10": gauge("theorem10_applies")},
-            width=6,
-        )
-        .axis_soft_max(1)
-        .decimals(0)
+
+
+def promise() -> Iterator[timeseries.Panel]:
+    bad, counted = gauge("promise_bad_total"), gauge("promise_counted_total")
+    yield panel(
+        "Promise: target and achieved",
+        "The share of bad decisions: wrong answers, false flags, missed positives, or flags. For precision "
+        "and recall that is 1 minus the value given. Lately may pass the target by the slack.",
+        RATIO,
+        {
+            "Target": gauge("promise_target_ratio"),
+            "Achieved": f"{bad} / ({counted} > 0)",
+            "Lately": f"{gained('promise_bad_total')} / ({gained('promise_counted_total')} > 0)",
+        },
+    ).override_by_name("Target", [DASHED])
+    bold = f"{gained('promise_bold_total')} / ({gained('promise_records_total')} > 0)"
+    is_recall = gauge("promise_info", kind="recall")
+    yield panel(
+        "Share answered or flagged",
+        "What the promise costs: answers under error, and flags otherwise. Near 0, or under recall near "
+        "100%, the promise is kept only by doing nothing useful.",
+        RATIO,
+        {"Answered or flagged": f"(1 - {bold} and {is_recall}) or {bold}"},
     )
+    yield panel(
+        "Promise: slack",
+        "In records. Any stretch of the stream may hold as many bad decisions over the target as the slack, "
+        "which grows with the labels awaited. Debt is the part in use now.",
+        "short",
+        {
+            "Slack": gauge("promise_slack"),
+            "Debt": gauge("promise_debt"),
+            "Worst stretch so far": gauge("promise_worst_window"),
+        },
+    ).override_by_name("Slack", [DASHED])
+
+
+def fields() -> Iterator[timeseries.Panel]:
+    for title, how_to_read, name in (
+        ("Missing fields", "The share of the latest records that lack each field.", "missing_ratio"),
+        ("Shifted fields", "From 0, as usual, to 1, nothing in common with the usual values.", "shift"),
+        ("Important fields", "Each field's share of what moves the predictions.", "importance"),
+    ):
+        query = f"topk(8, {gauge(f'field_{name}', by='field')})"
+        yield panel(title, f"{how_to_read} The eight highest are shown.", RATIO, {"{{field}}": query})
+
+
+def classes() -> Iterator[timeseries.Panel]:
+    for name, how_to_read in (
+        ("precision", "The share of each class's predictions that were right, over the model's life."),
+        ("recall", "The share of each class's examples that were found, over the model's life."),
+    ):
+        queries = {"{{class}}": gauge(f"class_{name}", by="class")}
+        yield panel(f"Each class's {name}", how_to_read, RATIO, queries, width=12).max(1)
 
 
 def quality() -> Iterator[timeseries.Panel]:
+    def spans(name: str) -> dict[str, str]:
+        return {span.capitalize(): gauge(name, span=span) for span in ("recent", "lifetime")}
+
+    yield panel(
+        "Lead on guessing",
+        "How much less log loss the model has than guessing each label's usual share. At 0 the fields tell "
+        "it nothing. It does not depend on --threshold, and works for rare positives and many classes.",
+        RATIO,
+        spans("log_loss_skill"),
+    )
+    yield (
+        panel(
+            "AUC",
+            "How often a positive is ranked above a negative. 1 is perfect, and 0.5 is guessing.",
+            "none",
+            spans("auc"),
+        )
+        .axis_soft_min(0.5)
+        .max(1)
+    )
+    yield panel(
+        "Average precision",
+        "Precision, averaged over every level of recall. 1 is perfect. Guessing gets the share of positives.",
+        "none",
+        spans("average_precision"),
+    )
     yield panel(
         "Served mistakes against the baselines",
-        "Served should lie below both guesses that ignore the features: "
-        "the commoner label (majority) and the label before (previous).",
+        "Two guesses ignore the fields: the commonest label (majority) and the label before (previous). "
+        "With rare positives or a low --threshold, go by the lead on guessing instead.",
         RATIO,
         {
             "Served": per_example("mistakes_total", predictor="served"),
@@ -165,9 +192,10 @@ def budget() -> Iterator[timeseries.Panel]:
     ).override_by_name("Budget", [DASHED])
     loss = panel(
         "Eviction loss",
-        "The share of what was learned that the budget threw away. In the shaded band, raise --budget.",
+        "The share of what was learned lately that the budget in force threw away. "
+        "In the shaded band, raise --budget.",
         RATIO,
-        {"Eviction loss": gauge("eviction_loss_ratio")},
+        {"Eviction loss": gauge("recent_eviction_loss_ratio")},
     )
     yield with_limit(loss, 0.1).axis_soft_max(0.15)
     yield panel(
@@ -213,7 +241,7 @@ def stream() -> Iterator[timeseries.Panel]:
         "Late labels",
         "Events a second, under --label-wait. If expired and unmatched rise together, the wait is too short.",
         "cps",
-        {"{{result}}": rate("late_labels_total", by="result")},
+        {"{{result}}": rate("late_labels_total", by="result"), "wrong clock": rate("wrong_clocks_total")},
     )
     yield panel(
         "Records waiting for a label",
@@ -246,6 +274,18 @@ def dashboard() -> models.Dashboard:
         .with_variable(variable("job", "label_values(perceptrond_build_info, job)"))
         .with_variable(variable("model", 'label_values(perceptrond_model_owned{job="$job"}, model)'))
     )
-    for number, each in enumerate([*bounds(), *quality(), *budget(), *stream()], start=1):
-        built.with_panel(each.id(number))
+    numbers = itertools.count(1)
+    for each in bounds():
+        built.with_panel(each.id(next(numbers)))
+    for title, panels, needs in (
+        ("Quality", quality, None),
+        ("Promise", promise, "--promise"),
+        ("Fields", fields, None),
+        ("Stream", stream, None),
+        ("Budget", budget, None),
+        ("Classes", classes, "--multiclass"),
+    ):
+        built.with_row(builders.Row(title).id(next(numbers)))
+        for each in panels():
+            built.with_panel((each.no_value(f"Only with {needs}") if needs else each).id(next(numbers)))
     return built.build()

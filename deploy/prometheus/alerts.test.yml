@@ -131,7 +131,7 @@ tests:
         eval_time: 15m
         exp_samples: [{labels: '{alertname="PerceptrondRejecting", model="0"}', value: 1}]
 
-  - name: above a bound (for 1 the theorem does not apply and the sharp bound is tight; 2 breaks that)
+  - name: above a bound (for 1 the theorem does not apply and the sharp bound is tight; 2 and 3 break proofs)
     interval: 1m
     input_series:
       - *up
@@ -145,12 +145,16 @@ tests:
       - {series: 'perceptrond_mistake_ratio{model="2", span="recent", predictor="perceptron"}', values: 0.3x5}
       - {series: 'perceptrond_mistake_bound_ratio{model="2", span="recent", bound="sharp"}', values: 0.2x5}
       - {series: 'perceptrond_theorem10_applies{model="2"}', values: 0x5}
+      - {series: 'perceptrond_mistake_ratio{model="3", span="lifetime", predictor="perceptron"}', values: 0.3x5}
+      - {series: 'perceptrond_mistake_bound_ratio{model="3", span="lifetime", bound="theorem10_tight"}', values: 0.2x5}
+      - {series: 'perceptrond_theorem10_applies{model="3"}', values: 0x5}
     promql_expr_test:
       - expr: *firing
         eval_time: 2m
         exp_samples:
           - {labels: '{alertname="PerceptrondAboveBound", model="0"}', value: 1}
           - {labels: '{alertname="PerceptrondAboveBound", model="2"}', value: 1}
+          - {labels: '{alertname="PerceptrondAboveBound", model="3"}', value: 1}
 
   - name: drift (a short jump is held; 1 rises less, and 2 doubles a tiny term)
     interval: 1m
@@ -178,32 +182,159 @@ tests:
       - expr: *firing
         eval_time: 25m
 
-  - name: worse than a baseline (1 is about level, and 2 has too few examples to tell)
+  - name: no better than guessing (1 still ranks well, 2 has too few positives, 3 has many classes, 4 does harm)
     interval: 1m
     input_series:
       - *up
-      - {series: 'perceptrond_mistake_ratio{model="0", span="recent", predictor="served"}', values: 0.2x40}
-      - {series: 'perceptrond_mistake_ratio{model="0", span="recent", predictor="majority"}', values: 0.4x40}
-      - {series: 'perceptrond_mistake_ratio{model="0", span="recent", predictor="previous"}', values: 0.1x40}
-      - {series: 'perceptrond_recent_examples{model="0"}', values: 20000x40}
-      - {series: 'perceptrond_mistake_ratio{model="1", span="recent", predictor="served"}', values: 0.21x40}
-      - {series: 'perceptrond_mistake_ratio{model="1", span="recent", predictor="majority"}', values: 0.2x40}
-      - {series: 'perceptrond_recent_examples{model="1"}', values: 20000x40}
-      - {series: 'perceptrond_mistake_ratio{model="2", span="recent", predictor="served"}', values: 0.5x40}
-      - {series: 'perceptrond_mistake_ratio{model="2", span="recent", predictor="majority"}', values: 0.2x40}
-      - {series: 'perceptrond_recent_examples{model="2"}', values: 30x40}
+      - {series: 'perceptrond_log_loss_skill{model="0", span="recent"}', values: 0.01x15}
+      - {series: 'perceptrond_auc{model="0", span="recent"}', values: 0.56x15}
+      - {series: 'perceptrond_baseline_log_loss{model="0", span="recent"}', values: 0.03x15}
+      - {series: 'perceptrond_recent_examples{model="0"}', values: 20000x15}
+      - {series: 'perceptrond_log_loss_skill{model="1", span="recent"}', values: 0.01x15}
+      - {series: 'perceptrond_auc{model="1", span="recent"}', values: 0.7x15}
+      - {series: 'perceptrond_baseline_log_loss{model="1", span="recent"}', values: 0.03x15}
+      - {series: 'perceptrond_recent_examples{model="1"}', values: 20000x15}
+      - {series: 'perceptrond_log_loss_skill{model="2", span="recent"}', values: 0.01x15}
+      - {series: 'perceptrond_auc{model="2", span="recent"}', values: 0.5x15}
+      - {series: 'perceptrond_baseline_log_loss{model="2", span="recent"}', values: 0.03x15}
+      - {series: 'perceptrond_recent_examples{model="2"}', values: 3000x15}
+      - {series: 'perceptrond_log_loss_skill{model="3", span="recent"}', values: 0.01x15}
+      - {series: 'perceptrond_baseline_log_loss{model="3", span="recent"}', values: 0.03x15}
+      - {series: 'perceptrond_recent_examples{model="3"}', values: 20000x15}
+      - {series: 'perceptrond_log_loss_skill{model="4", span="recent"}', values: -0.2x15}
+      - {series: 'perceptrond_auc{model="4", span="recent"}', values: 0.8x15}
+      - {series: 'perceptrond_baseline_log_loss{model="4", span="recent"}', values: 0.03x15}
+      - {series: 'perceptrond_recent_examples{model="4"}', values: 20000x15}
     promql_expr_test:
       - expr: *firing
-        eval_time: 31m
-        exp_samples: [{labels: '{alertname="PerceptrondWorseThanBaseline", model="0"}', value: 1}]
+        eval_time: 11m
+        exp_samples:
+          - {labels: '{alertname="PerceptrondWorseThanBaseline", model="0"}', value: 1}
+          - {labels: '{alertname="PerceptrondWorseThanBaseline", model="3"}', value: 1}
+          - {labels: '{alertname="PerceptrondWorseThanBaseline", model="4"}', value: 1}
 
-  - name: budget too small
+  - name: quality fell (1 fell less, and 2 never had much)
     interval: 1m
     input_series:
       - *up
-      - {series: 'perceptrond_eviction_loss_ratio{model="0"}', values: 0.11x40}
-      - {series: 'perceptrond_eviction_loss_ratio{model="1"}', values: 0.09x40}
+      - {series: 'perceptrond_log_loss_skill{model="0", span="recent"}', values: 0.14x15}
+      - {series: 'perceptrond_auc{model="0", span="recent"}', values: 0.8x15}
+      - {series: 'perceptrond_baseline_log_loss{model="0", span="recent"}', values: 0.03x15}
+      - {series: 'perceptrond_recent_examples{model="0"}', values: 20000x15}
+      - {series: 'perceptrond_log_loss_skill{model="0", span="lifetime"}', values: 0.3x15}
+      - {series: 'perceptrond_log_loss_skill{model="1", span="recent"}', values: 0.16x15}
+      - {series: 'perceptrond_auc{model="1", span="recent"}', values: 0.8x15}
+      - {series: 'perceptrond_baseline_log_loss{model="1", span="recent"}', values: 0.03x15}
+      - {series: 'perceptrond_recent_examples{model="1"}', values: 20000x15}
+      - {series: 'perceptrond_log_loss_skill{model="1", span="lifetime"}', values: 0.3x15}
+      - {series: 'perceptrond_log_loss_skill{model="2", span="recent"}', values: 0.03x15}
+      - {series: 'perceptrond_auc{model="2", span="recent"}', values: 0.7x15}
+      - {series: 'perceptrond_baseline_log_loss{model="2", span="recent"}', values: 0.03x15}
+      - {series: 'perceptrond_recent_examples{model="2"}', values: 20000x15}
+      - {series: 'perceptrond_log_loss_skill{model="2", span="lifetime"}', values: 0.08x15}
+    promql_expr_test:
+      - expr: *firing
+        eval_time: 11m
+        exp_samples:
+          - {labels: '{alertname="PerceptrondQualityFell", model="0"}', value: 1}
+
+  - name: a field changed
+    interval: 1m
+    input_series:
+      - *up
+      - {series: 'perceptrond_field_warning{model="0", field="amount"}', values: 1x5}
+      - {series: 'perceptrond_field_warning{model="0", field="country"}', values: 0x5}
+    promql_expr_test:
+      - expr: count by (alertname, field) (ALERTS{alertstate="firing"})
+        eval_time: 3m
+        exp_samples: [{labels: '{alertname="PerceptrondFieldChanged", field="amount"}', value: 1}]
+
+  - name: budget too small (1 lost much under an earlier budget)
+    interval: 1m
+    input_series:
+      - *up
+      - {series: 'perceptrond_recent_eviction_loss_ratio{model="0"}', values: 0.11x40}
+      - {series: 'perceptrond_recent_eviction_loss_ratio{model="1"}', values: 0.09x40}
+      - {series: 'perceptrond_eviction_loss_ratio{model="1"}', values: 0.3x40}
     promql_expr_test:
       - expr: *firing
         eval_time: 31m
         exp_samples: [{labels: '{alertname="PerceptrondBudgetTooSmall", model="0"}', value: 1}]
+
+  - name: a promise breached, by its debt or by its totals (2 is kept with equality)
+    interval: 1m
+    input_series:
+      - *up
+      - {series: 'perceptrond_promise_debt{model="0"}', values: 21x20}
+      - {series: 'perceptrond_promise_slack{model="0"}', values: 20x20}
+      - {series: 'perceptrond_promise_bad_total{model="1"}', values: 73x20}
+      - {series: 'perceptrond_promise_counted_total{model="1"}', values: 1000x20}
+      - {series: 'perceptrond_promise_target_ratio{model="1"}', values: 0.05x20}
+      - {series: 'perceptrond_promise_forgiven_total{model="1"}', values: 2x20}
+      - {series: 'perceptrond_promise_slack{model="1"}', values: 20x20}
+      - {series: 'perceptrond_promise_debt{model="2"}', values: 20x20}
+      - {series: 'perceptrond_promise_bad_total{model="2"}', values: 72x20}
+      - {series: 'perceptrond_promise_counted_total{model="2"}', values: 1000x20}
+      - {series: 'perceptrond_promise_target_ratio{model="2"}', values: 0.05x20}
+      - {series: 'perceptrond_promise_forgiven_total{model="2"}', values: 2x20}
+      - {series: 'perceptrond_promise_slack{model="2"}', values: 20x20}
+    promql_expr_test:
+      - expr: *firing
+        eval_time: 1m
+        exp_samples:
+          - {labels: '{alertname="PerceptrondPromiseBreached", model="0"}', value: 1}
+          - {labels: '{alertname="PerceptrondPromiseBreached", model="1"}', value: 1}
+
+  - name: a hollow promise of each kind (the odd models do enough)
+    interval: 1m
+    input_series:
+      - *up
+      - {series: 'perceptrond_promise_info{model="0", kind="error"}', values: 1x80}
+      - {series: 'perceptrond_promise_records_total{model="0"}', values: 0+1000x80}
+      - {series: 'perceptrond_promise_bold_total{model="0"}', values: 0+40x80}
+      - {series: 'perceptrond_promise_info{model="1", kind="error"}', values: 1x80}
+      - {series: 'perceptrond_promise_records_total{model="1"}', values: 0+1000x80}
+      - {series: 'perceptrond_promise_bold_total{model="1"}', values: 0+60x80}
+      - {series: 'perceptrond_promise_info{model="2", kind="flags"}', values: 1x80}
+      - {series: 'perceptrond_promise_records_total{model="2"}', values: 0+1000x80}
+      - {series: 'perceptrond_promise_bold_total{model="2"}', values: 0+0x80}
+      - {series: 'perceptrond_promise_target_ratio{model="2"}', values: 0.01x80}
+      - {series: 'perceptrond_promise_info{model="3", kind="flags"}', values: 1x80}
+      - {series: 'perceptrond_promise_records_total{model="3"}', values: 0+1000x80}
+      - {series: 'perceptrond_promise_bold_total{model="3"}', values: 0+9x80}
+      - {series: 'perceptrond_promise_target_ratio{model="3"}', values: 0.01x80}
+      - {series: 'perceptrond_promise_info{model="4", kind="precision"}', values: 1x80}
+      - {series: 'perceptrond_promise_records_total{model="4"}', values: 0+1000x80}
+      - {series: 'perceptrond_promise_bold_total{model="4"}', values: 0+0x80}
+      - {series: 'perceptrond_outcomes_total{model="4", outcome="false_negative"}', values: 0+5x80}
+      - {series: 'perceptrond_promise_info{model="5", kind="precision"}', values: 1x80}
+      - {series: 'perceptrond_promise_records_total{model="5"}', values: 0+1000x80}
+      - {series: 'perceptrond_promise_bold_total{model="5"}', values: 0+1x80}
+      - {series: 'perceptrond_outcomes_total{model="5", outcome="false_negative"}', values: 0+5x80}
+      - {series: 'perceptrond_promise_info{model="6", kind="recall"}', values: 1x80}
+      - {series: 'perceptrond_promise_records_total{model="6"}', values: 0+1000x80}
+      - {series: 'perceptrond_promise_bold_total{model="6"}', values: 0+10x80}
+    promql_expr_test:
+      - expr: *firing
+        eval_time: 72m
+        exp_samples:
+          - {labels: '{alertname="PerceptrondPromiseHollow", model="0"}', value: 1}
+          - {labels: '{alertname="PerceptrondPromiseHollow", model="2"}', value: 1}
+          - {labels: '{alertname="PerceptrondPromiseHollow", model="4"}', value: 1}
+          - {labels: '{alertname="PerceptrondPromiseHollow", model="6"}', value: 1}
+
+  - name: a promise in debt
+    interval: 1m
+    input_series:
+      - *up
+      - {series: 'perceptrond_promise_debt{model="0"}', values: 90x20}
+      - {series: 'perceptrond_promise_allowance{model="0"}', values: 20x20}
+      - {series: 'perceptrond_promise_slack{model="0"}', values: 400x20}
+      - {series: 'perceptrond_promise_debt{model="1"}', values: 19x20}
+      - {series: 'perceptrond_promise_allowance{model="1"}', values: 20x20}
+      - {series: 'perceptrond_promise_slack{model="1"}', values: 400x20}
+    promql_expr_test:
+      - expr: *firing
+        eval_time: 16m
+        exp_samples:
+          - {labels: '{alertname="PerceptrondPromiseInDebt", model="0"}', value: 1}

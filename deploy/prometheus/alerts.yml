@@ -94,7 +94,7 @@ groups:
         expr: |
           max by (job, model, bound, span) (
             (
-              perceptrond_mistake_bound_ratio{bound="sharp"}
+              perceptrond_mistake_bound_ratio{bound=~"sharp|theorem10_tight"}
               or perceptrond_mistake_bound_ratio{bound="theorem10"}
                 and on (job, instance, model) perceptrond_theorem10_applies == 1
             ) + 1e-6
@@ -121,22 +121,94 @@ groups:
           summary: What the model had learned no longer explains the stream.
           runbook: docs/alerts.md#perceptronddrift
 
+      # Neither rule depends on --threshold. A summed baseline of 200 is about 30 examples of a rare label.
       - alert: PerceptrondWorseThanBaseline
         expr: |
           (
-            max by (job, model) (perceptrond_mistake_ratio{span="recent", predictor="served"})
-            - 1.1 * min by (job, model) (perceptrond_mistake_ratio{span="recent", predictor=~"majority|previous"})
-          ) * max by (job, model) (perceptrond_recent_examples) > 20
-        for: 30m
+            max by (job, model) (perceptrond_log_loss_skill{span="recent"}) < -0.1
+            or max by (job, model) (perceptrond_log_loss_skill{span="recent"}) < 0.02
+              unless max by (job, model) (perceptrond_auc{span="recent"}) >= 0.65
+          )
+          and max by (job, model) (perceptrond_baseline_log_loss{span="recent"})
+            * max by (job, model) (perceptrond_recent_examples) >= 200
+        for: 10m
         labels: {severity: warning}
         annotations:
-          summary: A guess that ignores the features beats the served prediction.
+          summary: The served probabilities are no better than a guess that ignores the fields.
           runbook: docs/alerts.md#perceptrondworsethanbaseline
 
+      - alert: PerceptrondQualityFell
+        expr: |
+          max by (job, model) (perceptrond_log_loss_skill{span="recent"})
+          < (max by (job, model) (perceptrond_log_loss_skill{span="lifetime"}) > 0.1) / 2
+          and max by (job, model) (perceptrond_baseline_log_loss{span="recent"})
+            * max by (job, model) (perceptrond_recent_examples) >= 200
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: The model has lost over half of its usual lead on guessing.
+          runbook: docs/alerts.md#perceptrondqualityfell
+
+      - alert: PerceptrondFieldChanged
+        expr: max by (job, model, field) (perceptrond_field_warning) == 1
+        for: 2m
+        labels: {severity: warning}
+        annotations:
+          summary: 'The field {{ $labels.field | printf "%q" }} has gone missing, or its values have shifted.'
+          runbook: docs/alerts.md#perceptrondfieldchanged
+
       - alert: PerceptrondBudgetTooSmall
-        expr: max by (job, model) (perceptrond_eviction_loss_ratio) > 0.1
+        expr: max by (job, model) (perceptrond_recent_eviction_loss_ratio) > 0.1
         for: 30m
         labels: {severity: info}
         annotations:
-          summary: Evictions have thrown away over a tenth of what was learned.
+          summary: Under the budget in force, evictions throw away over a tenth of what is learned.
           runbook: docs/alerts.md#perceptrondbudgettoosmall
+
+  # A promise's totals are saved with the model and pass between processes, so they are subtracted, not rated.
+  - name: perceptrond-promise
+    rules:
+      - alert: PerceptrondPromiseBreached
+        expr: |
+          max by (job, model) (
+            perceptrond_promise_debt > perceptrond_promise_slack + 1e-6
+            or perceptrond_promise_bad_total - perceptrond_promise_target_ratio * perceptrond_promise_counted_total
+              > perceptrond_promise_slack + perceptrond_promise_forgiven_total + 1e-6
+          )
+        labels: {severity: critical}
+        annotations:
+          summary: The decisions have broken the promise. This is a bug.
+          runbook: docs/alerts.md#perceptrondpromisebreached
+
+      # The right side is the bold actions that a perfect model would have taken in the hour.
+      - alert: PerceptrondPromiseHollow
+        expr: |
+          max by (job, model) (perceptrond_promise_bold_total)
+          - max by (job, model) (perceptrond_promise_bold_total offset 1h) >= 0
+          < 0.05 * (
+            (
+              (
+                max by (job, model) (perceptrond_promise_records_total)
+                - max by (job, model) (perceptrond_promise_records_total offset 1h)
+              ) * (
+                max by (job, model) (perceptrond_promise_info{kind=~"error|recall"})
+                or max by (job, model) (perceptrond_promise_target_ratio)
+                  and on (job, model) perceptrond_promise_info{kind="flags"}
+              )
+              or sum by (job, model) (increase(perceptrond_outcomes_total{outcome=~"true_positive|false_negative"}[1h]))
+                and on (job, model) perceptrond_promise_info{kind="precision"}
+            ) >= 200
+          )
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: The promise is kept only by answering or flagging almost nothing, or for recall almost everything.
+          runbook: docs/alerts.md#perceptrondpromisehollow
+
+      - alert: PerceptrondPromiseInDebt
+        expr: max by (job, model) (perceptrond_promise_debt > perceptrond_promise_allowance)
+        for: 15m
+        labels: {severity: info}
+        annotations:
+          summary: Late labels show worse decisions than the target, and are using up the promise's slack.
+          runbook: docs/alerts.md#perceptrondpromiseindebt

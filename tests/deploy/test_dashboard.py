@@ -18,9 +18,10 @@ from tools.processes import Child, free_port, wait_until
 pytestmark = pytest.mark.xdist_group("dashboard")
 
 DASHBOARD = json.loads((DEPLOY / "grafana/perceptrond.json").read_text())
+PANELS = [panel for panel in DASHBOARD["panels"] if panel["type"] != "row"]
 QUERIES = {
     (panel["title"], target["legendFormat"]): target["expr"]
-    for panel in DASHBOARD["panels"]
+    for panel in PANELS
     for target in panel["targets"]
 }
 RATE_SECONDS = 5
@@ -75,7 +76,7 @@ def prometheus(broker, tmp_path_factory):
     with closing(Group(broker, folder)) as group:
         group.create()
         group.send(halfspace(UNWATCHED))
-        daemon = group.start()
+        daemon = group.start("--promise", "error=0.05")
         group.settle()
         try:
             prometheus.start(daemon.url.removeprefix("http://"))
@@ -94,8 +95,8 @@ def prometheus(broker, tmp_path_factory):
 
 
 def test_every_panel_says_how_to_read_it_and_the_first_is_the_bounds():
-    assert all(len(panel["description"]) > 40 for panel in DASHBOARD["panels"])
-    first = DASHBOARD["panels"][0]
+    assert all(len(panel["description"]) > 40 for panel in PANELS)
+    first = PANELS[0]
     assert {"Perceptron", "Theorem 10", "Sharp bound"} <= {
         target["legendFormat"] for target in first["targets"]
     }
@@ -129,7 +130,7 @@ def test_a_restart_leaves_no_false_spike(prometheus):
 
     assert highest(("Throughput", "Learned")) > 0
     assert max(prometheus.lines("resets(perceptrond_examples_total[1h])")[0]) == 1
-    units = {panel["title"]: panel["fieldConfig"]["defaults"]["unit"] for panel in DASHBOARD["panels"]}
+    units = {panel["title"]: panel["fieldConfig"]["defaults"]["unit"] for panel in PANELS}
     for name in QUERIES:
         if units[name[0]] == "cps":
             # A rate may be extrapolated, but never takes in the examples of the model's past.

@@ -1,20 +1,20 @@
 """A report in plain words, for someone who has not read the paper."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 from rich.console import Console, RenderableType
 from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
-from perceptrond.cli.types import MAX_BUDGET
-from perceptrond.words import Report
-from perceptrond.words.spelling import count, percent
+from perceptrond.words import Report, bounds, budget, promise, quality
+from perceptrond.words.spelling import count, percent, printable, sentence
 
-# Below the first eviction loss a larger budget gains little on real streams. Above the second it helps.
-_SMALL_LOSS, _LARGE_LOSS = 0.03, 0.1
-_RARE_POSITIVES = 0.05
 _WIDEST = 100
+_LONGEST_NAME = 40
+_MOST_THRESHOLDS, _MOST_FIELDS, _MOST_CLASSES = 7, 8, 20
+
+Parts = Iterator[RenderableType]
 
 
 def print_summary(report: Report, to_stderr: bool = False) -> None:
@@ -24,14 +24,20 @@ def print_summary(report: Report, to_stderr: bool = False) -> None:
     if not report["examples"]:
         return
     sections = {
+        "Warnings": _warnings,
         "Predictions": _predictions,
-        "Sharp bound": _sharp_bound,
-        "Theorem 10": _theorem10,
+        "Promise": _promise,
+        "Thresholds": _thresholds,
+        "Classes": _classes,
+        "Fields": _fields,
+        "Theorem 10": bounds.of_theorem10,
+        "Sharp bound": bounds.of_sharp_bound,
         "Budget": _budget,
     }
     for title, section in sections.items():
-        console.print(Text(f"\n{title}", style="bold"))
-        for part in section(report):
+        if parts := list(section(report)):
+            console.print(Text(f"\n{title}", style="bold"))
+        for part in parts:
             for line in console.render_lines(Padding(part, (0, 0, 0, 2)), pad=False):
                 console.print("".join(segment.text for segment in line).rstrip())
 
@@ -48,51 +54,60 @@ def _counts(report: Report) -> Iterator[str]:
         yield f"Still waiting for a label: {count(report['waiting_records'], 'record')}."
 
 
-def _predictions(report: Report) -> Iterator[RenderableType]:
-    yield _mistakes_table(report)
-    outcomes = report["outcomes"]
+def _table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> Table:
+    """Names, then figures. Cells beyond the last heading are left out."""
+    table = Table(box=None, pad_edge=False)
+    table.add_column(headings[0], max_width=_LONGEST_NAME, overflow="ellipsis")
+    for heading in headings[1:]:
+        table.add_column(heading, justify="right")
+    for row in rows:
+        table.add_row(*(Text(printable(cell)) for cell in row[: len(headings)]))
+    return table
+
+
+def _warnings(report: Report) -> Parts:
+    for warning in report.get("warnings", ()):
+        yield printable(sentence(warning))
+
+
+def _predictions(report: Report) -> Parts:
+    outcomes, recent = report["outcomes"], report["recent"]
+    lately = [f"last {recent['examples']:,}"] if 0 < recent["examples"] < report["examples"] else []
+    yield quality.verdict(report)
+    if quality.standing(report) == "guessing":
+        yield "The fields may say little about the label: check --label, --ignore and --text."
+    figures = [[name, *values] for name, values in quality.figures(report).items()]
+    yield _table(["", "in all", *lately], [*figures, *_mistakes(report)])
+    if outcomes is None:
+        return
     if report["waiting_records"] and not outcomes["true_negative"] + outcomes["false_positive"]:
         yield (
             "These counts cover only positives so far. Under --unlabelled-is negative, a record with no "
             "label counts as negative once its wait ends, by --label-wait or --label-timeout."
         )
         return
-    served, baseline = report["served_mistakes"], min(report["baseline_mistakes"].values())
-    if served < baseline:
-        gain = percent(1 - served / baseline)
-        yield f"The served prediction made {gain} fewer mistakes than the better baseline."
-    else:
-        yield (
-            "The served prediction did not beat the better baseline. There may be too few examples, or the "
-            "fields may say little about the label."
-        )
-    yield " ".join(_precision_and_recall(outcomes, report["log_loss"]))
+    yield " ".join(_precision_and_recall(outcomes))
+    baselines = report["baseline_mistakes"]
+    if baselines["previous"] < min(report["served_mistakes"], baselines["majority"] / 2):
+        yield "Labels come in runs, so the previous label would make a good field."
 
 
-def _mistakes_table(report: Report) -> Table:
-    recent = report["recent"]
-    spans = [report, recent] if 0 < recent["examples"] < report["examples"] else [report]
-    table = Table(box=None, pad_edge=False)
-    table.add_column()
-    for heading in ("mistakes", "rate", f"in the last {recent['examples']:,}")[: len(spans) + 1]:
-        table.add_column(heading, justify="right")
+def _mistakes(report: Report) -> Iterator[list[str]]:
+    spans = report, report["recent"]
     rows = {
-        "Served prediction": [span["served_mistakes"] for span in spans],
-        "Perceptron, which the bounds are about": [span["mistakes"] for span in spans],
-        "Baseline: the commonest label": [span["baseline_mistakes"]["majority"] for span in spans],
-        "Baseline: the previous label": [span["baseline_mistakes"]["previous"] for span in spans],
+        "Mistakes: served prediction": [span["served_mistakes"] for span in spans],
+        "Mistakes: Perceptron, as bounded below": [span["mistakes"] for span in spans],
+        "Mistakes: guessing the commonest label": [span["baseline_mistakes"]["majority"] for span in spans],
+        "Mistakes: repeating the previous label": [span["baseline_mistakes"]["previous"] for span in spans],
     }
     for name, counts in rows.items():
-        rates = [percent(n / span["examples"]) for n, span in zip(counts, spans, strict=True)]
-        table.add_row(name, f"{counts[0]:,}", *rates)
-    return table
+        yield [name, *(percent(n / max(span["examples"], 1)) for n, span in zip(counts, spans, strict=True))]
 
 
-def _precision_and_recall(outcomes: dict[str, int], log_loss: float | None) -> Iterator[str]:
+def _precision_and_recall(outcomes: dict[str, int]) -> Iterator[str]:
     found = outcomes["true_positive"]
     positives, called = found + outcomes["false_negative"], found + outcomes["false_positive"]
-    total = sum(outcomes.values())
-    if positives in (0, total):
+    if positives in (0, sum(outcomes.values())):
         yield f"Every label was {'positive' if positives else 'negative'}: check --label and --positive."
         return
     yield f"It found {percent(found / positives)} of the {count(positives, 'positive')} (recall),"
@@ -101,87 +116,64 @@ def _precision_and_recall(outcomes: dict[str, int], log_loss: float | None) -> I
         yield f"and was right in {percent(found / called)} of its {calls} (precision)."
     else:
         yield "and made no positive call."
-    if log_loss is not None:
-        yield f"Its log loss is {log_loss:.3g}."
-    if positives < _RARE_POSITIVES * total and 2 * found < positives:
-        yield "Positives are rare: a lower --threshold finds more of them, with more false alarms."
 
 
-def _promise(ratio: float, report: Report) -> str:
-    if ratio >= 1:
-        return f"{percent(ratio)}, which is vacuous: no mistake rate can be above 100%."
-    return f"At most {percent(ratio)} mistakes. The Perceptron made {percent(report['mistake_ratio'])}."
-
-
-def _sharp_bound(report: Report) -> Iterator[str]:
-    sharp, recent = report["sharp"], report["recent"]
-    if sharp is None:
-        yield "There is none yet."
+def _promise(report: Report) -> Parts:
+    if not (made := report["promise"]):
         return
-    if sharp["ratio"] >= 1:
-        yield f"{_promise(sharp['ratio'], report)} It tightens as examples come."
+    target, results, slack = promise.wording(made)
+    yield sentence(target)
+    if results:
+        yield f"Achieved: {'; '.join(results)}."
+    yield slack
+    if promise.is_breached(made):
+        yield promise.BREACH
+    if hollow := promise.hollowness(report, made["records"], made["bold"]):
+        yield hollow
+
+
+def _thresholds(report: Report) -> Parts:
+    if report["promise"] or not report.get("thresholds"):
         return
-    yield f"{_promise(sharp['ratio'], report)} This is a proof, and it holds under the budget."
-    yield (
-        f"It adds up from noise ({percent(sharp['noise'])}: what a model frozen earlier could not explain), "
-        f"learning ({percent(sharp['learning'])}: the cost of catching up with that model) and "
-        f"evictions ({percent(sharp['budget'])})."
+    lowest = min(2 * quality.positive_share(report), 0.1)  # Any lower would flag a great part of the stream.
+    useful = [row for row in report["thresholds"] if row["threshold"] >= lowest and row["flag_ratio"]]
+    if not useful:
+        return
+    rows = (
+        [f"{row['threshold']:.3g}", *(percent(row[key]) for key in ("precision", "recall", "flag_ratio"))]
+        for row in useful[:_MOST_THRESHOLDS]
     )
-    if recent["sharp"] and recent["examples"] < report["examples"]:
-        drift = recent["sharp"]["noise"] > 2 * sharp["noise"]
-        yield f"Over the last {recent['examples']:,} examples it is {percent(recent['sharp']['ratio'])}." + (
-            " The noise there is over twice the average: the stream has probably changed." if drift else ""
-        )
+    yield _table(["--threshold", "precision", "recall", "flagged"], rows)
+    yield "To hold one of these steady as the stream changes, use --promise."
 
 
-def _theorem10(report: Report) -> Iterator[str]:
-    bound = report["theorem10"]
-    if bound is None:
-        if report["kernel"] == "rbf":
-            yield "It says nothing under --kernel rbf, where a halfspace of the fields is no witness."
-        else:
-            yield "There is none yet: it needs a witness, and the first is frozen after 32 examples."
+def _classes(report: Report) -> Parts:
+    if not (classes := report.get("classes")):
         return
-    if bound["applies"]:
-        standing = "It is true, and says nothing." if bound["ratio"] >= 1 else "This is a proof."
-    else:
-        standing = (
-            "It is a reference and not a proof, because the theorem is about a Perceptron that never evicts. "
-            "Under --budget none it is a proof."
-        )
-    yield f"{_promise(bound['ratio'], report)} {standing}"
-    witness = (
-        f"The best halfspace found misses a margin of γ = {bound['gamma']:.3g} on "
-        f"{percent(bound['margin_error_ratio'])} of the examples, and the theorem counts each of those "
-        f"{1 + bound['alpha']:.3g} times."
+    rows = (
+        [each["name"], f"{each['examples']:,}", percent(each["precision"]), percent(each["recall"])]
+        for each in classes[:_MOST_CLASSES]
     )
-    if bound["noise"] >= 1:
-        witness += " That is usual for real streams: go by the sharp bound."
-    elif bound["ratio"] >= 1:
-        witness += " The rest is the cost of learning, which falls as examples come."
-    yield witness
+    yield _table(["", "examples", "precision", "recall"], rows)
+    yield from _more(len(classes) - _MOST_CLASSES)
 
 
-def _budget(report: Report) -> Iterator[str]:
-    held, budget, loss = (
-        count(report["support_vectors"], "support vector"),
-        report["budget"],
-        report["eviction_loss"],
-    )
-    if budget is None:
-        yield f"None. The model holds {held}, and each mistake adds one, so it slows as it grows."
+def _fields(report: Report) -> Parts:
+    if not (fields := report.get("fields")):
         return
-    if not report["evictions"]:
-        yield f"{held} of at most {budget:,}. Nothing was evicted, so a larger budget would change nothing."
-        return
-    if loss < _SMALL_LOSS:
-        advice = "A larger budget would gain little."
-    elif budget >= MAX_BUDGET:
-        advice = "The budget is at its largest, so try to --ignore fields that say little."
-    else:
-        gain = "is likely to help" if loss > _LARGE_LOSS else "may help a little"
-        advice = f"A larger budget {gain}, at a cost in speed: try --budget {min(2 * budget, MAX_BUDGET)}."
-    yield (
-        f"{held} of at most {budget:,}. {count(report['evictions'], 'eviction')} threw away "
-        f"{percent(loss)} of what was learned. {advice}"
+    rows = (
+        [field["name"], field["kind"], percent(field["importance"]), percent(field["missing_ratio"])]
+        for field in fields[:_MOST_FIELDS]
     )
+    yield _table(["", "read as", "importance", "missing lately"], rows)
+    yield from _more(len(fields) - _MOST_FIELDS)
+
+
+def _more(left_out: int) -> Parts:
+    if left_out > 0:
+        yield f"--json has {left_out:,} more."
+
+
+def _budget(report: Report) -> Parts:
+    most = f" of at most {report['budget']:,}" if report["budget"] else ""
+    yield f"{count(report['support_vectors'], 'support vector')}{most}. {budget.advice(report)}"

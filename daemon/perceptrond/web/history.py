@@ -10,6 +10,7 @@ class Point(NamedTuple):
     mistakes: float
     served: float
     theorem10: float | None
+    theorem10_tight: float | None
     sharp: float | None
     recent_mistakes: float | None
     recent_served: float | None
@@ -52,6 +53,7 @@ def _point(report: dict[str, Any]) -> Point:
         mistakes=report["mistake_ratio"],
         served=report["served_mistake_ratio"],
         theorem10=_ratio(report["theorem10"]),
+        theorem10_tight=_ratio(report["theorem10_tight"]),
         sharp=_ratio(report["sharp"]),
         recent_mistakes=recent["mistakes"] / seen if seen else None,
         recent_served=recent["served_mistakes"] / seen if seen else None,

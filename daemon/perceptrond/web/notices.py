@@ -8,7 +8,7 @@ from typing import Literal, TypedDict
 from perceptrond.pipeline.view import ModelView
 from perceptrond.web.lately import Lately
 from perceptrond.web.published import Board
-from perceptrond.words import rejections
+from perceptrond.words import Report, budget, promise, quality, rejections
 from perceptrond.words.spelling import count, percent, sentence
 
 Level = Literal["bad", "warn", "advice"]
@@ -20,6 +20,8 @@ _ROUTINE = re.compile(
     r"starting|connecting|stopping|joining the group|restoring model \d+|reading the other .*|preparing .*"
 )
 _REJECTIONS_OVER = 200  # Records.
+_SAID_OF_REJECTIONS = "most recent records are rejected"  # The page says more of them itself.
+_STEADY_OVER = 1000  # Records. A sound promise, too, has short spells of caution.
 _REJECTED_SHARE = 0.01  # As in the alert.
 
 
@@ -37,12 +39,15 @@ class Notices:
     def __init__(self, board: Board) -> None:
         self._board = board
         self._rejected: defaultdict[int, Lately] = defaultdict(Lately)
+        self._bold: defaultdict[int, Lately] = defaultdict(Lately)
 
     def sample(self) -> None:
         for model, counters in enumerate(self._board.counters):
             rejected = dict(counters.rejected)
             skipped = sum(rejected.pop(reason, 0) for reason in rejections.HARMLESS)
             self._rejected[model].add(counters.records - skipped, rejected)
+            if (view := self._board.view(model)) and (made := view.report()["promise"]):
+                self._bold[model].add(made["records"], {"bold": made["bold"]})
 
     def standing(self, views: dict[int, ModelView]) -> list[Notice]:
         self.sample()
@@ -69,7 +74,23 @@ class Notices:
             cause = f"the topic has {count(board.partitions, 'partition')} for {len(board.counters)} models"
             yield "warn", f"It gets no records, since {cause}. Add partitions to the topic."
         for warning in view.warnings:
-            yield "warn", sentence(warning)
+            if not warning.startswith(_SAID_OF_REJECTIONS):
+                yield "warn", sentence(warning)
+        report = view.report()
+        if mend := quality.MENDS.get(quality.standing(report)):
+            yield "warn", mend
+        if report["promise"]:
+            yield from self._of_promise(model, report)
+        if budget.is_too_small(report):
+            yield "advice", budget.advice(report)
+
+    def _of_promise(self, model: int, report: Report) -> Found:
+        if promise.is_breached(report["promise"]):
+            yield "bad", promise.BREACH
+        if chances := promise.chances_a_record(report):
+            records, gains = self._bold[model].over(promise.ENOUGH_CHANCES / chances + _STEADY_OVER)
+            if hollow := promise.hollowness(report, records, gains["bold"]):
+                yield "warn", hollow
 
     def _of_rejections(self, model: int) -> Found:
         records, reasons = self._rejected[model].over(_REJECTIONS_OVER)

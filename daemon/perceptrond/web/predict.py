@@ -1,7 +1,7 @@
 """POST /predict: answers from a published copy of the model, so it neither changes nor delays learning."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from concurrent.futures import Executor
 from functools import partial
 from typing import Any
@@ -9,19 +9,19 @@ from typing import Any
 from aiohttp import web
 
 from mistakebound.rejection import MAX_RECORD_BYTES, Reason, Rejection
-from perceptrond.messages.json import parse
 from perceptrond.pipeline.view import ModelView
+from perceptrond.web import scoring
 from perceptrond.web.published import Board
-from perceptrond.web.refusal import Refusal, json_response
+from perceptrond.web.refusal import Refusal
 
 MAX_BODY_BYTES = MAX_RECORD_BYTES
-MAX_RECORDS = 10_000
 MAX_QUEUED = 256
 BODY_SECONDS = 10.0
 # Bodies in memory at once, over all requests. Only bytes that arrived count, so a slow client holds little.
 MAX_HELD_BYTES = 32 * MAX_BODY_BYTES
 # One record up to this size costs less to answer on the spot than to hand to another thread.
 SMALL_BODY_BYTES = 4096
+LANES = ("small", "records", "lists")  # A body over that size is a large record or a long list.
 
 
 class _Together:
@@ -51,9 +51,9 @@ class _Lane:
 
 
 class Predictor:
-    def __init__(self, board: Board, for_records: Executor, for_lists: Executor) -> None:
+    def __init__(self, board: Board, workers: Mapping[str, Executor]) -> None:
         self._board = board
-        self._records, self._lists = _Lane(for_records), _Lane(for_lists)
+        self._lanes = {name: _Lane(workers[name]) for name in LANES}
         self._held_bytes = 0
         self._together: _Together | None = None
 
@@ -69,11 +69,10 @@ class Predictor:
     async def _score(self, view: ModelView, body: bytes) -> web.Response:
         if len(body) <= SMALL_BODY_BYTES and body.startswith(b"{"):
             if answer := await self._on_the_spot(view, body):
-                return _response([answer], many=False)
+                return scoring.one_answer(answer)
         else:
             await asyncio.sleep(0)  # Or a client that pipelines its requests could keep the event loop.
-        is_long_list = len(body) > SMALL_BODY_BYTES and not body.lstrip().startswith(b"{")
-        return await (self._lists if is_long_list else self._records).run(partial(_predict, view, body))
+        return await self._lanes[_lane_of(body)].run(partial(scoring.respond, view.predict, body))
 
     async def _on_the_spot(self, view: ModelView, body: bytes) -> dict[str, Any] | Rejection | None:
         if self._together is None or self._together.view is not view:
@@ -83,7 +82,7 @@ class Predictor:
         await asyncio.sleep(0)  # For others to join.
         self._together = None
         # A view scores for one thread at a time, and the event loop must never wait for a worker.
-        if not together.answers and not (self._records.queued or self._lists.queued):
+        if not together.answers and not any(lane.queued for lane in self._lanes.values()):
             together.answers = view.predict(together.bodies)
         return together.answers[place] if together.answers else None
 
@@ -110,6 +109,12 @@ class Predictor:
             raise Refusal(400, "The body was cut short or badly framed. Send it again.") from None
 
 
+def _lane_of(body: bytes) -> str:
+    if len(body) <= SMALL_BODY_BYTES:
+        return "small"
+    return "records" if body.lstrip().startswith(b"{") else "lists"
+
+
 def _check_headers(request: web.Request) -> None:
     # A page of another site cannot send this type without a CORS preflight, which is never granted.
     if request.content_type != "application/json":
@@ -127,30 +132,3 @@ def _busy() -> Refusal:
 def _too_large() -> Refusal:
     message = f"The body is over the limit of {MAX_BODY_BYTES >> 20} MiB. Send less at a time."
     return Refusal(413, message, reason=Reason.TOO_LARGE)
-
-
-def _predict(view: ModelView, body: bytes) -> web.Response:
-    try:
-        parsed = parse(body)
-    except Rejection as rejection:
-        raise Refusal(400, str(rejection), reason=rejection.reason) from None
-    many = isinstance(parsed, list)
-    records = parsed if many else [parsed]
-    if len(records) > MAX_RECORDS:
-        message = f"The list is over the limit of {MAX_RECORDS:,} records. Send fewer at a time."
-        raise Refusal(413, message, reason=Reason.TOO_LARGE)
-
-    return _response(view.predict([_as_record(record) for record in records]), many=many)
-
-
-def _response(answers: list[dict[str, Any] | Rejection], *, many: bool) -> web.Response:
-    for index, answer in enumerate(answers):
-        if isinstance(answer, Rejection):
-            raise Refusal(400, str(answer), reason=answer.reason, **({"index": index} if many else {}))
-    return json_response(answers if many else answers[0])
-
-
-def _as_record(value: Any) -> dict[str, Any] | Rejection:
-    if isinstance(value, dict):
-        return value
-    return Rejection(Reason.NOT_OBJECT, 'a record must be a JSON object, such as {"amount": 12.5}')

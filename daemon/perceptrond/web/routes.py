@@ -13,7 +13,7 @@ from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 from perceptrond.web import metrics, page
 from perceptrond.web.access import Access
 from perceptrond.web.connections import note_request_in_hand
-from perceptrond.web.predict import Predictor
+from perceptrond.web.predict import LANES, Predictor
 from perceptrond.web.published import Board
 from perceptrond.web.query import model_asked, whole_number
 from perceptrond.web.refusal import Refusal, json_response
@@ -63,9 +63,9 @@ class _Routes:
         self._board = board
         self._access = access
         # A queue each, so that no kind of request waits behind another.
-        kinds = ("metrics", "status", "records", "lists")
+        kinds = ("metrics", "status", *LANES)
         self._workers = {kind: ThreadPoolExecutor(1, kind) for kind in kinds}
-        self._predictor = Predictor(board, self._workers["records"], self._workers["lists"])
+        self._predictor = Predictor(board, self._workers)
         self._can_predict = False
         self._predict_counters = metrics.PredictCounters()
         self._registry = metrics.registry(board, self._predict_counters)

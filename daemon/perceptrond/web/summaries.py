@@ -4,7 +4,7 @@ from typing import Any
 
 from perceptrond.pipeline.view import ModelView
 from perceptrond.web.published import Board
-from perceptrond.words import Report, quality, rejections
+from perceptrond.words import Report, budget, promise, quality, rejections
 from perceptrond.words.bounds import ceilings
 from perceptrond.words.spelling import count
 
@@ -19,6 +19,9 @@ def summary_of(model: int, view: ModelView | None, board: Board) -> dict[str, An
         "headline": _headline(report, has_input=place["partitions"] != []),
         "restored": report["examples"] > board.counters[model].examples,
         "ceilings": {name: ceiling._asdict() for name, ceiling in ceilings(report).items()},
+        "promise": promise.wording(report["promise"])._asdict() if report["promise"] else None,
+        "quality": quality.figures(report),
+        "budget_advice": budget.advice(report),
         "causes": {reason: rejections.cause(reason) for reason in report["rejected_by_reason"]},
     }
 

@@ -1,7 +1,9 @@
 """Numbers and messages, as a sentence holds them."""
 
 
-def percent(ratio: float) -> str:
+def percent(ratio: float | None) -> str:
+    if ratio is None:
+        return "–"
     value = 100 * ratio
     if abs(value) >= 1e6:
         return f"{value:.1e}%"
@@ -12,6 +14,11 @@ def percent(ratio: float) -> str:
 
 def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def printable(text: str) -> str:
+    """A record's text, with nothing left in it that a terminal would obey."""
+    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
 
 
 def sentence(message: str) -> str:

@@ -89,16 +89,18 @@ def test_a_file_has_no_record_time():
 def test_the_summary_agrees_with_the_report():
     report, text = json_of("replay", "-", "--budget", 2, input=as_lines(ROWS)), summary(ROWS, "--budget", 2)
     found = report["outcomes"]["true_positive"]
-    assert f"Served prediction {report['served_mistakes']} {report['served_mistake_ratio']:.1%}" in text
+    assert f"served prediction {report['served_mistake_ratio']:.1%}" in text
     assert f"found {found / (found + report['outcomes']['false_negative']):.1%}" in text
     assert f"right in {found / (found + report['outcomes']['false_positive']):.1%}" in text
-    assert "vacuous" in text and "a reference and not a proof" in text and "try --budget 4" in text
+    assert (
+        f"{report['theorem10_tight']['ratio']:.0%}, which says nothing" in text and "try --budget 4" in text
+    )
 
 
 def test_the_summary_calls_a_proof_a_proof():
     separable = [{"x": 0.9 * sign, "label": sign} for sign in [1, 1, -1] * 2000]
     text = summary(separable, "--scale", "none")
-    assert text.count("This is a proof") == 2 and "vacuous" not in text and "Nothing was evicted" in text
+    assert text.count("This is a proof") == 2 and "says nothing" not in text and "Nothing was evicted" in text
     assert "Every label was negative" in summary(ROWS, "--positive", "spam")
 
 

@@ -1,14 +1,16 @@
 """Slow, idle and oversized requests, and what they leave for everyone else."""
 
+import json
 import socket
 import threading
+import tracemalloc
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import ExitStack
 
 import pytest
 
 from perceptrond.pipeline.view import ModelView
-from perceptrond.web import connections, routes
+from perceptrond.web import connections, routes, scoring
 from perceptrond.web import predict as predict_route
 from tests.support.web import JSON, call, predict, serving, trained_board
 from tools.processes import wait_until
@@ -111,13 +113,13 @@ def test_large_bodies_share_a_limit_and_give_their_part_back(url, connect, monke
 
 
 def test_long_lists_hold_up_no_single_record_even_when_their_queue_is_full(url, monkeypatch):
-    finish, real = threading.Event(), predict_route._predict
+    finish, real = threading.Event(), scoring.respond
 
     def slow_for_lists(view, body, *rest):
         assert not body.startswith(b"[") or finish.wait(60)
         return real(view, body, *rest)
 
-    monkeypatch.setattr(predict_route, "_predict", slow_for_lists)
+    monkeypatch.setattr(scoring, "respond", slow_for_lists)
     monkeypatch.setattr(predict_route, "MAX_QUEUED", 4)
     with ThreadPoolExecutor(5) as pool:
         lists = [pool.submit(predict, url, [{"a": 1}] * 1000) for _ in range(5)]
@@ -141,3 +143,50 @@ def test_while_the_model_is_busy_only_predictions_wait_and_only_so_many(url, mon
         assert not long_list.done()
         finish.set()
         assert sorted(each.result().status for each in (long_list, *singles)) == [200, 200, 503]
+
+
+def test_large_records_hold_up_no_small_one(url, monkeypatch):
+    started, finish, real = threading.Event(), threading.Event(), scoring.respond
+
+    def slow_if_large(score, body):
+        if len(body) > predict_route.SMALL_BODY_BYTES:
+            started.set()
+            finish.wait(60)
+        return real(score, body)
+
+    monkeypatch.setattr(scoring, "respond", slow_if_large)
+    with ThreadPoolExecutor(1) as pool:
+        large = pool.submit(predict, url, {"a": [1] * 5000})
+        assert started.wait(30)
+        assert predict(url, {"a": 1}).status == 200 and not large.done()
+        finish.set()
+        assert large.result().status == 200
+
+
+@pytest.mark.parametrize(("seconds_a_record", "longest"), [(1e-5, 512), (1.5e-3, 4), (1e-1, 1)])
+def test_a_list_gives_the_model_up_as_often_as_its_records_are_dear(monkeypatch, seconds_a_record, longest):
+    slices = []
+    monkeypatch.setattr(scoring.time, "thread_time", lambda: sum(slices) * seconds_a_record)
+    monkeypatch.setattr(scoring, "LIST_SECONDS", 1000)
+    records = [{"n": n} for n in range(3000)]
+    answer = scoring.respond(lambda part: slices.append(len(part)) or part, json.dumps(records).encode())
+    assert (json.loads(answer.body), max(slices)) == (records, longest)
+
+
+def test_a_list_that_is_too_much_work_is_refused_by_the_limit(url, monkeypatch):
+    monkeypatch.setattr(scoring, "LIST_SECONDS", 0.001)
+    answer = predict(url, [{"a": 1}] * 10_000)
+    assert (answer.status, answer.json["reason"]) == (413, "too_large")
+    assert "0.001 seconds' work" in answer.json["error"]
+
+
+def test_a_list_whose_names_swell_takes_the_memory_of_one_record(url):
+    def peak(records):
+        tracemalloc.start()
+        try:
+            assert predict(url, [{"k" * 2400 + str(n): [1] * 2500} for n in range(records)]).status == 200
+            return tracemalloc.get_traced_memory()[1]
+        finally:
+            tracemalloc.stop()
+
+    assert peak(8) < 3 * peak(1)

@@ -7,7 +7,8 @@ from importlib.metadata import version
 import pytest
 
 from mistakebound.rejection import Reason
-from perceptrond.web.metrics import HELP
+from perceptrond.web import model_series
+from perceptrond.web.metric_help import HELP
 from perceptrond.web.published import Board
 from tests.support.programs import ROOT, require
 from tests.support.web import call, halfspace, own, predict, samples, serving
@@ -16,8 +17,10 @@ from tests.support.web import call, halfspace, own, predict, samples, serving
 @pytest.fixture(scope="module")
 def scraped():
     board = Board(clock=lambda: 0.0)
-    report = own(board, [*halfspace(3000), b"{", {"a": 1, "label": "maybe"}], budget=32).report()
-    vars(board.counters[0]).update(failed_commits=2, data_losses=3, lost_records=40)
+    report = own(
+        board, [*halfspace(3000), b"{", {"a": 1, "label": "maybe"}], budget=32, promise="recall=0.9"
+    ).report()
+    vars(board.counters[0]).update(failed_commits=2, data_losses=3, lost_records=40, wrong_clocks=5)
     board.broker_up = True
     board.awaiting_registry = {0: "The schema registry does not answer"}
     board.lag = {(0, "events", 3): 17}
@@ -39,6 +42,11 @@ def expected_from(report):
         "failed_commits_total{model=0}": 2,
         "data_losses_total{model=0}": 3,
         "lost_records_total{model=0}": 40,
+        "wrong_clocks_total{model=0}": 5,
+        "warnings{model=0}": 0,
+        "recent_eviction_loss_ratio{model=0}": recent["eviction_loss"],
+        "promise_info{kind=recall,model=0}": 1,
+        "promise_target_ratio{model=0}": 0.1,
         "model_owned{model=0}": 1,
         "lifetime_examples{model=0}": 3000,
         "lifetime_mistakes{model=0}": report["mistakes"],
@@ -59,6 +67,10 @@ def expected_from(report):
     }
     for name in ("gamma", "alpha", "margin_error_ratio"):
         expected[f"theorem10_{name}{{model=0}}"] = theorem10[name]
+    for name in ("allowance", "slack", "debt", "worst_window", "threshold"):
+        expected[f"promise_{name}{{model=0}}"] = report["promise"][name]
+    for name in ("records", "bold", "counted", "bad", "vetoes", "forgiven", "unverified"):
+        expected[f"promise_{name}_total{{model=0}}"] = report["promise"][name]
     for span, part in (("lifetime", report), ("recent", recent)):
         mistakes = {"perceptron": part["mistakes"], "served": part["served_mistakes"]}
         for predictor, count in (mistakes | part["baseline_mistakes"]).items():
@@ -66,6 +78,7 @@ def expected_from(report):
             expected.setdefault(f"mistakes_total{{model=0,predictor={predictor}}}", count)
     for name, span, bound, terms in (
         ("theorem10", "lifetime", theorem10, ("noise", "learning")),
+        ("theorem10_tight", "lifetime", report["theorem10_tight"], ("noise", "learning", "budget")),
         ("sharp", "lifetime", report["sharp"], ("noise", "learning", "budget")),
         ("sharp", "recent", recent["sharp"], ("noise", "learning", "budget")),
     ):
@@ -106,8 +119,9 @@ def test_the_manual_lists_every_metric_with_its_labels(scraped):
         if not series.startswith("process_"):
             exported[series.partition("{")[0]] = set(re.findall(r"(\w+)=", series))
     rows = re.findall(r"^\| `(\w+)`[^|]*\|([^|]*)\|", (ROOT / "docs/metrics.md").read_text(), re.MULTILINE)
-    assert {name: set(re.findall(r"`(\w+)`", labels)) for name, labels in rows} == exported
-    assert exported.keys() == HELP.keys()
+    listed = {name: set(re.findall(r"`(\w+)`", labels)) for name, labels in rows}
+    assert exported.items() <= listed.items()
+    assert listed.keys() == HELP.keys()
 
 
 def scrape(board):
@@ -135,3 +149,23 @@ def test_a_new_model_has_no_ratios_and_no_theorem_10():
     assert found["lifetime_examples{model=0}"] == 0
     assert found["support_budget{model=0}"] == math.inf
     assert not [series for series in found if re.search("theorem10|mistake_.*ratio|broker_up", series)]
+
+
+def test_names_from_records_cannot_add_series_without_limit(scraped):
+    series, seen = model_series.ModelSeries(), {"field": set(), "class": set()}
+    field = {"missing_ratio": 0.0, "shift": 0.0, "importance": 0.0}
+
+    def scrape_with(names, warned=False):
+        fields = [field | {"name": name, "warned": warned} for name in names]
+        classes = [{"name": name, "precision": None, "recall": 1.0} for name in names]
+        for sample in series.of(scraped[1] | {"fields": fields, "classes": classes}, {}):
+            for label in seen.keys() & sample.labels.keys():
+                seen[label].add(sample.labels[label])
+
+    for turn in range(5):
+        scrape_with([f"{'x' * 300}{turn}.{n}" for n in range(60)])
+    assert [len(names) for names in seen.values()] == [100, 100]
+    assert max(map(len, seen["field"] | seen["class"])) == 100
+    scrape_with(["amount", *map(str, range(60))], warned=True)
+    assert [len(names) for names in seen.values()] == [120, 100]
+    assert "amount" in seen["field"]

@@ -9,9 +9,10 @@ from perceptrond.kafka.partitioner import partition_of
 from perceptrond.pipeline.pipeline import Pipeline
 from perceptrond.settings import ModelSettings
 from perceptrond.snapshots.snapshot import dump
-from perceptrond.web.predict import MAX_BODY_BYTES, MAX_RECORDS, Predictor
+from perceptrond.web.predict import LANES, MAX_BODY_BYTES, Predictor
 from perceptrond.web.published import Board
-from tests.support.web import JSON, call, halfspace, own, predict, serving, trained_board
+from perceptrond.web.scoring import MAX_RECORDS
+from tests.support.web import JSON, call, halfspace, own, predict, serving, steady_board, trained_board
 
 POSITIVE, NEGATIVE = {"a": 2, "b": 2, "c": 0, "d": 0}, {"a": -2, "b": -2, "c": 0, "d": 0}
 
@@ -47,7 +48,7 @@ def test_records_that_arrive_together_share_a_call_and_each_gets_its_own_answer(
     monkeypatch.setattr(one, "predict", lambda records: calls.append(len(records)) or score(records))
 
     async def together():
-        predictor = Predictor(Board(), None, None)
+        predictor = Predictor(Board(), dict.fromkeys(LANES))
         return await asyncio.gather(*(predictor._score(*each) for each in asked), return_exceptions=True)
 
     answers = asyncio.run(together())
@@ -165,3 +166,12 @@ def test_a_key_picks_the_model_that_kafkas_partitioner_feeds():
 
 def test_with_one_model_any_key_will_do(url):
     assert predict(url, POSITIVE, "?key=anything").json == predict(url, POSITIVE).json
+
+
+def test_under_a_promise_it_gives_a_decision_that_counts_for_nothing():
+    board = steady_board()
+    made = own(board, halfspace(3000, noise=0.05), promise="error=0.06").report()["promise"]
+    with serving(board) as url:
+        answers = predict(url, [POSITIVE, {"a": 0.001, "b": 0.001, "c": 0, "d": 0}, NEGATIVE] * 50).json
+        assert call(url, "/status.json").json["models"][0]["promise"] == made
+    assert [answer["decision"] for answer in answers] == [True, None, False] * 50

@@ -43,3 +43,14 @@ function barChart(entries, format) {
   const longest = Math.max(...entries.map(([, value]) => Math.abs(value)));
   return entries.map(([name, value, hue]) => row(name, format(value), [hue, Math.abs(value) / longest]));
 }
+
+const gauge = (hue, share, text) => make("div", "gauge", bar([hue, share]), make("span", "", text));
+
+// Each row is a name, then its cells.
+const tableRow = (mood, name, ...cells) =>
+  make("tr", mood, make("th", "", label(name)), ...cells.map((cell) => make("td", "", cell)));
+
+function fillTable(id, headings, rows) {
+  fill(id, [make("thead", "", make("tr", "", ...headings.map((text) => make("th", "", text)))), make("tbody", "", ...rows)]);
+  byId(`${id}-card`).hidden = !rows.length;
+}

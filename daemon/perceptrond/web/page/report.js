@@ -1,5 +1,16 @@
 // One model's figures and cards.
 
+const MOST_FIELDS = 12;
+const MOST_CLASSES = 20;
+
+function showPromise({ promise }) {
+  byId("promise").hidden = !promise;
+  if (!promise) return;
+  write("promise-target", `Promise: ${promise.target}`);
+  fill("promise-results", promise.results.map((result) => make("li", "", result)));
+  write("promise-slack", promise.slack);
+}
+
 function showFigures(report, { ceilings: { theorem10, sharp } }, pace) {
   const examples = report.examples < 1e9 ? count(report.examples) : compact(report.examples);
   fill("figures", [
@@ -22,6 +33,36 @@ function showTerms(report, { ceilings }) {
   fill("terms", bounds.map(([name, bound]) => row(name, percent(bound.ratio), ...terms(bound))));
 }
 
+function showQuality(report, { quality }) {
+  const rows = Object.entries(quality).map(([name, values]) => tableRow("", name, ...values));
+  fillTable("quality", ["", "Lifetime", "Recent"], rows);
+  write("quality-key", qualityKey(report));
+}
+
+function showClasses({ classes }) {
+  const share = (ratio) => gauge("served", ratio, percent(ratio));
+  const rows = (classes ?? [])
+    .slice(0, MOST_CLASSES)
+    .map((each) => tableRow("", each.name, count(each.examples), share(each.precision), share(each.recall)));
+  fillTable("classes", ["", "Examples", "Precision", "Recall"], rows);
+  write("more-classes", more(classes?.length - MOST_CLASSES));
+}
+
+function showFields({ fields = [] }) {
+  const heaviest = Math.max(...fields.map((field) => field.importance));
+  const missing = ({ missing_ratio: now, usual_missing_ratio: usual }) =>
+    percent(now) + (usual != null && Math.abs(now - usual) >= 0.05 ? `, usually ${percent(usual)}` : "");
+  const rows = fields
+    .toSorted((a, b) => b.warned - a.warned)
+    .slice(0, MOST_FIELDS)
+    .map((field) => {
+      const importance = gauge("mistakes", field.importance / heaviest, percent(field.importance));
+      return tableRow(field.warned ? "warn" : "", field.name, field.kind, importance, missing(field), decimal(field.shift));
+    });
+  fillTable("fields", ["", "Read as", "Importance", "Missing", "Shift"], rows);
+  write("more-fields", more(fields.length - MOST_FIELDS));
+}
+
 function showBaselines({ recent, outcomes }) {
   const mistakes = [
     ["Served", recent.served_mistakes, "served"],
@@ -33,13 +74,12 @@ function showBaselines({ recent, outcomes }) {
   write("outcomes", precisionAndRecall(outcomes));
 }
 
-function showBudget(report) {
-  const { budget, support_vectors: held, eviction_loss: loss } = report;
+function showBudget({ budget, support_vectors: held, recent: { eviction_loss: loss } }, summary) {
   fill("budget", [
     row("Support vectors", count(held) + (budget ? ` of ${count(budget)}` : ""), ["mistakes", budget && held / budget]),
-    row("Eviction loss", percent(loss), ["budget", loss]),
+    row("Recent eviction loss", percent(loss), ["budget", loss]),
   ]);
-  write("budget-advice", budgetAdvice(report));
+  write("budget-advice", summary.budget_advice);
 }
 
 function showCounts(id, entries, hue) {
@@ -48,11 +88,16 @@ function showCounts(id, entries, hue) {
 }
 
 function showReport(report, summary, pace) {
+  showPromise(summary);
   showFigures(report, summary, pace);
+  showQuality(report, summary);
+  showClasses(report);
+  showFields(report);
   showTerms(report, summary);
   showBaselines(report);
-  showBudget(report);
+  showBudget(report, summary);
   const rejected = Object.entries(report.rejected_by_reason).sort((a, b) => b[1] - a[1]);
   showCounts("rejected", rejected.map(([reason, n]) => [summary.causes[reason], n]), "bad");
-  showCounts("late", Object.entries({ waiting: report.waiting_records, ...report.late_labels }), "baseline");
+  const clocks = report.wrong_clocks ? { "with a wrong clock": report.wrong_clocks } : {};
+  showCounts("late", Object.entries({ waiting: report.waiting_records, ...report.late_labels, ...clocks }), "baseline");
 }

@@ -5,6 +5,8 @@ const count = (n) => n.toLocaleString("en-US");
 const compact = new Intl.NumberFormat("en-US", { notation: "compact", maximumSignificantDigits: 4 }).format;
 const capital = (text) => text.charAt(0).toUpperCase() + text.slice(1);
 
+const decimal = (value) => value?.toFixed(2) ?? "–";
+
 function percent(ratio) {
   if (ratio == null) return "–";
   if (ratio >= 1000) return `${(100 * ratio).toExponential(0)}%`;
@@ -48,14 +50,15 @@ function whereCurvesBegin({ examples }, restored) {
   return restored ? `${start} They are not saved across a restart: Grafana keeps the longer history.` : start;
 }
 
-function budgetAdvice(report) {
-  if (report.budget == null) return "No budget: memory and time grow with every mistake.";
-  if (!report.evictions) return "Nothing has been evicted, so this is exactly the textbook Perceptron.";
-  const evictions = `${count(report.evictions)} eviction${report.evictions > 1 ? "s" : ""}`;
-  return report.eviction_loss > 0.1
-    ? `${evictions} threw away much of what was learned. Raise --budget.`
-    : `${evictions} threw away little. The budget is large enough.`;
+function qualityKey({ outcomes }) {
+  const guessing = "Guessing means giving every record each label's usual share.";
+  if (!outcomes) return `Lower log loss is better. ${guessing}`;
+  const positives = outcomes.true_positive + outcomes.false_negative;
+  const share = positives / (positives + outcomes.true_negative + outcomes.false_positive);
+  return `${guessing} It has an AUC of 0.5 and an average precision of ${share.toPrecision(2)}; 1 is perfect.`;
 }
+
+const more = (leftOut) => (leftOut > 0 ? `status.json has ${count(leftOut)} more.` : "");
 
 function precisionAndRecall(outcomes) {
   if (!outcomes) return "";

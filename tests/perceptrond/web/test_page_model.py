@@ -1,0 +1,60 @@
+"""What the status page says of a model's promise, quality, fields and budget."""
+
+# ruff: noqa: F811
+import pytest
+from playwright.sync_api import expect
+
+from perceptrond.settings import ModelSettings
+from perceptrond.snapshots import snapshot
+from perceptrond.words.spelling import percent
+from tests.support.browser import browser, errors, visit  # noqa: F401
+from tests.support.web import feed, halfspace, own, steady_board
+
+pytestmark = pytest.mark.xdist_group("browser")
+
+
+def test_a_promise_is_on_the_first_screen_and_a_hollow_one_at_the_top(visit):
+    board = steady_board()
+    pipeline = own(board, halfspace(3000, noise=0.08), promise="error=0.1")
+    made = pipeline.report()["promise"]
+    page = visit(board)
+    promise = page.locator("#promise")
+    expect(promise).to_contain_text("Promise: at most 10% of answers are wrong")
+    expect(promise).to_contain_text(f"{percent(made['bad'] / made['counted'])} wrong")
+    expect(promise).to_contain_text(f"{percent(made['bold'] / 3000)} answered, of 3,000 records")
+    expect(promise).to_contain_text("up to 20 more wrong answers than 10% allows")
+    expect(promise).to_be_in_viewport()
+    expect(page.locator("#warnings")).not_to_contain_text("promise")
+
+    feed(board, pipeline, halfspace(8000, seed=1, noise=0.5))
+    expect(page.locator("#warnings")).to_contain_text("kept only by answering almost nothing")
+
+
+def test_theorem_10_is_the_one_that_holds_under_the_budget(visit):
+    board = steady_board()
+    separable = [{"x": sign * (0.5 + n % 41 / 100), "label": sign} for n, sign in enumerate([1, -1] * 3000)]
+    report = own(board, separable, budget=1, scale="none").report()
+    assert report["evictions"] and not report["theorem10"]["applies"]
+    page = visit(board)
+    figure = page.locator("#figures div", has_text="Theorem 10")
+    expect(figure).to_contain_text(f"{100 * report['theorem10_tight']['ratio']:.1f}%proven")
+    drawn = page.evaluate("document.getElementById('chart').plot.data[1]")
+    assert drawn == [report["theorem10_tight"]["ratio"]]
+
+
+def test_the_budgets_advice_is_about_the_budget_in_force(visit):
+    board = steady_board()
+    pipeline = own(board, halfspace(6000, noise=0.1), budget=256)
+    page = visit(board)
+    expect(page.locator("#budget-advice")).to_contain_text("would gain little")
+
+    def restart(budget):
+        restarted = snapshot.load(snapshot.dump(pipeline), ModelSettings.of(budget=budget)).pipeline
+        feed(board, restarted, halfspace(600, seed=budget, noise=0.1))
+        return restarted
+
+    pipeline = restart(2)
+    expect(page.locator("#warnings")).to_contain_text("try --budget 4")
+    restart(4096)
+    expect(page.locator("#budget-advice")).to_contain_text("no call for a larger budget")
+    expect(page.locator("#warnings")).to_be_hidden()
