@@ -7,6 +7,7 @@ to the greatest depth allowed, with hooks that count values and make them plain.
 import struct
 import uuid
 from io import BytesIO
+from operator import itemgetter
 from typing import Any, NoReturn
 
 import fastavro
@@ -49,16 +50,19 @@ class AvroReader(Reader):
         *imported, root = map(msgspec.json.decode, [*schema.references.values(), schema.text])
         for each in (*imported, root):
             self._define(each, "")
+        top = self._rewrite(root, "", 1)
         # Only a record is parsed once for all, and a topic of several kinds of event has a union at the top.
-        field = {"name": "value", "type": self._rewrite(root, "", 1)}
-        self._schema = fastavro.parse_schema({"type": "record", "name": "Message", "fields": [field]})
+        if type(top) is not dict or top["type"] != "record":
+            wrapper = {"type": "record", "name": "Message", "fields": [{"name": "value", "type": top}]}
+            top = _hooked(wrapper, itemgetter("value"))
+        self._schema = fastavro.parse_schema(top)
 
     def read(self, body: bytes) -> Any:
         stream = BytesIO(body)
-        message: Any = fastavro.schemaless_reader(stream, self._schema, None)
+        value = fastavro.schemaless_reader(stream, self._schema, None)
         if stream.tell() < len(body):
             raise ValueError(f"{len(body) - stream.tell():,} bytes are left over")
-        return message["value"]
+        return value
 
     def _define(self, schema: Any, namespace: str) -> None:
         if type(schema) is list:

@@ -22,7 +22,7 @@ class Framed:
         """Raises Unavailable at the first message whose schema cannot be had yet, after those before it."""
         deadline = time.monotonic() + PATIENCE_SECONDS
         block: list[Record] = []
-        values = 0
+        values, key, reader = 0, b"", None
         for payload, headers in zip(batch.payloads, batch.headers or repeat(None), strict=False):
             try:
                 if type(payload) is not bytes or not (framed := unframe(payload, headers)):
@@ -30,8 +30,9 @@ class Framed:
                 elif len(payload) > MAX_RECORD_BYTES:
                     block.append(too_large(payload))
                 else:
-                    reader = self._readers.get(framed[0], deadline)
-                    block.append(_read(reader, *framed))
+                    if reader is None or framed[0] != key:
+                        reader, key = self._readers.get(framed[0], deadline), framed[0]
+                    block.append(_read(reader, key, framed[1]))
                     values += reader.values + len(payload) // 8
             except Rejection as rejection:
                 block.append(rejection.with_traceback(None))

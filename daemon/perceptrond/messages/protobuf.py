@@ -96,25 +96,32 @@ class ProtobufReader(Reader):
         self._widest = max(self._widest, len(descriptor.fields))
         if convert := _SINGLE_VALUES.get(descriptor.full_name):
             return self._reads.setdefault(descriptor, lambda message, _: convert(message))
-        # Name, whether it is missing unless it is set, and what makes it plain.
+        as_they_are: list[str] = []
+        # Each other field's name, whether it is missing unless it is set, and what makes it plain.
         plan: list[tuple[str, bool, Read | None]] = []
         width, is_json = len(descriptor.fields) or 1, descriptor.full_name in _JSON_TYPES
+        deeper = int(not is_json)
 
         def read(message: Any, level: int) -> Any:
             if level > MAX_LEVELS:
                 raise too_deep()
             self.count(1 if is_json else width)
             record = {}
+            for name in as_they_are:
+                record[name] = getattr(message, name)
             for name, optional, read_field in plan:
                 if not optional or message.HasField(name):
                     value = getattr(message, name)
-                    record[name] = read_field(value, level + (not is_json)) if read_field else value
+                    record[name] = read_field(value, level + deeper) if read_field else value
             return next(iter(record.values()), None) if is_json else record
 
         self._reads[descriptor] = read  # Before its fields, which may be of this very type.
         for field in descriptor.fields:
             optional = field.has_presence and (not field.has_default_value or bool(field.containing_oneof))
-            plan.append((field.name, optional, self._read_of_field(field)))
+            if (read_field := self._read_of_field(field)) or optional:
+                plan.append((field.name, optional, read_field))
+            else:
+                as_they_are.append(field.name)
         return read
 
     def _read_of_field(self, field: FieldDescriptor) -> Read | None:

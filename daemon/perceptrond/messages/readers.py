@@ -72,7 +72,7 @@ class Readers:
             return _reader_of(self._registry.schema(id_of(key)))
         except Absent:
             return f"the registry has no schema with the id {id_of(key)}; is it the producer's registry?"
-        except (Unavailable, ImportError, MemoryError):
+        except (Unavailable, ImportError, MemoryError, OSError):  # None is the schema's fault.
             raise
         except Exception as error:  # Each library has errors of its own.
             return f"the schema with the id {id_of(key)} cannot be used: {quoted(described(error), 200)}"

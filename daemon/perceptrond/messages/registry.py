@@ -1,7 +1,6 @@
 """A client of Confluent's schema-registry API. Its files are read for each request, so they may change."""
 
 import base64
-import http.client
 import re
 import ssl
 import urllib.error
@@ -24,7 +23,9 @@ MAX_SCHEMA_BYTES = 8 << 20  # With all that it imports.
 MAX_REFERENCES = 500
 _ABSENT = (40401, 40402, 40403)  # No such subject, version or schema.
 _ACCEPT = "application/vnd.schemaregistry.v1+json, application/json"
-_URL = re.compile(r"https?://(\[[0-9a-f:.]+\]|[\w.-]+)(:\d{1,5})?(/[\w.~%:/-]*)?", re.ASCII | re.IGNORECASE)
+_URL = re.compile(
+    r"https?://(\[[0-9a-f:.]+\]|[\w.-]+)(?::(\d{1,5}))?(/[\w.~%:/-]*)?", re.ASCII | re.IGNORECASE
+)
 
 
 class Absent(Exception):
@@ -59,7 +60,7 @@ def check(settings: MessageSettings) -> None:
             "--schema-registry must not hold a user or a password. "
             "Give them with --schema-registry-username and --schema-registry-password-file."
         )
-    if not _URL.fullmatch(url):
+    if not (parts := _URL.fullmatch(url)) or int(parts[2] or 0) > 65535:
         raise UsageError("--schema-registry must be one URL, such as https://registry.example.com:8081.")
     if bool(username) != bool(settings.schema_registry_password_file or settings.schema_registry_password):
         raise UsageError(
@@ -146,7 +147,7 @@ class Registry:
                 return response.status, response.read(MAX_SCHEMA_BYTES + 1)
         except UsageError as error:
             raise self._unavailable("cannot be asked", str(error)) from None
-        except (OSError, http.client.HTTPException, ValueError) as error:
+        except Exception as error:  # Whatever it is, it says nothing about the schema.
             cause = error.reason if isinstance(error, urllib.error.URLError) else error
             if isinstance(cause, ssl.SSLCertVerificationError):
                 trouble = f"has a certificate that is not trusted ({cause.verify_message.rstrip('.')})"
