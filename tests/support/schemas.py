@@ -4,12 +4,9 @@ import base64
 import functools
 import io
 import json
-import ssl
 import tempfile
-import threading
 import time
 import urllib.parse
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import fastavro
@@ -25,29 +22,21 @@ from perceptrond.errors import Unavailable
 from perceptrond.messages.batch import Batch
 from perceptrond.messages.decoder import new_decoder
 from perceptrond.settings import MessageSettings, ModelSettings
+from tests.support.json_server import JsonServer
 
 
-class StandIn(ThreadingHTTPServer):
-    """Set `answer` to a status and a body to have every request answered so, or clear `awake` to hang."""
-
-    daemon_threads = True
-
+class StandIn(JsonServer):
     def __init__(self, certificate=None):
-        super().__init__(("127.0.0.1", 0), _Handler)
-        self.url = f"{'https' if certificate else 'http'}://127.0.0.1:{self.server_port}"
-        self.paths, self.requests, self.answer, self.login = {"/schemas/types": ["AVRO"]}, [], None, None
-        self.awake = threading.Event()
-        self.awake.set()
-        if certificate:
-            context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-            context.load_cert_chain(*certificate)
-            self.socket = context.wrap_socket(self.socket, server_side=True)
-        threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
+        super().__init__(certificate)
+        self.paths, self.login = {"/schemas/types": ["AVRO"]}, None
 
-    def __exit__(self, *_):
-        self.awake.set()
-        self.shutdown()
-        self.server_close()
+    def respond(self, request):
+        path, given = urllib.parse.urlsplit(request.path).path, request.headers["Authorization"]
+        if self.login and given != f"Basic {base64.b64encode(self.login).decode()}":
+            return 401, {"message": f"Not {given}"}
+        if path in self.paths:
+            return 200, self.paths[path]
+        return 404, {"error_code": 40403 if path.startswith("/schemas/ids/") else 404}
 
     def add(self, schema, kind="AVRO", imports=None):
         """Gives the prefix of that schema's messages. `imports` maps names to other schemas' prefixes."""
@@ -66,31 +55,6 @@ class StandIn(ThreadingHTTPServer):
 
     def decode(self, *payloads, headers=()):
         return decoded(self.decoder(), payloads, headers)
-
-
-class _Handler(BaseHTTPRequestHandler):
-    def do_GET(self):
-        server, path = self.server, urllib.parse.urlsplit(self.path).path
-        server.requests.append((time.monotonic(), self.path))
-        server.awake.wait()
-        if server.answer:
-            status, body = server.answer
-        elif (
-            server.login
-            and self.headers["Authorization"] != f"Basic {base64.b64encode(server.login).decode()}"
-        ):
-            status, body = 401, {"message": f"Not {self.headers['Authorization']}"}
-        elif path in server.paths:
-            status, body = 200, server.paths[path]
-        else:
-            status, body = 404, {"error_code": 40403 if path.startswith("/schemas/ids/") else 404}
-        self.send_response(status)
-        self.send_header("Location", "/elsewhere")
-        self.end_headers()
-        self.wfile.write(json.dumps(body).encode())
-
-    def log_message(self, *_):
-        pass
 
 
 def decoded(decoder, payloads, headers=()):

@@ -1,13 +1,11 @@
 """The settings that say how messages are written."""
 
-import os
 from typing import Any
 
+from perceptrond.cli.config import secret
 from perceptrond.cli.options import bundle, setting
 from perceptrond.cli.types import EXISTING_FILE, choice
 from perceptrond.settings import MessageSettings
-
-PASSWORD_VARIABLE = "PERCEPTROND_SCHEMA_REGISTRY_PASSWORD"
 
 _MESSAGES = {
     "envelope": setting(
@@ -18,7 +16,7 @@ _MESSAGES = {
     ),
     "schema_registry_username": setting(str, "The registry's user, or API key.", metavar="NAME"),
     "schema_registry_password_file": setting(
-        EXISTING_FILE, f"Holds its password. Or set {PASSWORD_VARIABLE}."
+        EXISTING_FILE, "Holds its password. Or set PERCEPTROND_SCHEMA_REGISTRY_PASSWORD."
     ),
     "schema_registry_ca": setting(EXISTING_FILE, "The authorities to trust for the registry (PEM)."),
 }
@@ -27,8 +25,7 @@ _MESSAGES = {
 def _messages(**values: Any) -> MessageSettings:
     from perceptrond.messages.registry import check
 
-    password = None if values["schema_registry_password_file"] else os.environ.get(PASSWORD_VARIABLE) or None
-    settings = MessageSettings(schema_registry_password=password, **values)
+    settings = MessageSettings(**values, **secret("schema_registry_password", values))
     check(settings)
     return settings
 

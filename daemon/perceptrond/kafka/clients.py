@@ -6,7 +6,9 @@ from typing import Any
 
 from kafka import KafkaConsumer, errors
 
-from perceptrond.kafka.failures import Interrupted, describe, translate
+from perceptrond.errors import UsageError
+from perceptrond.kafka.failures import Denied, Interrupted, describe, translate
+from perceptrond.kafka.options import Contradiction, tuned
 from perceptrond.kafka.patches import NoBroker, new_network
 from perceptrond.kafka.security import refusal, security_config
 from perceptrond.kafka.timing import TIMING, milliseconds
@@ -19,12 +21,30 @@ _CONSUMER: dict[str, Any] = {
     "isolation_level": "read_committed",
     "metrics_enabled": False,
 }
+# Another service issues these mechanisms' credentials, and may be late with the next ones.
+_SHORT_LIVED = ("OAUTHBEARER", "AWS_MSK_IAM")
+_has_connected: set[Connection] = set()
 
 
 def open_client(
     kind: Any, connection: Connection, topics: Collection[str] = (), *, create: bool = False, **config: Any
 ) -> Any:
     """A connected client that knows `topics`. Only with `create` may asking about one create it."""
+    try:
+        client = _connected(kind, connection, topics, create, config)
+    except (Contradiction, Denied):
+        raise
+    except UsageError as error:
+        if connection.sasl_mechanism in _SHORT_LIVED and connection in _has_connected:
+            raise Interrupted(str(error)) from None
+        raise
+    _has_connected.add(connection)
+    return client
+
+
+def _connected(
+    kind: Any, connection: Connection, topics: Collection[str], create: bool, config: dict[str, Any]
+) -> Any:
     networks = []
 
     def network(**settings: Any) -> Any:
@@ -41,7 +61,7 @@ def open_client(
         "kafka_client": network,
     }
     try:
-        return kind(**common | security_config(connection) | config)
+        return kind(**tuned(kind, common | security_config(connection) | config, connection.kafka_option))
     except (NoBroker, errors.KafkaError, OSError) as error:
         for opened in networks:
             opened.close()
@@ -62,6 +82,8 @@ def _why_not(error: Exception, connection: Connection) -> Exception:
     for cause in causes:
         if refused := refusal(cause, connection):
             return refused
+    if isinstance(error, errors.KafkaConfigurationError) and connection.kafka_option:
+        return Contradiction(f"--kafka-option: {describe(error).rstrip('.')}.")
     if isinstance(error, errors.AuthorizationError):
         return translate(error, "connect")
     cause = describe(causes[0])

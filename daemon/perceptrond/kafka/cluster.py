@@ -15,6 +15,7 @@ from kafka.admin import ConfigResource, ConfigResourceType, OffsetSpec, Transact
 from perceptrond.errors import UsageError
 from perceptrond.kafka.clients import open_client
 from perceptrond.kafka.failures import Denied, Interrupted, translated
+from perceptrond.kafka.options import largest_message
 from perceptrond.kafka.patches import epoch_ends
 from perceptrond.kafka.timing import TIMING
 from perceptrond.messages.batch import Partition
@@ -92,9 +93,9 @@ class Cluster:
             resource = ConfigResource(ConfigResourceType.TOPIC, topic)
             values = admin.describe_configs([resource], config_filter="all")["topic"][topic]
             if values:
-                return TopicConfig(
-                    values["cleanup.policy"]["value"], int(values["max.message.bytes"]["value"])
-                )
+                limit = int(values["max.message.bytes"]["value"])
+                largest = largest_message(limit, self.connection.kafka_option)
+                return TopicConfig(values["cleanup.policy"]["value"], largest)
             # The library drops the error code, so ask whether it was a refusal.
             described = admin.describe_topics([topic])[0]
             if not described["error_code"] and "DESCRIBE_CONFIGS" not in described["authorized_operations"]:

@@ -1,12 +1,14 @@
 """TLS and SASL. The files are read again for each new client, so credentials can be rotated."""
 
 import ssl
-from pathlib import Path
 from typing import Any, NoReturn
 
 from kafka import errors
 
+from perceptrond import access
 from perceptrond.errors import UsageError
+from perceptrond.kafka import aws
+from perceptrond.kafka.oauth import tokens_for
 from perceptrond.settings import Connection
 
 _WRONG_PROTOCOL = (errors.IllegalSaslStateError, errors.InvalidReceiveError)
@@ -18,20 +20,44 @@ def security_config(connection: Connection) -> dict[str, Any]:
     if protocol.endswith("SSL"):
         config["ssl_context"] = _tls_context(connection)
     if protocol.startswith("SASL"):
-        config["sasl_mechanism"] = connection.sasl_mechanism
-        config["sasl_plain_username"] = _username(connection)
-        config["sasl_plain_password"] = _password(connection)
+        config |= {"sasl_mechanism": connection.sasl_mechanism, **_login(connection)}
     return config
+
+
+def _login(connection: Connection) -> dict[str, Any]:
+    """Credentials are tried here, where a failure to get them keeps its own words."""
+    if connection.sasl_mechanism == "OAUTHBEARER":
+        tokens_for(connection).current()
+        return {"sasl_oauth_token_provider": tokens_for(connection)}
+    if connection.sasl_mechanism == "AWS_MSK_IAM":
+        aws.signed_login(connection.brokers[0].rpartition(":")[0])
+        return {}
+    password = access.read_secret(connection, "sasl_password")
+    return {"sasl_plain_username": _username(connection), "sasl_plain_password": password}
+
+
+def _refused_login(connection: Connection) -> str:
+    """The broker's own words are left out: they may repeat what it was sent."""
+    if connection.sasl_mechanism == "OAUTHBEARER":
+        source = connection.oauth_token_file or connection.oauth_token_url
+        return f"the token from {source}. {tokens_for(connection).refused()}"
+    if connection.sasl_mechanism == "AWS_MSK_IAM":
+        aws.forget_credentials()
+        return (
+            "this process's AWS identity. Check that its policy allows kafka-cluster:Connect on the cluster, "
+            "that its credentials have not expired, and this machine's clock."
+        )
+    return (
+        f"the user {connection.sasl_username!r} or its password. "
+        "Check --sasl-username, --sasl-password-file and --sasl-mechanism."
+    )
 
 
 def refusal(error: BaseException, connection: Connection) -> UsageError | None:
     """Why connecting can never work as it is set up, if this error shows that."""
     brokers, text = ",".join(connection.brokers), str(error)
     if isinstance(error, errors.SaslAuthenticationFailedError):
-        return UsageError(
-            f"{brokers} refused the user {connection.sasl_username!r} or its password. "
-            "Check --sasl-username, --sasl-password-file and --sasl-mechanism."
-        )
+        return UsageError(f"{brokers} refused {_refused_login(connection)}")
     if isinstance(error, errors.UnsupportedSaslMechanismError):
         return UsageError(f"{brokers} does not offer {connection.sasl_mechanism}. Change --sasl-mechanism.")
     if "CERTIFICATE_VERIFY_FAILED" in text:
@@ -53,16 +79,13 @@ def refusal(error: BaseException, connection: Connection) -> UsageError | None:
 
 
 def _tls_context(connection: Connection) -> ssl.SSLContext:
-    try:
-        context = ssl.create_default_context(cafile=connection.tls_ca)
-    except OSError as error:
-        raise UsageError(f"--tls-ca {connection.tls_ca} holds no PEM certificate ({_why(error)}).") from None
+    context = access.trusting(connection, "tls_ca")
     if connection.tls_cert:
         try:
             context.load_cert_chain(connection.tls_cert, connection.tls_key, password=_refuse_passphrase)
         except OSError as error:
             raise UsageError(
-                f"--tls-cert and --tls-key must be a PEM certificate and its own key ({_why(error)})."
+                f"--tls-cert and --tls-key must be a PEM certificate and its own key ({access.why(error)})."
             ) from None
     return context
 
@@ -71,27 +94,8 @@ def _refuse_passphrase() -> NoReturn:
     raise UsageError("--tls-key has a passphrase. Decrypt it with `openssl pkey`.")
 
 
-def _why(error: OSError) -> str:
-    return str(getattr(error, "reason", None) or error.strerror)
-
-
 def _username(connection: Connection) -> str:
     name = connection.sasl_username or ""
     if connection.sasl_mechanism == "PLAIN":
         return name
     return name.replace("=", "=3D").replace(",", "=2C")  # RFC 5802 asks for this, and the library omits it.
-
-
-def _password(connection: Connection) -> str:
-    path: Path | None = connection.sasl_password_file
-    if path is None:
-        return connection.sasl_password or ""
-    try:
-        password = path.read_text(encoding="utf-8-sig").rstrip("\r\n")
-    except OSError as error:
-        raise UsageError(f"Cannot read --sasl-password-file {path}: {error.strerror}.") from None
-    except UnicodeDecodeError:
-        raise UsageError(f"--sasl-password-file {path} is not UTF-8 text.") from None
-    if not password:
-        raise UsageError(f"--sasl-password-file {path} is empty. Put the password in it.")
-    return password

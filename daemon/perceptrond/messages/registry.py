@@ -1,9 +1,5 @@
 """A client of Confluent's schema-registry API. Its files are read for each request, so they may change."""
 
-import base64
-import re
-import ssl
-import urllib.error
 import urllib.parse
 import urllib.request
 import uuid
@@ -12,6 +8,7 @@ from typing import TypeVar
 import msgspec
 
 from mistakebound.rejection import quoted
+from perceptrond import access
 from perceptrond.errors import Unavailable, UsageError
 from perceptrond.messages.schema import Schema
 from perceptrond.settings import MessageSettings
@@ -22,10 +19,8 @@ TIMEOUT_SECONDS = 10
 MAX_SCHEMA_BYTES = 8 << 20  # With all that it imports.
 MAX_REFERENCES = 500
 _ABSENT = (40401, 40402, 40403)  # No such subject, version or schema.
+_PASSWORD = "schema_registry_password"
 _ACCEPT = "application/vnd.schemaregistry.v1+json, application/json"
-_URL = re.compile(
-    r"https?://(\[[0-9a-f:.]+\]|[\w.-]+)(?::(\d{1,5}))?(/[\w.~%:/-]*)?", re.ASCII | re.IGNORECASE
-)
 
 
 class Absent(Exception):
@@ -60,18 +55,18 @@ def check(settings: MessageSettings) -> None:
             "--schema-registry must not hold a user or a password. "
             "Give them with --schema-registry-username and --schema-registry-password-file."
         )
-    if not (parts := _URL.fullmatch(url)) or int(parts[2] or 0) > 65535:
+    if not access.is_plain_url(url):
         raise UsageError("--schema-registry must be one URL, such as https://registry.example.com:8081.")
     if bool(username) != bool(settings.schema_registry_password_file or settings.schema_registry_password):
         raise UsageError(
             "--schema-registry-username goes with --schema-registry-password-file, "
             "or with PERCEPTROND_SCHEMA_REGISTRY_PASSWORD."
         )
-    if settings.schema_registry_ca and not url.lower().startswith("https"):
+    if settings.schema_registry_ca and not access.is_https(url):
         raise UsageError("--schema-registry-ca needs an https:// URL in --schema-registry.")
-    _password(settings)
+    access.read_secret(settings, _PASSWORD)
     if settings.schema_registry_ca:
-        _tls_context(settings)
+        access.trusting(settings, "schema_registry_ca")
 
 
 class Registry:
@@ -132,30 +127,19 @@ class Registry:
         )
 
     def _get(self, path: str) -> tuple[int, bytes]:
-        request = urllib.request.Request(f"{self.url}/{path}", headers={"Accept": _ACCEPT})
-        # With no handler of redirects, the password goes to no other address.
-        opener = urllib.request.OpenerDirector()
-        opener.add_handler(urllib.request.ProxyHandler())
-        opener.add_handler(urllib.request.HTTPHandler())
+        settings, headers = self._settings, {"Accept": _ACCEPT}
         try:
-            if self.url.lower().startswith("https"):
-                opener.add_handler(urllib.request.HTTPSHandler(context=_tls_context(self._settings)))
-            if username := self._settings.schema_registry_username:
-                login = f"{username}:{_password(self._settings)}".encode()
-                request.add_header("Authorization", f"Basic {base64.b64encode(login).decode()}")
-            with opener.open(request, timeout=TIMEOUT_SECONDS) as response:
-                return response.status, response.read(MAX_SCHEMA_BYTES + 1)
+            trust = access.trusting(settings, "schema_registry_ca") if access.is_https(self.url) else None
+            if username := settings.schema_registry_username:
+                headers |= access.basic_login(username, access.read_secret(settings, _PASSWORD))
+            request = urllib.request.Request(f"{self.url}/{path}", headers=headers)
+            return access.ask(request, trust, TIMEOUT_SECONDS, MAX_SCHEMA_BYTES)
         except UsageError as error:
             raise self._unavailable("cannot be asked", str(error)) from None
-        except Exception as error:  # Whatever it is, it says nothing about the schema.
-            cause = error.reason if isinstance(error, urllib.error.URLError) else error
-            if isinstance(cause, ssl.SSLCertVerificationError):
-                trouble = f"has a certificate that is not trusted ({cause.verify_message.rstrip('.')})"
-                raise self._unavailable(trouble, "Give its authority with --schema-registry-ca.") from None
-            why = getattr(cause, "strerror", None) or type(cause).__name__
-            raise self._unavailable(
-                f"does not answer ({why})", "Start it, or check --schema-registry."
-            ) from None
+        except access.Untrusted as error:
+            raise self._unavailable(str(error), "Give its authority with --schema-registry-ca.") from None
+        except access.Unanswered as error:
+            raise self._unavailable(str(error), "Start it, or check --schema-registry.") from None
 
     def _unavailable(self, trouble: str, mend: str) -> Unavailable:
         return Unavailable(f"The schema registry at {self.url} {trouble}, so learning waits. {mend}")
@@ -166,26 +150,3 @@ def _error_code(body: bytes) -> int:
         return msgspec.json.decode(body, type=_Error).error_code
     except (ValueError, RecursionError):
         return 0
-
-
-def _tls_context(settings: MessageSettings) -> ssl.SSLContext:
-    try:
-        return ssl.create_default_context(cafile=settings.schema_registry_ca)
-    except OSError:
-        raise UsageError(
-            f"--schema-registry-ca {settings.schema_registry_ca} holds no PEM certificate."
-        ) from None
-
-
-def _password(settings: MessageSettings) -> str:
-    path = settings.schema_registry_password_file
-    if path is None:
-        return settings.schema_registry_password or ""
-    try:
-        password = path.read_text(encoding="utf-8-sig").rstrip("\r\n")
-    except (OSError, UnicodeDecodeError) as error:
-        why = getattr(error, "strerror", "it is not UTF-8 text")
-        raise UsageError(f"Cannot read --schema-registry-password-file {path}: {why}.") from None
-    if not password:
-        raise UsageError(f"--schema-registry-password-file {path} is empty. Put the password in it.")
-    return password

@@ -1,0 +1,156 @@
+"""Confluent's serializers, a real registry and a real broker."""
+
+import json
+import time
+
+import pytest
+from confluent_kafka.schema_registry import Schema, SchemaReference
+
+from tests.support import orders as made
+from tests.support.confluent import Confluent, id_in_header, serialized
+from tests.support.orders import event, for_avro, for_protobuf
+from tests.support.programs import require
+from tests.support.schemas import avro_record, protobuf
+from tools.registry import Registry
+
+# The first test may have to build the registry.
+pytestmark = [pytest.mark.xdist_group("registry"), pytest.mark.timeout(1200)]
+
+ORDERS = made.orders(600)
+OUTAGE_SECONDS = 60
+
+
+@pytest.fixture(scope="module")
+def registry():
+    require("java", "Java 17 or later")
+    require("mvn", "Maven")
+    with Registry() as started:
+        yield started
+
+
+@pytest.fixture
+def confluent(broker, registry):
+    return Confluent(broker, registry)
+
+
+def written(form, confluent, topic, rows):
+    """The rows as messages with their headers."""
+    if form == "json":
+        return [(json.dumps(row).encode(), []) for row in rows]
+    if form == "protobuf text":  # As Java's serializer registers it.
+        register = confluent.client.register_schema
+        register("buyer-text", Schema(made.BUYER_PROTO, "PROTOBUF"))
+        imports = [SchemaReference("buyer.proto", "buyer-text", 1)]
+        prefix = register(topic, Schema(made.PROTO, "PROTOBUF", imports)).to_bytes(5)
+        return [(prefix + protobuf(for_protobuf(row), 1), []) for row in rows]
+    if form == "avro with a reference":
+        confluent.client.register_schema("buyer", Schema(json.dumps(made.BUYER), "AVRO"))
+        text = json.dumps(made.AVRO).replace(json.dumps(made.BUYER), '"Buyer"')
+        serializer = confluent.avro(Schema(text, "AVRO", [SchemaReference("Buyer", "buyer", 1)]))
+        return serialized(topic, serializer, list(map(for_avro, rows)))
+    serializer, convert = {
+        "avro": (confluent.avro(made.AVRO), for_avro),
+        "avro, id in a header": (confluent.avro(made.AVRO, id_in_header), for_avro),
+        "protobuf": (confluent.protobuf(made.proto()["Order"]), for_protobuf),
+        "protobuf, id in a header": (confluent.protobuf(made.proto()["Order"], id_in_header), for_protobuf),
+        "json schema": (confluent.json(made.JSON_SCHEMA), dict),
+        "debezium avro": (confluent.avro(made.AVRO_EVENT), lambda row: event("c", row, None, for_avro)),
+    }[form]
+    return serialized(topic, serializer, list(map(convert, rows)))
+
+
+def mixed(forms, confluent, topic, rows):
+    """The formats take turns, a few messages at a time."""
+    each = [written(form, confluent, f"{topic}-{number}", rows) for number, form in enumerate(forms)]
+    return [each[at // 25 % len(forms)][at] for at in range(len(rows))]
+
+
+def learn(group, confluent, messages, *flags):
+    confluent.send(group.topic, messages)
+    daemon = group.start(*flags)
+    daemon.until(lambda: daemon.examples(), "the first example")
+    return group.settle()
+
+
+def facts(report):
+    return {key: report[key] for key in report.keys() - {"warnings"}}
+
+
+FRAMED = ["avro", "protobuf", "json schema", "avro with a reference", "protobuf text"]
+
+
+@pytest.mark.parametrize(
+    ("forms", "flags"),
+    [
+        ([*FRAMED, "json", "avro, id in a header", "protobuf, id in a header"], ["--schema-registry"]),
+        (["json schema"], []),
+        (["debezium avro"], ["--envelope", "debezium", "--schema-registry"]),
+    ],
+    ids=["every format", "framed json with no registry", "debezium"],
+)
+def test_the_same_rows_give_the_same_report_as_json(group, confluent, registry, forms, flags):
+    group.create()
+    messages = mixed(forms, confluent, group.topic, ORDERS)
+    [report] = learn(group, confluent, messages, *flags, *[registry.url][: len(flags)])
+    assert report["examples"] == len(ORDERS)
+    assert facts(report) == facts(group.replay(ORDERS))
+
+
+def test_records_wait_through_a_restart_for_labels_in_another_format(group, confluent, registry):
+    group.create()
+    group.broker.create_topic(group.labels)
+    rows = [row | {"label": None} for row in ORDERS]
+    verdicts = [{"id": row["id"], "label": row["label"]} for row in ORDERS]
+    records = written("avro", confluent, group.topic, rows)
+    bad = [(records[0][0][:-3], []), ((10**6).to_bytes(5) + b"\2", []), (b"\0\xff\xff\xff\xff\2", [])]
+    confluent.send(group.topic, records + bad)
+    flags = ["--schema-registry", registry.url, "--label-wait", 1000, "--labels-topic", group.labels]
+    daemon = group.start(*flags, *group.outputs)
+    daemon.until(lambda: daemon.status()["owned"], "the model")
+    assert group.settle()[0]["waiting_records"] == len(rows)
+    daemon.kill()
+
+    verdict = made.proto()["Verdict"]
+    values = [verdict(**each) for each in verdicts]
+    confluent.send(group.labels, serialized(group.labels, confluent.protobuf(verdict), values))
+    group.start(*flags, *group.outputs)
+    [report] = group.settle(group.labels)
+    expected = group.replay(rows + verdicts, "--label-wait", 1000)
+    expected |= {"rejected": 3, "rejected_by_reason": {"undecodable": 1, "unknown_schema": 2}}
+    assert report["examples"] == len(rows) and facts(report) == facts(expected)
+    assert [letter.value for letter in group.read(group.dead_letters)] == [value for value, _ in bad]
+
+
+def test_a_registry_that_stops_for_a_minute_loses_and_repeats_nothing(group, confluent, registry):
+    """It keeps its schemas in memory, so it is stopped with SIGSTOP."""
+    group.create()
+    rows = ORDERS[:300] + [row | {"gift": number % 2} for number, row in enumerate(ORDERS[300:])]
+    evolved = made.AVRO | {"fields": made.AVRO["fields"] + avro_record(gift="int")["fields"]}
+    messages = written("avro", confluent, group.topic, rows[:300])
+    messages += serialized(group.topic, confluent.avro(evolved), list(map(for_avro, rows[300:])))
+    flags = ["--schema-registry", registry.url, *group.outputs]
+    learn(group, confluent, messages[:200], *flags)
+
+    def waits(daemon):
+        status, why = daemon.get("/readyz")
+        gauge = 'perceptrond_schema_registry_waiting{model="0"} 1'
+        return status == 503 and registry.url in why and gauge in daemon.get("/metrics")[1]
+
+    registry.freeze()
+    try:
+        ends, [first] = time.monotonic() + OUTAGE_SECONDS, group.daemons
+        confluent.send(group.topic, messages[200:])
+        first.until(lambda: waits(first) and first.examples() == 300, "the wait at the new schema")
+        first.kill()
+        second = group.start(*flags)
+        second.until(lambda: waits(second), "the wait after the restart")
+        time.sleep(max(ends - time.monotonic(), 0))
+        assert waits(second) and registry.url in second.get("/status.json")[1]
+    finally:
+        registry.thaw()
+
+    [report] = group.settle()
+    assert facts(report) == facts(group.replay(rows))
+    assert [each.key.decode() for each in group.read(group.predictions)] == [row["id"] for row in rows]
+    assert not group.read(group.dead_letters) and not waits(second.until_ready())
+    assert second.log.count(registry.url) < 6

@@ -1,0 +1,133 @@
+import json
+
+import pytest
+
+from perceptrond.messages.batch import Batch, Partition
+from perceptrond.pipeline.pipeline import Pipeline
+from perceptrond.settings import MessageSettings, ModelSettings
+from tests.support.cli import json_of
+from tests.support.orders import event, orders
+
+ROWS = orders(120)
+WAITING = {"label_wait": 500}
+
+
+def learned(messages, envelope="debezium", topics=None, **flags):
+    settings = ModelSettings.of(id="id", **flags)
+    pipeline = Pipeline(settings, messages=MessageSettings(envelope), labels_topic="labels")
+    payloads = [each and json.dumps(each).encode() for each in messages]
+    list(pipeline.steps(Batch(payloads, partitions=[Partition(topic, 0) for topic in topics or ()])))
+    return pipeline
+
+
+def lessons(pipeline):
+    """What the model was taught, apart from what was counted and left out."""
+    report = pipeline.report()
+    return {
+        key: report[key]
+        for key in report.keys() - {"rejected", "rejected_by_reason", "late_labels", "warnings"}
+    }
+
+
+def unlabelled(row):
+    return row | {"label": None}
+
+
+def label_of(row):
+    return {"id": row["id"], "label": row["label"]}
+
+
+@pytest.mark.parametrize("knows_before", [True, False])
+def test_the_update_that_sets_the_label_teaches_the_row_as_it_was_first_seen(knows_before):
+    events = [event("cr"[number % 2], unlabelled(row)) for number, row in enumerate(ROWS)]
+    for row in ROWS:
+        shipped = unlabelled(row) | {"items": 9}
+        judged = shipped | {"label": row["label"], "refunded": row["label"]}
+        changes = [(shipped, unlabelled(row)), (judged, shipped), (judged | {"items": 10}, judged)]
+        events += [event("u", after, before if knows_before else None) for after, before in changes]
+        events += [event("d", None, judged), None]
+    pipeline = learned([*events, {"op": "t", "source": {}}], **WAITING)
+    assert lessons(pipeline) == lessons(
+        learned([*map(unlabelled, ROWS), *map(label_of, ROWS)], None, **WAITING)
+    )
+    report = pipeline.report()
+    assert report["examples"] == report["late_labels"]["matched"] == 120
+    assert report["rejected_by_reason"] == {"ignored_event": 361 if knows_before else 241, "tombstone": 120}
+    assert not any("rejected" in warning or "Updates" in warning for warning in pipeline.warnings)
+
+
+def test_an_update_of_a_row_that_was_never_seen_teaches_nothing():
+    assert learned([event("u", row, unlabelled(row)) for row in ROWS], **WAITING).report()["examples"] == 0
+
+
+@pytest.mark.parametrize("flags", [{}, WAITING])
+def test_a_row_that_comes_with_its_label_is_learned_once(flags):
+    events = [each for row in ROWS for each in (event("c", row), event("u", row | {"items": 9}))]
+    pipeline = learned(events, **flags)
+    assert lessons(pipeline) == lessons(learned(ROWS, None, **flags))
+    assert not any("Updates" in warning for warning in pipeline.warnings)
+
+
+@pytest.mark.parametrize("knows_before", [True, False])
+def test_a_label_that_begins_as_false_waits_where_silence_is_negative(knows_before):
+    flags, events, plain = {"label_wait": 10, "unlabelled_is": "negative"}, [], []
+    for row in ROWS:
+        first = row | {"label": False}
+        before = first if knows_before else None
+        events += [event("c", first), event("u", first | {"items": 9}, before), event("u", row, before)]
+        plain += [unlabelled(row), *[label_of(row)] * row["label"]]
+    pipeline = learned(events, **flags)
+    assert lessons(pipeline) == lessons(learned(plain, None, **flags))
+    assert pipeline.report()["late_labels"]["matched"] == sum(row["label"] for row in ROWS) > 20
+
+
+def test_a_nested_label_is_found_in_a_document_written_as_text():
+    first, then = ({"id": 1, "x": 2, "review": {"state": state}} for state in ("open", "fraud"))
+    flags = {"label": "review.state", "positive": "fraud", "unlabelled_is": "negative", **WAITING}
+    report = learned([event("c", json.dumps(first)), event("u", json.dumps(then))], **flags).report()
+    assert report["late_labels"]["matched"] == 1
+
+
+def test_the_labels_topic_may_carry_events_or_plain_labels():
+    labels = [event("c", row) if number % 2 else label_of(row) for number, row in enumerate(ROWS)]
+    flags = {"unlabelled_is": "negative", **WAITING}
+    events = [event("c", unlabelled(row)) for row in ROWS]
+    report = learned(events + labels, topics=["rows"] * 120 + ["labels"] * 120, **flags).report()
+    assert (report["late_labels"]["matched"], report["rejected"]) == (120, 0)
+
+
+def test_what_is_no_event_or_has_a_bad_label_is_rejected():
+    row = ROWS[0]
+    messages = [
+        row,
+        {"op": ["c"], "after": row},
+        event("c"),
+        event("u", row | {"label": "?!"}, unlabelled(row)),
+    ]
+    assert learned(messages, **WAITING).report()["rejected_by_reason"] == {"bad_label": 1, "not_event": 3}
+
+
+@pytest.mark.parametrize(
+    ("first", "envelope", "flags", "mend"),
+    [
+        (None, None, {"label": "after.label"}, "--envelope debezium"),
+        (None, None, WAITING, "--envelope debezium"),
+        (None, "debezium", {}, "--label-wait"),
+        (False, "debezium", WAITING, "--unlabelled-is negative"),
+    ],
+)
+def test_a_setting_that_the_events_call_for_is_named_once(first, envelope, flags, mend, caplog):
+    pairs = [(row | {"label": first}, row) for row in ROWS]
+    events = [each for old, new in pairs for each in (event("c", old), event("u", new, old))]
+    [warning] = [each for each in learned(events, envelope, **flags).warnings if mend in each]
+    assert caplog.text.count(warning) == 1
+
+
+def test_replay_reads_a_file_of_events(tmp_path):
+    path = tmp_path / "events.jsonl"
+    events = [
+        each for row in ROWS for each in (event("c", unlabelled(row)), event("u", row, unlabelled(row)))
+    ]
+    path.write_text("\n".join(map(json.dumps, events)))
+    report = json_of("replay", path, "--envelope", "debezium", "--id", "id", "--label-wait", 10)
+    assert (report["examples"], report["rejected"]) == (120, 0)
