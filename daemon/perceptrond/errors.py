@@ -13,5 +13,9 @@ class UsageError(Failure):
     exit_code = 2
 
 
+class SnapshotError(UsageError):
+    """A snapshot that cannot be used."""
+
+
 class Unavailable(Failure):
     """A service that a message needs is not answering. The message must be offered again."""

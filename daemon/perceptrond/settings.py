@@ -6,6 +6,8 @@ from typing import Any, Self
 
 from mistakebound.config import Config, Roles
 
+MAX_REASONS = 100
+
 
 def flag(name: str, value: str | None = None) -> str:
     return "--" + name.replace("_", "-") + (f" {value}" if value else "")

@@ -2,25 +2,28 @@
 
 import dataclasses
 from collections.abc import Iterable, Mapping
-from typing import Any
+from typing import Any, Self
 
 from river import base
-from river.utils import dataframe
 
 from mistakebound import schema
-from mistakebound.config import FIXED, READING, Config, Roles
-from mistakebound.encoding.encoder import Encoder, Table
-from mistakebound.encoding.examples import UNLABELLED, Builder
-from mistakebound.learner import Forecasts, Learner
+from mistakebound.config import FIRST_READING, FIXED, READING, Config, Roles
+from mistakebound.encoding.encoder import Encoder
+from mistakebound.encoding.examples import UNLABELLED, Builder, Examples
+from mistakebound.encoding.roles import read_weight
+from mistakebound.estimator import files, tables
+from mistakebound.estimator.labels import OwnLabels
+from mistakebound.learner import Learner
 from mistakebound.model.report import Report
-from mistakebound.rejection import Reason, Rejection
+from mistakebound.rejection import MAX_FIELDS, Rejection
+from mistakebound.rounds.forecasts import Forecasts
 
 Features = Mapping[Any, Any]
 
 _MOST_WAITING = 256
 _CONFIG = tuple(field.name for field in dataclasses.fields(Config) if field.name != "reading")
 _FIELD_LISTS = ("ignore", "categorical", "text", "time")
-_PARAMETERS = (*_CONFIG, "positive", *_FIELD_LISTS)
+_PARAMETERS = (*_CONFIG, "positive", "own_labels", *_FIELD_LISTS)
 
 
 class KernelPerceptron(base.MiniBatchClassifier):
@@ -44,12 +47,16 @@ class KernelPerceptron(base.MiniBatchClassifier):
         The margin and the approximation factor that the designed kernel is made for.
     threshold
         The probability above which the prediction is `True`.
-    readout
+    readout, trees
         `False` trades accuracy for speed.
+    multiclass, max_classes
+        Whether each distinct label is a class, and the most that there may be.
     promise, promise_slack
         A target for `decide_one`, such as `"error=0.05"`, and the bad decisions that it allows on top.
     positive
         The label that means `True`, where labels are not booleans, 1 and 0, or 1 and −1.
+    own_labels
+        Whether to predict two classes by the labels that were given for them, and not as booleans.
     ignore, categorical, text, time
         Fields to drop, to treat as categories, to split into words, and to read as epoch times.
 
@@ -69,6 +76,8 @@ class KernelPerceptron(base.MiniBatchClassifier):
     Tradeoffs", NIPS 2012.
     """
 
+    _found: dict[str, Any]
+
     def __init__(
         self,
         budget: int | None = Config.budget,
@@ -86,25 +95,39 @@ class KernelPerceptron(base.MiniBatchClassifier):
         promise: str | None = None,
         promise_slack: float = Config.promise_slack,
         positive: object = None,
+        own_labels: bool = False,
         ignore: Iterable[str] | None = None,
         categorical: Iterable[str] | None = None,
         text: Iterable[str] | None = None,
         time: Iterable[str] | None = None,
     ) -> None:
         given = locals()
+        self._start({})
         self._configure({name: given[name] for name in _PARAMETERS}, None)
 
-    def _configure(self, parameters: dict[str, Any], learner: Learner | None) -> None:
-        """Nothing changes unless all the parameters are valid."""
+    def _configure(self, parameters: dict[str, Any], learner: Learner | None, **found: Any) -> None:
+        """Nothing changes unless all the parameters are valid. `found` are roles that the data has shown."""
         parameters |= {name: _names(parameters.get(name)) for name in _FIELD_LISTS}
-        config = _config(parameters, learner.config.reading if learner else READING)
-        lists: dict[str, Any] = {name: parameters[name] or () for name in _FIELD_LISTS}
-        roles = Roles("", parameters["positive"], **lists)
-        encoder = Encoder(roles, config)
-        if learner:
-            learner.reconfigure(config)
-        self._learner, self._encoder, self._waiting = learner or Learner(config), encoder, Builder()
+        config, found = (
+            _config(parameters, learner.config.reading if learner else READING),
+            self._found | found,
+        )
+        if config.multiclass and parameters["positive"] is not None:
+            raise ValueError("positive needs two classes: with multiclass each label is a class of its own")
+        given = {name: parameters[name] or () for name in _FIELD_LISTS} | {"positive": parameters["positive"]}
+        categorical = tuple(dict.fromkeys((*given["categorical"], *found.get("categorical", ()))))
+        named: dict[str, Any] = {"label": ""} | given | found | {"categorical": categorical}
+        roles = Roles(**named)
+        learner = learner or Learner(config)
+        encoder = Encoder(roles, config, learner.classes)
+        learner.reconfigure(config)
+        self._learner, self._encoder, self._waiting = learner, encoder, Builder()
+        self._roles, self._found = roles, found
         self.__dict__.update(parameters)
+
+    def _start(self, found: dict[str, Any], labels: Iterable[Any] = (), sparse: Iterable[str] = ()) -> None:
+        self._found, self._labels, self._sparse = found, OwnLabels(), set(sparse)
+        self._labels.by_prediction.update(labels)
 
     def __setattr__(self, name: str, value: Any) -> None:
         """A parameter takes effect when it is set, or is refused."""
@@ -114,115 +137,202 @@ class KernelPerceptron(base.MiniBatchClassifier):
         afresh = name in FIXED and not self._learner.counts().examples
         self._configure(self._parameters() | {name: value}, None if afresh else self._learner)
 
-    def learn_one(self, x: Features, y: Any) -> None:
+    @property
+    def _multiclass(self) -> bool:
+        return bool(self._learner.config.multiclass)
+
+    def learn_one(self, x: Features, y: Any, w: float = 1.0) -> None:
         # A call into compiled code costs more than a round does, so examples wait for the next question.
+        features, weight = self._features(x), 1.0 if w == 1.0 else read_weight("w", w)
         label = self._label(y)
-        self._waiting.add(self._encoder.features(_named(x)), label)
+        self._waiting.add(features, label, weight)
         if len(self._waiting) >= _MOST_WAITING:
             self._catch_up()
 
-    def predict_one(self, x: Features, **kwargs: Any) -> bool:
-        return bool(self._ask(x).positive[-1])
+    def predict_one(self, x: Features, **kwargs: Any) -> Any:
+        return self._own(self._ask(x).predictions[-1])
 
-    def predict_proba_one(self, x: Features, **kwargs: Any) -> dict[bool, float]:
-        probability = float(self._ask(x).probability[-1])
-        return {False: 1.0 - probability, True: probability}
+    def predict_proba_one(self, x: Features, **kwargs: Any) -> dict[Any, float]:
+        return {
+            label: float(chances[-1]) for label, chances in self._by_label(self._ask(x, whole=True)).items()
+        }
 
-    def decide_one(self, x: Features) -> bool | None:
+    def decide_one(self, x: Features) -> Any:
         """The label to act on, or None to abstain. The promise covers it if `learn_one(x, y)` comes next."""
         if not self._learner.config.promise:
             raise ValueError('decide_one needs a promise, such as KernelPerceptron(promise="error=0.05")')
-        return self._ask(x).decisions[-1]
+        return self._own(self._ask(x).decisions[-1])
 
-    def learn_many(self, X: Any, y: Any) -> None:
+    def explain_one(self, x: Features) -> dict[str, float]:
+        """Each field's effect in log-odds, towards the positive label or the predicted class."""
+        self._catch_up()
+        question = Builder()
+        question.add(self._features(x), UNLABELLED)
+        return dict((self._learner.predict(question.examples(), explain=MAX_FIELDS).reasons or {})[0])
+
+    def learn_many(self, X: Any, y: Any, w: Any = None) -> None:
         """Learn the rows in order, exactly as `learn_one` would. If one is rejected, none is learned."""
-        if len(X) != len(y):
-            raise ValueError(f"X has {len(X)} rows, but y has {len(y)} labels")
-        self._run_frame(X, list(map(self._label, y)))
+        rows = tables.Input(X)
+        labels = tables.column(y, "y", rows.size)
+        weights = (
+            [1.0] * rows.size
+            if w is None
+            else [read_weight("w", each) for each in tables.column(w, "w", rows.size)]
+        )
+        self._catch_up()
+        self._declare_categories(rows.declared_categories())
+        examples = self._encode(rows).with_labels(list(map(self._label, labels)))
+        self._learner.run(examples.with_weights(weights))
+        self._sparse.update(rows.sparse_names)
 
     def predict_many(self, X: Any) -> Any:
-        positive = self._run_frame(X, [UNLABELLED] * len(X)).positive
-        return dataframe.to_native_series(positive, name=None, like=dataframe.into_frame(X))
+        rows = tables.Input(X)
+        return rows.series(list(map(self._own, self._learner.predict(self._encode(rows)).predictions)))
 
     def predict_proba_many(self, X: Any) -> Any:
-        probability = self._run_frame(X, [UNLABELLED] * len(X)).probability
-        return dataframe.to_native_frame(
-            {False: 1.0 - probability, True: probability}, like=dataframe.into_frame(X)
-        )
+        rows = tables.Input(X)
+        return rows.frame(self._by_label(self._learner.predict(self._encode(rows), whole=True)))
 
     def report(self) -> Report:
         """The mistakes so far and their bounds, as `perceptrond replay --json` gives them."""
         self._catch_up()
         return self._learner.report()
 
+    def save(self, path: files.Path) -> None:
+        """Write a snapshot, as `perceptrond replay --save` does."""
+        self._catch_up()
+        extras = files.Extras(
+            bool(vars(self)["own_labels"]), list(self._labels.by_prediction.items()), sorted(self._sparse)
+        )
+        files.save(path, files.Saved(self._learner, self._roles, extras))
+
+    @classmethod
+    def load(cls, path: files.Path) -> Self:
+        """The model in a snapshot from the library, `replay` or `inspect`, with its settings."""
+        learner, roles, extras = files.load(path)
+        parameters = {name: getattr(learner.config, name) for name in _CONFIG} | {
+            "own_labels": extras.own_labels
+        }
+        model = cls.__new__(cls)
+        model._start(
+            {name: getattr(roles, name) for name in ("label", "id", "weight")}, extras.labels, extras.sparse
+        )
+        model._configure(
+            parameters | {name: getattr(roles, name) for name in ("positive", *_FIELD_LISTS)}, learner
+        )
+        return model
+
     def __getstate__(self) -> dict[str, Any]:
         self._catch_up()
-        own = ("_learner", "_encoder", "_waiting")
-        parameters = {name: value for name, value in vars(self).items() if name not in own}
-        versions = {"version": schema.VERSION, "reading": self._learner.config.reading}
-        return {**versions, "parameters": parameters, "arrays": self._learner.save()}
+        own = ("_learner", "_encoder", "_waiting", "_roles", "_found", "_labels", "_sparse")
+        return {
+            "version": schema.VERSION,
+            "reading": self._learner.config.reading,
+            "parameters": {name: value for name, value in vars(self).items() if name not in own},
+            "found": (self._found, list(self._labels.by_prediction.items()), sorted(self._sparse)),
+            "arrays": self._learner.save(),
+        }
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         if "_learner" not in state:
             config = _config(state["parameters"], state["reading"])
+            self._start(*state["found"])
             return self._configure(
                 state["parameters"], Learner.load(config, state["arrays"], state["version"])
             )
         # Version 0.1.0 pickled its attributes, with the examples that waited in its encoder.
-        learner, waiting, _ = state.pop("_learner"), Builder(), state.pop("_labels")
-        vars(waiting).update(vars(state.pop("_encoder")))
+        learner, waiting, _ = (
+            state.pop("_learner"),
+            Builder.of_old(vars(state.pop("_encoder"))),
+            state.pop("_labels"),
+        )
         learner.run(waiting.examples())
         settings = {name: getattr(learner.config, name) for name in _CONFIG if name != "threshold"}
-        self._configure(state | settings, learner)
+        self._start({})
+        self._configure(state | settings | {"own_labels": False}, learner)
 
     def _parameters(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in _PARAMETERS}
 
     def _label(self, y: object) -> int:
-        if (label := self._encoder.fields.labels.read(y)) == UNLABELLED:
-            raise Rejection(Reason.NO_LABEL, "the label y is missing")
+        own, config = vars(self)["own_labels"], self._learner.config
+        try:
+            label = self._labels.read(self._encoder.fields.labels, y, own or config.multiclass)
+        except Rejection:
+            either_will_do = (
+                config.threshold == Config.threshold and "error" in (config.promise or "error").lower()
+            )
+            if (
+                not own
+                or config.multiclass
+                or self._roles.positive is not None
+                or not either_will_do
+                or not isinstance(y, str | int | float)
+            ):
+                raise
+            if (positive := self._labels.positive_among_two(y)) is None:
+                raise
+            self._catch_up()
+            self._configure(self._parameters(), self._learner, positive=positive)
+            return self._label(y)
+        if "positive" in self._found and y != self._labels.by_prediction[label > 0]:
+            raise self._labels.third(y)
         return label
 
-    def _ask(self, x: Features) -> Forecasts:
-        self._waiting.add(self._encoder.features(_named(x)), UNLABELLED)
-        return self._catch_up()
+    def _own(self, prediction: Any) -> Any:
+        if self._multiclass:
+            return self._labels.by_prediction.get(prediction, prediction)
+        if not vars(self)["own_labels"]:
+            return prediction
+        return self._labels.by_prediction.get(prediction, self._roles.positive if prediction else None)
 
-    def _catch_up(self) -> Forecasts:
+    def _by_label(self, forecasts: Forecasts) -> dict[Any, Any]:
+        """A label that has yet to come stands as its boolean."""
+        named = ((self._own(label), label, chances) for label, chances in forecasts.distributions().items())
+        return {label if own is None else own: chances for own, label, chances in named}
+
+    def _features(self, x: Features) -> dict[str, float]:
+        named = {str(name): value for name, value in (x.items() if hasattr(x, "items") else enumerate(x))}
+        if self._sparse:
+            named = {name: value for name, value in named.items() if name not in self._sparse or value != 0}
+        return self._encoder.features(named)
+
+    def _ask(self, x: Features, whole: bool = False) -> Forecasts:
+        self._waiting.add(self._features(x), UNLABELLED)
+        return self._catch_up(whole)
+
+    def _catch_up(self, whole: bool = False) -> Forecasts:
         waiting, self._waiting = self._waiting, Builder()
-        return self._learner.run(waiting.examples())
+        return self._learner.run(waiting.examples(), whole=whole)
 
-    def _run_frame(self, X: Any, labels: list[int]) -> Forecasts:
-        pieces = list(self._encoder.encode([_block(X)]))
+    def _declare_categories(self, columns: dict[str, set[Any]]) -> None:
+        """From now on, in dicts too. Only where it matters, so that the daemon needs no further flags."""
+        if not columns or self._learner.config.reading == FIRST_READING:
+            return
+        fields, known = self._encoder.fields, self._learner.known_fields()
+        new = [
+            name
+            for name, values in columns.items()
+            if name not in known and not fields.role_of(name) and not all(map(fields.is_a_category, values))
+        ]
+        if new:
+            self._configure(
+                self._parameters(), self._learner, categorical=(*self._found.get("categorical", ()), *new)
+            )
+
+    def _encode(self, rows: tables.Input) -> Examples:
+        self._catch_up()
+        pieces = list(self._encoder.encode(rows.blocks(), "unread"))
         for piece in pieces:
             for _, rejection in piece.rejections:
                 raise rejection
-        self._catch_up()
-        examples = Builder().examples().join(*(piece.examples for piece in pieces))
-        return self._learner.run(examples.with_labels(labels))
+        return Builder().examples().join(*(piece.examples for piece in pieces))
 
 
 def _config(parameters: dict[str, Any], reading: int) -> Config:
     return Config(**{name: parameters[name] for name in _CONFIG}, reading=reading)
 
 
-def _named(x: Features) -> dict[str, Any]:
-    return {str(name): value for name, value in x.items()}
-
-
 def _names(fields: Iterable[str] | None) -> tuple[str, ...] | None:
     """None for no fields, since River cannot clone an empty tuple."""
     return (fields,) if isinstance(fields, str) else tuple(map(str, () if fields is None else fields)) or None
-
-
-def _block(X: Any) -> Any:
-    if hasattr(X, "sparse") and len(X.columns):
-        # As from River's BagOfWords: a word that is left out is absent, as it is for `learn_one`.
-        names, matrix = X.columns.map(str), X.sparse.to_coo().tocsr()
-        return [dict(zip(names[row.indices], row.data.tolist(), strict=True)) for row in matrix]
-    frame = dataframe.into_frame(X)
-    columns = {str(name): frame.get_column(name).to_list() for name in frame.columns}
-    return Table(
-        len(X),
-        dict(columns),
-        lambda: ({name: cells[i] for name, cells in columns.items()} for i in range(len(X))),
-    )

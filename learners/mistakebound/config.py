@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from numbers import Integral, Real
 
 MAX_BUDGET = 4096
-MAX_CLASSES = 4096
+MAX_CLASSES = 1024
 SCALES = ("standard", "none")
 KERNELS = ("theorem10", "designed", "rbf")
 PROMISES = ("error", "precision", "recall", "flags")
@@ -15,6 +15,14 @@ LEAST_TARGET = 1e-6  # And as far from 1.
 FIXED = ("scale", "kernel", "gamma", "alpha", "multiclass")
 # How values are read. A saved model keeps the reading that it learned under.
 FIRST_READING, READING = 1, 2
+
+
+class Conflict(ValueError):
+    """Settings that are each valid, but not together. `template` names each as {name}."""
+
+    def __init__(self, template: str) -> None:
+        self.template = template
+        super().__init__(template.replace("{", "").replace("}", ""))
 
 
 @dataclass(frozen=True)
@@ -69,6 +77,18 @@ class Config:
             raise ValueError(f"max_classes must be from 2 to {MAX_CLASSES}, not {self.max_classes!r}")
         if not 0 <= self.threshold <= 1:
             raise ValueError(f"threshold must be from 0 to 1, not {self.threshold!r}")
+        if self.multiclass:
+            self._check_classes()
+
+    def _check_classes(self) -> None:
+        if self.budget is None:
+            raise Conflict("{multiclass} needs a {budget}: the classes share one bounded support set")
+        if self.threshold != Config.threshold:
+            raise Conflict("{threshold} needs two classes: with {multiclass} the likeliest is predicted")
+        if self.promise and (kind := read_promise(self.promise)[0]) != "error":
+            raise Conflict(
+                f"a {{promise}} of {kind} needs two classes: with {{multiclass}}, promise an error rate"
+            )
 
 
 def read_promise(text: str) -> tuple[str, float]:

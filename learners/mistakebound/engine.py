@@ -14,24 +14,39 @@ from mistakebound.encoding.encoder import (
     Record,
     Table,
 )
-from mistakebound.encoding.examples import UNLABELLED, Builder, Examples
+from mistakebound.encoding.examples import UNLABELLED, Builder, Examples, field_of
+from mistakebound.encoding.labels import ClassNames
 from mistakebound.encoding.roles import Fields, Id, id_text
 from mistakebound.encoding.rows import flatten
+from mistakebound.encoding.times import WEEKDAYS
 from mistakebound.features.vocabulary import MAX_SLOTS
-from mistakebound.learner import Forecasts, Learner, Scorer
+from mistakebound.learner import Learner, Scorer
 from mistakebound.model.tally import Counts
 from mistakebound.numerics.compiler import when_compiling
 from mistakebound.predictors.decision import Waits
-from mistakebound.schema import VERSION, is_receipt
+from mistakebound.rounds.forecasts import Forecasts
+from mistakebound.schema import VERSION
+from mistakebound.snapshot.body import (
+    DAMAGE,
+    Array,
+    Count,
+    FirstSettings,
+    Settings,
+    arrays_of,
+    learner_of,
+    pack,
+    unpack,
+)
+from mistakebound.snapshot.disk import read_if_marked, replace_file
+from mistakebound.snapshot.envelope import unseal
 
 
-def warm_up(on_compile: Callable[[], None]) -> None:
-    """Load the compiled code, or call `on_compile` and compile it."""
+def warm_up(on_compile: Callable[[], None], like: Config | None = None) -> None:
+    """Load the compiled code that a model with such a config needs, or call `on_compile` and compile it."""
+    like = like or Config()
+    config = Config(budget=2, promise="error=0.1", trees=like.trees, multiclass=like.multiclass)
     with when_compiling(on_compile):
-        learner, records = (
-            Learner(Config(budget=2, promise="error=0.1")),
-            [{"x": float(i), "label": i % 2} for i in range(40)],
-        )
-        for encoded in Encoder(Roles(), Config()).encode([records]):
+        learner, records = Learner(config), [{"x": float(i), "label": i % 2} for i in range(40)]
+        for encoded in Encoder(Roles(), config, learner.classes).encode([records]):
             learner.run(encoded.examples)
-        Learner.load(learner.config, learner.save()).report()
+        Learner.load(config, learner.save()).report()

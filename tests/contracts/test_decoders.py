@@ -169,7 +169,7 @@ def test_each_damaged_message_is_learned_or_rejected_in_bounded_memory(formats, 
     batch = Batch(payloads, headers=[written.header] * 20)
     tracemalloc.start()
     try:
-        decoded(pipeline.decoder, batch.payloads, batch.headers)
+        decoded(pipeline._decoder, batch.payloads, batch.headers)
         assert tracemalloc.get_traced_memory()[1] < 4 << 20
     finally:
         tracemalloc.stop()

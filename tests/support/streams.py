@@ -6,7 +6,7 @@ import numpy as np
 
 from mistakebound.config import Config, Roles
 from mistakebound.encoding.encoder import Encoder
-from mistakebound.encoding.examples import Builder, Examples, Rows, keys_of
+from mistakebound.encoding.examples import Builder
 from mistakebound.learner import Learner
 from perceptrond.settings import ModelSettings
 
@@ -18,10 +18,9 @@ def names_for(X):
 def examples_of(X, y):
     """A matrix and its ±1 labels as a batch, with no Python step for each row."""
     count, width = X.shape
-    numbers = np.tile(np.arange(width, dtype=np.int32), count)
-    values = np.array(X, dtype=float).ravel()
-    rows = Rows(np.arange(count + 1) * width, keys_of(names_for(X))[numbers], values, np.array(y, np.int8))
-    return Examples(rows, numbers, names_for(X))
+    builder, numbers = Builder(), np.repeat(np.arange(width, dtype=np.int32)[:, None], count, axis=1)
+    builder.add_table(names_for(X), numbers, np.array(X, dtype=float).T, np.ones(count), np.array(y))
+    return builder.examples()
 
 
 def encode(records, labels, scale="standard", **roles):

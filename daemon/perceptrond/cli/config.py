@@ -15,7 +15,6 @@ from click.core import ParameterSource
 from perceptrond.errors import UsageError
 
 PREFIX = "PERCEPTROND_"
-PASSWORD_VARIABLE = PREFIX + "SASL_PASSWORD"
 # Each comes from its variable, or from the file that NAME_file names. None has a flag or a key.
 SECRETS = ("sasl_password", "oauth_client_secret", "schema_registry_password")
 MAX_CONFIG_BYTES = 1 << 20

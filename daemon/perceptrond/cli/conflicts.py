@@ -42,6 +42,12 @@ def check_model(settings: ModelSettings) -> None:
         raise UsageError(
             "--kernel designed needs both --gamma and --alpha. `perceptrond plan` shows what a pair costs."
         )
+    if settings.config.multiclass and settings.roles.positive is not None:
+        raise UsageError("--positive needs two classes: with --multiclass each label is a class of its own.")
+    if settings.config.multiclass and settings.unlabelled_is == "negative":
+        raise UsageError(
+            "--unlabelled-is negative needs two classes: with --multiclass none is the negative."
+        )
     if settings.label_wait and settings.roles.id is None:
         raise UsageError("--label-wait needs --id: the field that joins a late label to its record.")
     if not settings.label_wait and settings.label_timeout is not None:

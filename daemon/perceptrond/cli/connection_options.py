@@ -47,8 +47,8 @@ _REQUIRED_CONNECTION = {**_CONNECTION, "brokers": {**_CONNECTION["brokers"], "re
 def _optional_connection(brokers: tuple[tuple[str, ...], ...], **values: Any) -> Connection | None:
     if not brokers:
         return None
-    secrets = secret("sasl_password", values) | secret("oauth_client_secret", values)
-    connection = Connection(sum(brokers, ()), **values | secrets)
+    values |= secret("sasl_password", values) | secret("oauth_client_secret", values)
+    connection = Connection(sum(brokers, ()), **values)
     check_connection(connection)
     if connection.kafka_option:
         from perceptrond.kafka.options import parsed

@@ -21,7 +21,8 @@ from perceptrond.cli.reading import FieldNames, RejectedRows
 from perceptrond.errors import Failure, UsageError
 from perceptrond.files import Source, open_records
 from perceptrond.messages.decoder import Decoder
-from perceptrond.pipeline.advice import Advice
+from perceptrond.pipeline.advice.field_checks import FieldChecks
+from perceptrond.pipeline.advice.leaks import Leaks
 from perceptrond.pipeline.view import with_flags
 from perceptrond.settings import FileFormat, ModelSettings
 
@@ -103,7 +104,7 @@ def fit(
 
 
 def _read_whole(file: _LabelledFile, settings: ModelSettings) -> Any:
-    advice, parts, values = Advice(settings, model=0), [], 0
+    fields, leaks, parts, values = FieldChecks(settings.roles.text), Leaks(multiclass=False), [], 0
     for examples in file.batches():
         values += len(examples.rows.keys)
         try:
@@ -113,8 +114,11 @@ def _read_whole(file: _LabelledFile, settings: ModelSettings) -> Any:
                 f"{error}, and {file.source.name} has more. Fit a sample of it, or learn from all of it "
                 "with `perceptrond replay`."
             ) from None
-        advice.watch(examples, len(examples), [], 0)
+        fields.watch(examples, 0)
+        leaks.watch(examples)
         parts.append(examples)
+    for warning in (*leaks.warnings(), *fields.warnings(ended=True)):
+        log.warning("%s", warning)
     rows = parts[0].join(*parts[1:]).rows
     if len(np.unique(rows.labels)) == 1:
         log.warning("every row of %s has the same label; check --label and --positive", file.source.name)

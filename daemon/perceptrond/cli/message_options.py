@@ -25,7 +25,8 @@ _MESSAGES = {
 def _messages(**values: Any) -> MessageSettings:
     from perceptrond.messages.registry import check
 
-    settings = MessageSettings(**values, **secret("schema_registry_password", values))
+    values |= secret("schema_registry_password", values)
+    settings = MessageSettings(**values)
     check(settings)
     return settings
 

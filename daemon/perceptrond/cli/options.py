@@ -8,12 +8,12 @@ from typing import Any
 import click
 from click.core import ParameterSource
 
-from mistakebound.config import KERNELS, MAX_CLASSES, MAX_SLACK, SCALES
+from mistakebound.config import KERNELS, MAX_CLASSES, MAX_SLACK, SCALES, Conflict
 from perceptrond.cli import conflicts, types
 from perceptrond.cli.config import Setting
 from perceptrond.cli.types import EXISTING_FILE, FIELD, SECONDS, TOPIC, choice, number, whole_number
 from perceptrond.errors import UsageError
-from perceptrond.settings import FileFormat, GroupSettings, ModelSettings, WebSettings, flag
+from perceptrond.settings import MAX_REASONS, FileFormat, GroupSettings, ModelSettings, WebSettings, flag
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 
@@ -80,7 +80,9 @@ _MODEL = {
     ),
     "readout": setting(bool, "Without the readout, learning is faster and predictions are worse."),
     "trees": setting(bool, "Without the forest, learning is faster and predictions on tables are worse."),
-    "explain": setting(whole_number(0, 100), "Each prediction lists this many fields that moved it most."),
+    "explain": setting(
+        whole_number(0, MAX_REASONS), "Each prediction lists this many fields that moved it most."
+    ),
     "promise": setting(
         types.PROMISE, "A target for each decision: error=0.05, precision=0.9, recall=0.9 or flags=0.01."
     ),
@@ -139,7 +141,12 @@ def _model(**values: Any) -> ModelSettings:
             values[name] = None
     if not values.get("promise") and _on_command_line("promise_slack"):
         raise UsageError("--promise-slack needs --promise: without one there is nothing to allow for.")
-    settings = ModelSettings.of(**values)
+    if not values.get("multiclass") and _on_command_line("max_classes"):
+        raise UsageError("--max-classes needs --multiclass: without it there are two classes.")
+    try:
+        settings = ModelSettings.of(**values)
+    except Conflict as conflict:
+        raise UsageError(conflict.template.format_map({name: flag(name) for name in values}) + ".") from None
     conflicts.check_model(settings)
     return settings
 

@@ -104,7 +104,7 @@ class FieldNames:
             self._records_left -= 1
             if isinstance(fields := as_record(record), dict):
                 with suppress(Rejection):
-                    self._names |= dict.fromkeys(flatten(fields))
+                    self._names |= dict.fromkeys(flatten(fields, lambda items: False))
 
     def check_for(self, label: str, name: str) -> None:
         if self._names and label not in self._names:

@@ -126,6 +126,7 @@ def _replay(
         raise rejected.no_usable_row()
     if labelled and not counters.examples:
         raise UsageError(f"{source.name} has no usable row: none has a value for {settings.roles.label!r}.")
+    pipeline.end()
     has_scored = scored.rows > counters.examples
     return pipeline, scored.report(counters.examples, rejected.count) if has_scored else None
 
@@ -153,7 +154,7 @@ def _start(settings: ModelSettings, warm_start: Path | None, **options: Any) -> 
     from perceptrond.snapshots.disk import read_snapshot
 
     saved = read_snapshot(warm_start) if warm_start else None
-    prepare()
+    prepare(settings.config)
     if saved is None:
         return Pipeline(settings, **options)
     try:

@@ -2,12 +2,11 @@
 
 import logging
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from dataclasses import replace
 from itertools import islice
 
-from mistakebound.config import Config, Roles
-from mistakebound.engine import Encoder, Fields, Record
+from mistakebound.config import Roles
+from mistakebound.engine import Fields, Record
 from mistakebound.rejection import Reason, Rejection, quoted
 from perceptrond.files.arff_header import Attribute, read_attributes, words_of
 from perceptrond.files.columns import column_names, no_label
@@ -101,24 +100,17 @@ class Arff:
 
 def _with_declared(roles: Roles, attributes: list[Attribute]) -> Roles:
     """Only where a value would mean something else, so that a saved model needs no more flags than that."""
-    role_of = Fields(roles).role_of
+    fields = Fields(roles)
     free = [
         each
         for each in attributes
-        if each.name not in (roles.label, roles.id, *roles.time) and not role_of(each.name)
+        if each.name not in (roles.label, roles.id, *roles.time) and not fields.role_of(each.name)
     ]
-    plain, declared = (Encoder(Roles(categorical=names), Config()) for names in ((), ("x",)))
-
-    def is_a_category(value: str) -> bool:
-        with suppress(Rejection):
-            return plain.features({"x": value}) == declared.features({"x": value})
-        return False
-
     return replace(
         roles,
         categorical=(
             *roles.categorical,
-            *(each.name for each in free if not all(map(is_a_category, each.values))),
+            *(each.name for each in free if not all(map(fields.is_a_category, each.values))),
         ),
         text=(*roles.text, *(each.name for each in free if each.kind == "string")),
     )

@@ -73,6 +73,7 @@ class Parquet:
                 constants = {names[key]: value for key, value in partition.items() if key not in own}
                 unread = set(self._roles.ignore) - {self._roles.label, self._roles.id}
                 wanted = [column for column in names if column in own and names[column] not in unread]
+                constants |= dict.fromkeys(unread & set(names.values()))  # Unread, but known to be there.
                 for rows in _blocks(file, wanted):
                     first, self.position = self.position + 1, self.position + len(rows)
                     payloads: Any = [too_large()] if _is_large(rows) else self._table(rows, names, constants)

@@ -2,7 +2,7 @@
 
 from typing import Any, TypeGuard
 
-from mistakebound.engine import UNLABELLED, Fields, Record
+from mistakebound.engine import UNLABELLED, ClassNames, Fields, Record
 from mistakebound.rejection import Reason, Rejection, quoted
 from perceptrond.messages.batch import LabelOnly, Partition
 from perceptrond.messages.json import as_record
@@ -25,7 +25,8 @@ def is_event(record: object) -> TypeGuard[Row]:
 
 class ChangeEvents:
     def __init__(self, settings: ModelSettings, labels_topic: str | None) -> None:
-        self._field, self._labels = settings.roles.label, Fields(settings.roles).labels
+        self._field, self._multiclass = settings.roles.label, settings.config.multiclass
+        self._labels = Fields(settings.roles, classes=ClassNames(0) if self._multiclass else None).labels
         self._waits, self._labels_topic = bool(settings.label_wait), labels_topic
         # There a negative label is only a column's default, such as `fraud = false`, which may yet change.
         self._negative_by_default = self._waits and settings.unlabelled_is == "negative"
@@ -82,9 +83,13 @@ class ChangeEvents:
             )
         return old in (UNLABELLED, _UNREADABLE)
 
-    def _label(self, row: object) -> int | None:
+    def _label(self, row: object) -> object:
+        """A class stays a name: only the model may number it."""
         try:
-            return self._labels.read(_at(row, self._field))
+            value = _at(row, self._field)
+            return (
+                (self._labels.compared(value) or UNLABELLED) if self._multiclass else self._labels.read(value)
+            )
         except Rejection:  # The encoder will say why.
             return _UNREADABLE
 

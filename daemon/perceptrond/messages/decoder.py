@@ -1,6 +1,5 @@
 """From a batch to blocks of records: one record a message, in order."""
 
-import logging
 from collections.abc import Iterable, Iterator
 from functools import partial
 from itertools import repeat
@@ -17,8 +16,6 @@ from perceptrond.messages.json_columns import JsonRuns
 from perceptrond.messages.readers import Readers, shared_readers
 from perceptrond.settings import MessageSettings, ModelSettings
 
-log = logging.getLogger(__name__)
-
 _PLAIN_JSON = MessageSettings()
 _UNOPENED_EVENTS = (
     "The messages are Debezium's change events. Read whole, they teach each row again at every update, "
@@ -32,12 +29,13 @@ class Decoder:
         roles: Roles,
         *,
         logical_types: bool = True,
+        multiclass: bool = False,
         readers: Readers | None = None,
         events: ChangeEvents | None = None,
     ) -> None:
         # One JSON message's record, as /predict needs it. Any thread may call this.
         self.record = as_record if logical_types else partial(as_record, logical_types=False)
-        self._runs = JsonRuns(not (roles.id or roles.categorical), self.record)
+        self._runs = JsonRuns(not (roles.id or roles.categorical or roles.text or multiclass), self.record)
         self._framed, self._events = Framed(readers, self.record) if readers else None, events
         self.warnings: list[str] = []
 
@@ -81,7 +79,6 @@ class Decoder:
     def _warn(self, warning: str) -> None:
         if warning not in self.warnings:
             self.warnings.append(warning)
-            log.warning("%s", warning)
 
 
 def new_decoder(
@@ -91,6 +88,7 @@ def new_decoder(
     return Decoder(
         settings.roles,
         logical_types=settings.config.reading > 1,  # An older model knows a decimal by its base64.
+        multiclass=settings.config.multiclass,
         readers=shared_readers(messages) if messages.schema_registry else None,
         events=ChangeEvents(settings, labels_topic) if messages.envelope else None,
     )

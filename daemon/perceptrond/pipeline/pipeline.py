@@ -8,18 +8,19 @@ from typing import Any, NamedTuple
 
 import msgspec
 
+from mistakebound.config import Config
 from mistakebound.engine import Block, Encoder, Learner, Waits, warm_up
 from mistakebound.rejection import Rejection
 from perceptrond.errors import Unavailable, UsageError
 from perceptrond.messages.batch import Batch, Payload
 from perceptrond.messages.decoder import new_decoder
-from perceptrond.pipeline.advice import Advice
+from perceptrond.pipeline.advice.advice import Advice
 from perceptrond.pipeline.counters import Counters
 from perceptrond.pipeline.late.course import Course
 from perceptrond.pipeline.late.in_order import Pace, ServingCopy
 from perceptrond.pipeline.late.join import LateLabels
 from perceptrond.pipeline.late.schedule import Learned
-from perceptrond.pipeline.view import ModelView, predictions_of, with_flags
+from perceptrond.pipeline.view import ModelView, predictions_of, report_of, with_flags
 from perceptrond.settings import MessageSettings, ModelSettings
 
 log = logging.getLogger(__name__)
@@ -34,12 +35,12 @@ class Processed(NamedTuple):
 
 
 def say_compiling() -> None:
-    log.info("compiling the learner for this machine, which takes under a minute")
+    log.info("compiling the learner for this machine, which takes about a minute")
 
 
-def prepare() -> None:
-    """Load the compiled code, or compile it and say so."""
-    warm_up(say_compiling)
+def prepare(like: Config | None = None) -> None:
+    """Load the compiled code for such a model, or compile it and say so."""
+    warm_up(say_compiling, like)
 
 
 class Pipeline:
@@ -62,26 +63,37 @@ class Pipeline:
         self.settings, self.model, self._lines = settings, model, lines
         try:
             self.learner = learner or Learner(settings.config)
-            self._encoder = Encoder(settings.roles, settings.config)
+            self._encoder = Encoder(settings.roles, settings.config, self.learner.classes)
         except ValueError as error:
             raise UsageError(str(error)) from None
         self._counters, self._wants_predictions = counters or Counters(), predictions
         self._decoder = new_decoder(settings, messages or MessageSettings(), labels_topic)
-        self._advice = Advice(settings, model)
+        self._advice = Advice(settings, self._encoder, self.learner)
         self.serving: ServingCopy | None = None
         if settings.label_wait and settings.unlabelled_is == "negative":
             serving = serving or (Learner.load(settings.config, self.learner.save()), Pace())
             serving[0].reconfigure(replace(settings.config, promise=None))  # The first model keeps that.
+            self.learner.reconfigure(replace(settings.config, trees=False))  # They would serve nobody.
             self.serving = ServingCopy(*serving, settings.label_wait)
         self.late_labels = LateLabels(settings, self.serving)
-        copy = self.serving.learner if self.serving else None
-        self._course = Course(self.late_labels, self._encoder, self.learner, copy, labels_topic)
+        self._copy = self.serving.learner if self.serving else None
+        explain = settings.explain if predictions else 0
+        self._course = Course(
+            self.late_labels, self._encoder, self.learner, self._copy, labels_topic, explain
+        )
         self._logged: set[str] = set()
         self.rejected: Counter[str] = Counter()
 
     @property
-    def warnings(self) -> Sequence[str]:
-        return [*self._advice.warnings, *self._decoder.warnings, *self.late_labels.trouble.warnings()]
+    def warnings(self) -> list[str]:
+        """Those that stand now."""
+        own = *self.learner.warnings(), *self._advice.warnings(), *self.late_labels.trouble.warnings()
+        return [*own, *self._decoder.warnings]
+
+    def end(self) -> None:
+        """The input is over: say what is left to say of it."""
+        self._advice.ended = True
+        self._log_new_warnings()
 
     @property
     def has_work(self) -> bool:
@@ -104,7 +116,9 @@ class Pipeline:
         """Take a batch, a bounded piece of work at a time. The caller may stop, or save, after any."""
         waits: list[Unavailable] = []
         late, taken = self.settings.label_wait > 0, 0
-        blocks = _until_unavailable(self._decoder.blocks(batch, as_dicts=late), waits)
+        blocks = self._advice.looked_over(
+            _until_unavailable(self._decoder.blocks(batch, as_dicts=late), waits)
+        )
         counts, results = self.learner.counts(), dict(self.late_labels.results)
         wrong_clocks = self.late_labels.clock.time.wrong
         for learned in self._course.learn(blocks, batch) if late else self._learn(blocks):
@@ -114,29 +128,28 @@ class Pipeline:
             for result, total in self.late_labels.results.items():
                 self._counters.late_labels[result] += total - results[result]
                 results[result] = total
-            self._advice.watch(
-                learned.examples, learned.end - taken, processed.rejections, counts.names_recycled
-            )
+            self._advice.watch(learned, learned.end - taken, processed.rejections, counts.names_recycled)
             self._counters.wrong_clocks += self.late_labels.clock.time.wrong - wrong_clocks
             taken, wrong_clocks = learned.end, self.late_labels.clock.time.wrong
-            self._log_new_trouble()
+            self._log_new_warnings()
             yield processed
         if waits:
             raise waits[0]
 
-    def _log_new_trouble(self) -> None:
-        standing = set(self.late_labels.trouble.warnings())
-        for warning in sorted(standing - self._logged):
-            log.warning("%s", warning, extra={"model": self.model})
-        self._logged = standing
+    def _log_new_warnings(self) -> None:
+        standing = self.warnings
+        for warning in standing:
+            if warning not in self._logged:
+                log.warning("%s", warning, extra={"model": self.model})
+        self._logged = set(standing)
 
     def _learn(self, blocks: Iterable[Block]) -> Iterator[Learned]:
         """Without late labels, each record is predicted and learned as it comes."""
         for encoded in self._encoder.encode(blocks, "optional" if self._wants_predictions else "required"):
             end, examples, positions, ids, rejections = encoded
-            yield Learned(
-                end, examples, self.learner.run(examples, waits=Waits()), positions, ids, rejections
-            )
+            explain = self.settings.explain if self._wants_predictions else 0
+            forecasts = self.learner.run(examples, waits=Waits(), explain=explain)
+            yield Learned(end, examples, forecasts, positions, ids, rejections)
 
     def _outputs(self, learned: Learned, batch: Batch) -> Processed:
         rejections = [(index, with_flags(rejection)) for index, rejection in learned.rejections]
@@ -152,11 +165,12 @@ class Pipeline:
         return Processed(list(zip(learned.positions, messages, strict=True)), rejections, learned.end)
 
     def report(self) -> dict[str, Any]:
-        return {"model": self.model, **self.learner.report(), **self._own_counts()}
+        return report_of(self.model, self.learner, self._copy, self._own_counts())
 
     def view(self, waiting_elsewhere: int = 0) -> ModelView:
-        serving, counts = self.serving.learner if self.serving else None, self._own_counts(waiting_elsewhere)
-        return ModelView(self.settings, self.model, self.learner, serving, counts, self.warnings)
+        return ModelView(
+            self.settings, self.model, self.learner, self._copy, self._own_counts(waiting_elsewhere)
+        )
 
     def _own_counts(self, waiting_elsewhere: int = 0) -> dict[str, Any]:
         return {
@@ -166,6 +180,7 @@ class Pipeline:
             "waiting_records": len(self.late_labels.records) + waiting_elsewhere,
             "late_labels": dict(self.late_labels.results),
             "wrong_clocks": self.late_labels.clock.time.wrong,
+            "warnings": self.warnings,
         }
 
 

@@ -1,12 +1,15 @@
 """A model as it was at one moment, for threads other than its own."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property, partial
 from typing import Any
 
-from mistakebound.engine import Encoder, Forecasts, Id, Learner
+from mistakebound.config import FIRST_READING
+from mistakebound.engine import Encoder, Examples, Forecasts, Id, Learner, Scorer
 from mistakebound.rejection import Rejection
 from perceptrond.messages.batch import Payload
 from perceptrond.messages.json import as_record
+from perceptrond.pipeline.advice.strangers import stranger_warning
 from perceptrond.settings import ModelSettings, flag
 
 Prediction = dict[str, Any]
@@ -15,20 +18,23 @@ Prediction = dict[str, Any]
 def predictions_of(
     forecasts: Forecasts, ids: Iterable[Id], model: int, settings: ModelSettings
 ) -> list[Prediction]:
-    columns = forecasts.positive.tolist(), forecasts.probability.tolist(), forecasts.score.tolist()
-    predictions: list[Prediction] = [
-        {"id": identity, "prediction": positive, "probability": probability, "score": score, "model": model}
-        for identity, positive, probability, score in zip(ids, *columns, strict=True)
-    ]
+    predictions = forecasts.answers(ids, model)
     if settings.config.promise:
         for prediction, decision in zip(predictions, forecasts.decisions, strict=True):
             prediction["decision"] = decision
+    for index, reasons in (forecasts.reasons or {}).items():
+        predictions[index]["reasons"] = [{"field": field, "effect": effect} for field, effect in reasons]
     return predictions
 
 
 def with_flags(rejection: Rejection) -> Rejection:
     """The library names settings, and the daemon's users know them as flags."""
     return Rejection(rejection.reason, rejection.worded(flag)) if rejection.mend else rejection
+
+
+def report_of(model: int, scorer: Scorer, serving: Scorer | None, counts: dict[str, Any]) -> dict[str, Any]:
+    """Where a copy serves the predictions, the fields' importance is to that."""
+    return {"model": model, **scorer.report(fields=False), "fields": (serving or scorer).fields(), **counts}
 
 
 class ModelView:
@@ -39,33 +45,44 @@ class ModelView:
         learner: Learner,
         serving: Learner | None,
         counts: dict[str, Any],
-        warnings: Sequence[str],
     ) -> None:
-        self.settings, self.model, self.warnings = settings, model, tuple(warnings)
+        self.settings, self.model, self.warnings = settings, model, tuple(counts["warnings"])
         self._scorer, self._counts = learner.scorer(), counts
         self._serving = serving.scorer() if serving else None
         self._encoder = Encoder(settings.roles, settings.config)
+        self._record = partial(as_record, logical_types=settings.config.reading > FIRST_READING)
         self._report: dict[str, Any] | None = None
 
     def report(self) -> dict[str, Any]:
         if self._report is None:
-            self._report = {"model": self.model, **self._scorer.report(), **self._counts}
+            self._report = report_of(self.model, self._scorer, self._serving, self._counts)
         return self._report
 
-    def predict(self, payloads: Sequence[Payload]) -> list[Prediction | Rejection]:
+    def predict(
+        self, payloads: Sequence[Payload], explain: int | None = None
+    ) -> list[Prediction | Rejection]:
         """A prediction or a rejection for each record. Labels are not read."""
-        return list(self.predictions(payloads))
+        return list(self._predictions(payloads, self.settings.explain if explain is None else explain))
 
-    def predictions(self, payloads: Sequence[Payload]) -> Iterator[Prediction | Rejection]:
-        """The same, worked out a bounded piece at a time."""
+    def _predictions(self, payloads: Sequence[Payload], explain: int) -> Iterator[Prediction | Rejection]:
         for _, examples, positions, ids, rejections in self._encoder.encode(
-            [list(map(as_record, payloads))], "unread"
+            [list(map(self._record, payloads))], "unread"
         ):
-            forecasts = self._scorer.predict(
-                examples, self._serving.predict(examples) if self._serving else None
-            )
+            shown = self._serving.predict(examples, explain=explain) if self._serving else None
+            forecasts = self._scorer.predict(examples, shown, 0 if shown else explain)
+            predictions = predictions_of(forecasts, ids, self.model, self.settings)
+            self._warn_of_strangers(examples, forecasts, predictions)
             answers: dict[int, Prediction | Rejection] = {index: with_flags(why) for index, why in rejections}
-            answers.update(
-                zip(positions, predictions_of(forecasts, ids, self.model, self.settings), strict=True)
-            )
+            answers.update(zip(positions, predictions, strict=True))
             yield from map(answers.__getitem__, sorted(answers))
+
+    def _warn_of_strangers(
+        self, examples: Examples, forecasts: Forecasts, predictions: list[Prediction]
+    ) -> None:
+        for index in (forecasts.known == 0).nonzero()[0].tolist():
+            if warning := stranger_warning(examples.select([index]), self._known_fields, "this record"):
+                predictions[index]["warning"] = warning
+
+    @cached_property
+    def _known_fields(self) -> set[str]:
+        return (self._serving or self._scorer).known_fields()

@@ -29,7 +29,7 @@ def run(
     board, notifier = Board(group.models), Notifier()
     with serve(board, web) as url:
         log.info("serving", extra={"url": url})
-        prepare()
+        prepare(settings.config)
         warm_start = _checked_warm_start(group, settings)
         gc.freeze()  # Or every full collection walks all that the imports have made.
         signals: list[int] = []

@@ -1,26 +1,14 @@
 """The body of a snapshot of format 2, and how one of format 1 becomes it."""
 
-from msgspec import Struct, convert, field, to_builtins
+from typing import Any
 
-from mistakebound.config import FIRST_READING
+from msgspec import Struct, convert, field, structs, to_builtins
+
+from mistakebound.engine import Array, Count, Settings
 from perceptrond.pipeline.late.clock import Time
 from perceptrond.pipeline.late.trouble import Trouble
 from perceptrond.snapshots import format1
-from perceptrond.snapshots.format1 import Array, Count, Queue, Serving
-
-
-class Settings(format1.Settings):
-    """Each default is what a model of format 1 means, whatever a new model's is."""
-
-    reading: int = FIRST_READING
-    time: tuple[str, ...] = ()
-    promise: str | None = None
-    promise_slack: float = 20.0
-    weight: str | None = None
-    trees: bool = True
-    multiclass: bool = False
-    max_classes: int = 256
-    explain: int = 0
+from perceptrond.snapshots.format1 import Queue, Serving
 
 
 class TopicPlace(Struct):
@@ -36,16 +24,18 @@ class Place(Struct):
     labels_topic: str | None = None  # The one that is being read.
 
 
-class Body(Struct):
+class Body(Struct, kw_only=True):
+    """The library writes none of the keys that have a default."""
+
     settings: Settings
-    model: Count
-    place: Place | None
-    rejected: dict[str, Count]
-    late_labels: dict[str, Count]
-    arrivals: Count
-    queues: tuple[Queue, Queue, Queue]
+    model: Count = 0
+    place: Place | None = None
+    rejected: dict[str, Count] = {}
+    late_labels: dict[str, Count] = {}
+    arrivals: Count = 0
+    queues: tuple[Queue, Queue, Queue] = field(default_factory=lambda: (Queue(), Queue(), Queue()))
     arrays: dict[str, Array]
-    serving: Serving | None
+    serving: Serving | None = None
     clock: Time | None = None
     trouble: Trouble = field(default_factory=Trouble)
 
@@ -56,14 +46,5 @@ def from_format1(old: format1.Body) -> Body:
         convert(to_builtins(old.settings), Settings),
         convert(to_builtins(old.place), Place | None),
     )
-    return Body(
-        settings,
-        old.model,
-        place,
-        old.rejected,
-        old.late_labels,
-        old.arrivals,
-        old.queues,
-        old.arrays,
-        old.serving,
-    )
+    fields: dict[str, Any] = structs.asdict(old) | {"settings": settings, "place": place}
+    return Body(**fields)

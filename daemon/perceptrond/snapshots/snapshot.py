@@ -1,31 +1,37 @@
 """A pipeline and its place in the input, to bytes and back. docs/snapshots.md gives the format."""
 
 from collections.abc import Callable, Mapping
-from typing import Any, NamedTuple, cast
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 import msgspec
-import numpy as np
-import zstandard
 
 from mistakebound.config import FIXED
-from mistakebound.engine import Learner, is_receipt, when_compiling
+from mistakebound.engine import (
+    DAMAGE,
+    Settings,
+    arrays_of,
+    learner_of,
+    pack,
+    unpack,
+    unseal,
+    when_compiling,
+)
 from mistakebound.rejection import quoted
+from perceptrond.errors import SnapshotError as SnapshotError
 from perceptrond.pipeline.counters import LATE_LABEL_RESULTS
 from perceptrond.pipeline.late.queue import Journal
 from perceptrond.pipeline.pipeline import Pipeline, say_compiling
 from perceptrond.pipeline.view import ModelView
 from perceptrond.settings import ModelSettings, flag
 from perceptrond.snapshots import format1, format2
-from perceptrond.snapshots.envelope import SnapshotError as SnapshotError
-from perceptrond.snapshots.envelope import seal, unseal
-from perceptrond.snapshots.format1 import Array, Queue, Serving
-from perceptrond.snapshots.format2 import Body, Settings
+from perceptrond.snapshots.format1 import Queue, Serving
+from perceptrond.snapshots.format2 import Body
 from perceptrond.snapshots.format2 import Place as Place
 from perceptrond.snapshots.format2 import TopicPlace as TopicPlace
 
 # What was learned under one value of these would mean something else under another.
 _FIXED = ("label", "positive", "categorical", "text", "time", *FIXED)
-_DAMAGE = (zstandard.ZstdError, msgspec.DecodeError, ValueError)
 
 
 class SettingsChanged(SnapshotError):
@@ -59,19 +65,21 @@ def _encode(pipeline: Pipeline, place: Place | None, queue_of: Callable[[Journal
     records, early_labels, settled = map(queue_of, pipeline.late_labels.journals)
     serving = pipeline.serving
     body = Body(
-        Settings(**pipeline.settings.flat()),
-        pipeline.model,
-        place and _sorted(place),
-        dict(sorted(pipeline.rejected.items())),
-        pipeline.late_labels.results,
-        pipeline.late_labels.arrivals,
-        (records, early_labels, settled),
-        _arrays_of(pipeline.learner),
-        Serving(serving.pace, queue_of(serving.labelled), _arrays_of(serving.learner)) if serving else None,
-        pipeline.late_labels.clock.time,
-        pipeline.late_labels.trouble,
+        settings=Settings(**pipeline.settings.flat()),
+        model=pipeline.model,
+        place=place and _sorted(place),
+        rejected=dict(sorted(pipeline.rejected.items())),
+        late_labels=pipeline.late_labels.results,
+        arrivals=pipeline.late_labels.arrivals,
+        queues=(records, early_labels, settled),
+        arrays=arrays_of(pipeline.learner),
+        serving=Serving(serving.pace, queue_of(serving.labelled), arrays_of(serving.learner))
+        if serving
+        else None,
+        clock=pipeline.late_labels.clock.time,
+        trouble=pipeline.late_labels.trouble,
     )
-    return seal(zstandard.compress(msgspec.msgpack.encode(body), 1))
+    return pack(body)
 
 
 def _sorted(place: Place) -> Place:
@@ -81,15 +89,6 @@ def _sorted(place: Place) -> Place:
         for name, at in sorted(place.topics.items())
     }
     return msgspec.structs.replace(place, topics=topics)
-
-
-def _arrays_of(learner: Learner) -> dict[str, Array]:
-    return {name: Array(cast(Any, a.dtype.str), a.shape, a.tobytes()) for name, a in learner.save().items()}
-
-
-def _learner_of(saved: dict[str, Array], settings: ModelSettings, version: int) -> Learner:
-    arrays = {name: np.frombuffer(a.data, a.dtype).reshape(a.shape) for name, a in saved.items()}
-    return Learner.load(settings.config, arrays, version)
 
 
 def load(
@@ -109,7 +108,7 @@ def load(
         _fill(pipeline.serving.labelled, body.serving.queue, parts or {})
     late.resume(body.clock)
     for entry in (*late.records, *(pipeline.serving.labelled if pipeline.serving else ())):
-        if not (is_receipt(entry.receipt) and 0 <= entry.number < body.arrivals):
+        if not (pipeline.learner.is_receipt(entry.receipt) and 0 <= entry.number < body.arrivals):
             raise SnapshotError(f"the snapshot is corrupt: the waiting record {quoted(entry.id)} is damaged")
     return Saved(pipeline, body.place)
 
@@ -117,7 +116,7 @@ def load(
 def _fill(journal: Journal, queue: Queue, parts: Mapping[str, bytes]) -> None:
     try:
         journal.load(queue.parts, parts)
-    except (KeyError, *_DAMAGE) as name:
+    except (KeyError, *DAMAGE) as name:
         raise SnapshotError(f"the snapshot is corrupt: its part {name} is missing or damaged") from None
     for entry in queue.entries:
         journal.add(entry)
@@ -135,13 +134,15 @@ def load_place(snapshot: bytes) -> Place | None:
 
 
 def _decode(snapshot: bytes) -> tuple[int, Body]:
-    version, packed = unseal(snapshot)
     try:
-        data = zstandard.decompress(packed)
+        version, packed = unseal(snapshot)
+    except ValueError as error:
+        raise SnapshotError(str(error)) from None
+    try:
         if version == 1:
-            return version, format2.from_format1(msgspec.msgpack.decode(data, type=format1.Body))
-        return version, msgspec.msgpack.decode(data, type=Body)
-    except _DAMAGE as error:
+            return version, format2.from_format1(unpack(packed, format1.Body))
+        return version, unpack(packed, Body)
+    except DAMAGE as error:
         raise SnapshotError(f"the snapshot is corrupt: {error}") from None
 
 
@@ -151,14 +152,14 @@ def _open(
     version, body = _decode(snapshot)
     try:
         then = ModelSettings.of(**msgspec.structs.asdict(body.settings))
-        learner = _learner_of(body.arrays, then, version)
-        without_promise = ModelSettings.of(**then.flat() | {"promise": None})
+        learner = learner_of(body.arrays, then.config, version)
+        without_promise = replace(then.config, promise=None)
         serving = (
-            (_learner_of(body.serving.arrays, without_promise, version), body.serving.pace)
+            (learner_of(body.serving.arrays, without_promise, version), body.serving.pace)
             if body.serving
             else None
         )
-    except _DAMAGE as error:
+    except DAMAGE as error:
         raise SnapshotError(f"the snapshot is corrupt: {error}") from None
     settings = ModelSettings.of(**(settings or then).flat() | {"reading": then.config.reading})
     _check_meaning(then.flat(), settings.flat(), waiting=bool(body.queues[0].entries or body.queues[0].parts))
@@ -175,9 +176,11 @@ def _open(
 
 
 def _check_meaning(then: dict[str, Any], now: dict[str, Any], *, waiting: bool) -> None:
+    then = then | {"label": then["label"] or now["label"]}  # The library's labels have no field.
     changed = [name for name in _FIXED if _unordered(then[name]) != _unordered(now[name])]
     if waiting:  # Records that wait must still meet their labels.
         changed += ["id"] * (then["id"] != now["id"]) + ["label_wait"] * (not now["label_wait"])
+        changed += ["weight"] * (then["weight"] not in (None, now["weight"], *now["ignore"]))
         changed += ["ignore"] * (not set(then["ignore"]) <= set(now["ignore"]))
     if changed:
         differences = (

@@ -35,7 +35,7 @@ def fresh_offsets(
     pipeline, place = saved
     partitions = layout.partitions(model)
     offsets = first_offsets(cluster, partitions, group.start_from)
-    if group.start_from == "earliest" or not pipeline.report()["waiting_records"]:
+    if group.start_from == "earliest" or not len(pipeline.late_labels.records):
         return offsets
     if group.labels_topic:
         labels = [partition for partition in partitions if partition.topic == group.labels_topic]

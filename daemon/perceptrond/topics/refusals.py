@@ -39,7 +39,7 @@ def refusing(group: str, model: int) -> Iterator[None]:
 
 def check_copies(pipeline: Pipeline, models: int) -> None:
     """Refuse to begin several models from one snapshot, if each would then learn its waiting records."""
-    if models > 1 and (waiting := pipeline.report()["waiting_records"]):
+    if models > 1 and (waiting := len(pipeline.late_labels.records)):
         raise UsageError(
             f"The snapshot has {waiting:,} records that wait for labels, and each of {models} models would "
             "get them all. Use one in which none wait, or give it to one model with `restore --model N`."

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import Literal, TypedDict
 
+from perceptrond.pipeline.advice.advice import OF_REJECTIONS
 from perceptrond.pipeline.view import ModelView
 from perceptrond.web.lately import Lately
 from perceptrond.web.published import Board
@@ -20,7 +21,6 @@ _ROUTINE = re.compile(
     r"starting|connecting|stopping|joining the group|restoring model \d+|reading the other .*|preparing .*"
 )
 _REJECTIONS_OVER = 200  # Records.
-_SAID_OF_REJECTIONS = "most recent records are rejected"  # The page says more of them itself.
 _STEADY_OVER = 1000  # Records. A sound promise, too, has short spells of caution.
 _REJECTED_SHARE = 0.01  # As in the alert.
 
@@ -74,7 +74,7 @@ class Notices:
             cause = f"the topic has {count(board.partitions, 'partition')} for {len(board.counters)} models"
             yield "warn", f"It gets no records, since {cause}. Add partitions to the topic."
         for warning in view.warnings:
-            if not warning.startswith(_SAID_OF_REJECTIONS):
+            if not warning.startswith(OF_REJECTIONS):  # The page says more of those itself.
                 yield "warn", sentence(warning)
         report = view.report()
         if mend := quality.MENDS.get(quality.standing(report)):

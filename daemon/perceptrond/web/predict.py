@@ -57,22 +57,25 @@ class Predictor:
         self._held_bytes = 0
         self._together: _Together | None = None
 
-    async def answer(self, request: web.Request, model: int) -> web.Response:
+    async def answer(self, request: web.Request, model: int, explain: int | None) -> web.Response:
         _check_headers(request)
         body = bytearray()
         try:
             await self._receive(request, body)
-            return await self._score(self._view(model), bytes(body))
+            return await self._score(self._view(model), bytes(body), explain)
         finally:
             self._held_bytes -= len(body)
 
-    async def _score(self, view: ModelView, body: bytes) -> web.Response:
-        if len(body) <= SMALL_BODY_BYTES and body.startswith(b"{"):
+    async def _score(self, view: ModelView, body: bytes, explain: int | None) -> web.Response:
+        explain = view.settings.explain if explain is None else explain
+        if not explain and len(body) <= SMALL_BODY_BYTES and body.startswith(b"{"):
             if answer := await self._on_the_spot(view, body):
                 return scoring.one_answer(answer)
         else:
             await asyncio.sleep(0)  # Or a client that pipelines its requests could keep the event loop.
-        return await self._lanes[_lane_of(body)].run(partial(scoring.respond, view.predict, body))
+        return await self._lanes[_lane_of(body)].run(
+            partial(scoring.respond, partial(view.predict, explain=explain), body)
+        )
 
     async def _on_the_spot(self, view: ModelView, body: bytes) -> dict[str, Any] | Rejection | None:
         if self._together is None or self._together.view is not view:
@@ -83,7 +86,7 @@ class Predictor:
         self._together = None
         # A view scores for one thread at a time, and the event loop must never wait for a worker.
         if not together.answers and not any(lane.queued for lane in self._lanes.values()):
-            together.answers = view.predict(together.bodies)
+            together.answers = view.predict(together.bodies, 0)
         return together.answers[place] if together.answers else None
 
     def _view(self, model: int) -> ModelView:

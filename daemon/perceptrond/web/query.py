@@ -5,12 +5,22 @@ from urllib.parse import parse_qs
 from aiohttp import web
 
 from perceptrond.kafka.partitioner import partition_of
+from perceptrond.settings import MAX_REASONS
 from perceptrond.web.published import Board
 from perceptrond.web.refusal import Refusal
 
 
 def whole_number(text: str) -> int | None:
     return int(text) if text.isdecimal() and len(text) < 10 else None
+
+
+def reasons_asked(request: web.Request) -> int | None:
+    if "explain" not in request.query:
+        return None
+    count = whole_number(request.query["explain"])
+    if count is None or count > MAX_REASONS:
+        raise Refusal(400, f"Ask for reasons with ?explain=N, with N from 0 to {MAX_REASONS}.")
+    return count
 
 
 def model_asked(request: web.Request, board: Board) -> int:

@@ -15,7 +15,7 @@ from perceptrond.web.access import Access
 from perceptrond.web.connections import note_request_in_hand
 from perceptrond.web.predict import LANES, Predictor
 from perceptrond.web.published import Board
-from perceptrond.web.query import model_asked, whole_number
+from perceptrond.web.query import model_asked, reasons_asked, whole_number
 from perceptrond.web.refusal import Refusal, json_response
 from perceptrond.web.status import Status
 
@@ -107,7 +107,9 @@ class _Routes:
         started = time.perf_counter()
         try:
             self._access.check_predict(request)
-            response = await self._predictor.answer(request, model_asked(request, self._board))
+            response = await self._predictor.answer(
+                request, model_asked(request, self._board), reasons_asked(request)
+            )
         except Refusal as refusal:
             response = refusal.response()
         self._predict_counters.requests[response.status] += 1

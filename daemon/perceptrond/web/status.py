@@ -42,7 +42,7 @@ class Status:
             "owned": sorted(owned),
             "examples_per_second": self._pace(),
             "lag": sum(board.lag.values()) if board.lag else None,
-            "models": [view.report() | {"warnings": list(view.warnings)} for view in views.values()],
+            "models": [view.report() for view in views.values()],
             "notices": self._notices.standing(views),
             "summaries": [summary_of(model, views.get(model), board) for model in range(len(board.counters))],
         }

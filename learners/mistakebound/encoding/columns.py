@@ -5,54 +5,115 @@ then left to that slower way, which can name the cause.
 """
 
 import struct
-from collections.abc import Callable, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
-from itertools import repeat
+from itertools import chain, count, repeat
+from operator import length_hint
 from typing import Any
 
 import msgspec
 import numpy as np
 
-from mistakebound.encoding import values
 from mistakebound.encoding.examples import MISSING
-from mistakebound.encoding.rows import BALL_TOLERANCE, NameAllowance, RoleOf, check_field_count
+from mistakebound.encoding.readings import Features, Reading, tags
+from mistakebound.encoding.rows import BALL_TOLERANCE, IsBag, NameAllowance, RoleOf, check_field_count
+from mistakebound.encoding.values import NO_NUMBER
 from mistakebound.numerics.arrays import Floats, Ints
-from mistakebound.rejection import MAX_DEPTH, MAX_FIELDS, Rejection
+from mistakebound.rejection import MAX_DEPTH, MAX_FIELDS, MAX_NAME_CHARACTERS, Rejection
 
 Columns = dict[str, Sequence[Any]]  # None stands for a field that a record lacks.
+
+_MOST_CELLS = 1 << 22
 
 
 class Irregular(Exception):
     """These records must be read one by one."""
 
 
-def features(fields: Columns, size: int, role_of: RoleOf, in_ball: bool) -> tuple[list[str], Ints, Floats]:
-    """The names, and by field and record each feature's place among them and its value."""
-    fields = flatten(fields)
-    names: list[str] = []
-    numbers, table = np.empty((len(fields), size), np.int32), np.zeros((len(fields), size))
-    for row, name in enumerate(sorted(fields)):
-        numbers[row], table[row] = _column(name, role_of(name), fields[name], names)
+def features(
+    fields: Columns, size: int, role_of: RoleOf, reading: Reading, in_ball: bool
+) -> tuple[list[str], Ints, Floats]:
+    """The names, and two tables with a column a record: each feature's place among them, and value."""
+    fields, names = flatten(fields, reading.is_bag), _places()
+    parts: list[tuple[Ints, Floats]] = [(np.empty((0, size), np.int32), np.empty((0, size)))]
+    depth = characters = 0
+    for name in sorted(fields):
+        role, cells = role_of(name), fields[name]
+        if role == "ignore" and not is_nested(cells):
+            continue
+        # With these marks, a field's name might be that of another's category or word.
+        if (
+            role == "ignore"
+            or "=" in name
+            or (role == "text" and any(f"{name}:" in other for other in fields))
+        ):
+            raise Irregular
+        try:
+            parts.append(_column(name, role, cells, reading, names))
+        except (TypeError, Rejection):
+            raise Irregular from None
+        depth, characters = depth + len(parts[-1][0]), characters + len(name) * len(parts[-1][0])
+        if depth > MAX_FIELDS or characters > MAX_NAME_CHARACTERS or depth * size > _MOST_CELLS:
+            raise Irregular
+    numbers, table = map(np.concatenate, zip(*parts, strict=True))
     if np.isinf(table).any() or (in_ball and not _well_inside_ball(table, numbers)):
         raise Irregular
-    return names, numbers, table
+    return list(names), numbers, table
 
 
-def _column(name: str, role: str | None, cells: Sequence[Any], names: list[str]) -> tuple[Any, Any]:
-    """Each cell's place in `names`, which this extends, and its value."""
-    if role == "ignore" and not is_nested(cells):
-        return MISSING, 0.0
-    if role in ("text", "ignore") or "=" in name:  # With "=", a name might be that of a category.
-        raise Irregular
+def _column(
+    name: str, role: str | None, cells: Sequence[Any], reading: Reading, names: dict[str, int]
+) -> tuple[Ints, Floats]:
+    """One field's rows of the two tables. Looking a name up in `names` adds it."""
     if role is None and (column := as_numbers(cells)) is not None:
-        names.append(name)
-        return np.where(np.isnan(column), MISSING, len(names) - 1), column
+        return np.where(np.isnan(column), np.int32(MISSING), np.int32(names[name]))[None], column[None]
+    if role == "text" or (not isinstance(cells, np.ndarray) and _is_list(_first(cells))):
+        if isinstance(cells, np.ndarray) or not set(map(type, cells)) <= {type(_first(cells)), type(None)}:
+            raise Irregular
+        if role == "text":
+            return _bags(f"{name}:", _each(partial(reading.words, name), cells), names)
+        return _bags(f"{name}=", _each(lambda cell: tags(name, cell or ()), cells), names)
     if role == "categorical" and bool in (kinds := set(map(type, cells))) and kinds & {int, float}:
-        raise Irregular  # To a set, true is 1.
-    found, places = read_distinct(cells, partial(values.feature, name, role))
-    numbers = np.array([len(names) + k if feature else MISSING for k, feature in enumerate(found)])
-    names += [feature[0] if feature else "" for feature in found]
-    return numbers[places], np.array([feature[1] if feature else 0.0 for feature in found])[places]
+        raise Irregular  # To a dict, true is 1.
+    found, places = read_distinct(cells, partial(reading.features, name, role))
+    depth = max(map(len, found))
+    numbers, table = np.empty((depth, len(found)), np.int32), np.empty((depth, len(found)))
+    for row in range(depth):
+        numbers[row], table[row] = _row(found, row, names)
+    return numbers.take(places, 1), table.take(places, 1)
+
+
+def _row(found: list[Features], row: int, names: dict[str, int]) -> tuple[list[int], list[float]]:
+    numbers = [names[each[row][0]] if row < len(each) else MISSING for each in found]
+    return numbers, [each[row][1] if row < len(each) else 0.0 for each in found]
+
+
+def _each(bag_of: Callable[[Any], list[str]], cells: Sequence[Any]) -> list[list[str]]:
+    if sum(map(length_hint, cells)) > _MOST_CELLS // 4:  # Row by row, such texts are taken a few at a time.
+        raise Irregular
+    return list(map(bag_of, cells))
+
+
+def _bags(prefix: str, bags: list[list[str]], names: dict[str, int]) -> tuple[Ints, Floats]:
+    lengths = np.fromiter(map(len, bags), np.int64, len(bags))
+    if lengths.max() * len(bags) > _MOST_CELLS:
+        raise Irregular
+    distinct, places = _numbered(chain.from_iterable(bags), int(lengths.sum()))
+    if len(prefix) * len(distinct) > MAX_NAME_CHARACTERS:
+        raise Irregular
+    named = np.fromiter(map(names.__getitem__, map(prefix.__add__, distinct)), np.int32, len(distinct))
+    numbers = np.full((len(bags), lengths.max()), MISSING, np.int32)
+    numbers[np.arange(numbers.shape[1]) < lengths[:, None]] = named[places]
+    return numbers.T, np.broadcast_to(NO_NUMBER, numbers.T.shape)
+
+
+def _first(cells: Sequence[Any]) -> Any:
+    return next((cell for cell in cells if cell is not None), None)
+
+
+def _is_list(cell: Any) -> bool:
+    return type(cell) is list
 
 
 def _well_inside_ball(table: Floats, numbers: Ints) -> bool:
@@ -70,10 +131,10 @@ def columns_of(records: Sequence[Any]) -> Columns:
     return {name: list(map(dict.get, records, repeat(name))) for name in names}
 
 
-def flatten(columns: Columns) -> Columns:
+def flatten(columns: Columns, is_bag: IsBag) -> Columns:
     """Nested objects and arrays as dotted names, where the first record with that field has them."""
     try:
-        return _flattened(columns, 1, NameAllowance())
+        return _flattened(columns, 1, NameAllowance(), is_bag)
     except Rejection:
         raise Irregular from None
 
@@ -82,26 +143,34 @@ def is_nested(cells: Sequence[Any]) -> bool:
     return not isinstance(cells, np.ndarray) and not {dict, list}.isdisjoint(map(type, cells))
 
 
-def _flattened(columns: Columns, depth: int, allowance: NameAllowance) -> Columns:
+def _flattened(columns: Columns, depth: int, allowance: NameAllowance, is_bag: IsBag) -> Columns:
     flat: Columns = {}
     for name, cells in columns.items():
         inner = {name: cells}
-        first = next((cell for cell in cells if cell is not None), None)
-        if type(first) in (dict, list):
-            if set(map(type, cells)) - {type(first), type(None)} or depth >= MAX_DEPTH:
-                raise Irregular
+        first = _first(cells)
+        if type(first) in (dict, list) and not _are_bags(cells, type(first), depth, is_bag):
             blank = {} if type(first) is dict else [None] * len(first or ())
             cells = [blank if cell is None else cell for cell in cells]
             nested = columns_of(cells) if type(first) is dict else _positions(cells)
             check_field_count(len(flat) + len(nested))
             allowance.spend(name, len(nested))
             inner = _flattened(
-                {f"{name}.{key}": column for key, column in nested.items()}, depth + 1, allowance
+                {f"{name}.{key}": column for key, column in nested.items()}, depth + 1, allowance, is_bag
             )
         if not flat.keys().isdisjoint(inner) or len(flat) + len(inner) > MAX_FIELDS:
             raise Irregular
         flat |= inner
     return flat
+
+
+def _are_bags(cells: Sequence[Any], kind: type, depth: int, is_bag: IsBag) -> bool:
+    """Raises Irregular unless the cells are all objects, all bags, or all other lists."""
+    if set(map(type, cells)) - {kind, type(None)} or depth >= MAX_DEPTH:
+        raise Irregular
+    verdicts = {is_bag(cell) for cell in cells if cell is not None} if kind is list else {False}
+    if len(verdicts) > 1:
+        raise Irregular
+    return verdicts.pop()
 
 
 def _positions(arrays: Sequence[list[Any]]) -> Columns:
@@ -125,12 +194,19 @@ def as_numbers(cells: Sequence[Any]) -> Floats | None:
 
 
 def read_distinct(cells: Sequence[Any], read: Callable[[Any], Any]) -> tuple[list[Any], Any]:
-    """Read each distinct cell once. Returns the readings, and each cell's place among them."""
-    if isinstance(cells, np.ndarray):
-        cells = cells.tolist()
+    """Read each distinct cell once, in order. Returns the readings, and each cell's place among them."""
     try:
-        places = {cell: place for place, cell in enumerate(set(cells))}
-        readings = list(map(read, places))
+        distinct, places = _numbered(cells.tolist() if isinstance(cells, np.ndarray) else cells, len(cells))
+        return list(map(read, distinct)), places
     except (TypeError, Rejection):
         raise Irregular from None
-    return readings, np.frombuffer(struct.pack(f"{len(cells)}i", *map(places.__getitem__, cells)), np.int32)
+
+
+def _numbered(items: Iterable[Any], size: int) -> tuple[dict[Any, int], Ints]:
+    places = _places()
+    return places, np.frombuffer(struct.pack(f"{size}i", *map(places.__getitem__, items)), np.int32)
+
+
+def _places() -> dict[Any, int]:
+    """It numbers whatever is looked up in it."""
+    return defaultdict(count().__next__)

@@ -10,6 +10,7 @@ from mistakebound.config import Config, Roles
 from mistakebound.encoding import columns, rows
 from mistakebound.encoding.columns import Columns, Irregular
 from mistakebound.encoding.examples import UNLABELLED, Builder, Examples
+from mistakebound.encoding.labels import ClassNames
 from mistakebound.encoding.roles import Fields, Id
 from mistakebound.rejection import Reason, Rejection, quoted
 
@@ -74,8 +75,10 @@ class _Piece:
 
 
 class Encoder:
-    def __init__(self, roles: Roles, config: Config) -> None:
-        self.fields, self._label, self._in_ball = Fields(roles), roles.label, config.scale == "none"
+    def __init__(self, roles: Roles, config: Config, classes: ClassNames | None = None) -> None:
+        """`classes` are those of the learner that is to take the labels, if it has many."""
+        self.fields = Fields(roles, config.reading, classes)
+        self._label, self._in_ball = roles.label, config.scale == "none"
         self._role_of = self.fields.role_of if self.fields.roles else None
         self._backoff = Backoff()
 
@@ -97,7 +100,10 @@ class Encoder:
             yield piece.encoded()
 
     def features(self, record: dict[str, Any]) -> dict[str, float]:
-        return rows.features(self.fields.split(record)[0], self._role_of, self._in_ball)
+        return self._features(self.fields.split(record)[0])
+
+    def _features(self, fields: dict[str, Any]) -> dict[str, float]:
+        return rows.features(fields, self._role_of, self.fields.reading, self._in_ball)
 
     def _runs(self, blocks: Iterable[Block]) -> Iterator[Block]:
         for block in blocks:
@@ -117,8 +123,8 @@ class Encoder:
             cells = run.columns if isinstance(run, Table) else columns.columns_of(run)
             cells, labels, ids = self.fields.split_columns(cells, size, labelling != "unread")
             if labelling != "required" or labels.all():
-                names, numbers, values = columns.features(cells, size, self.fields.role_of, self._in_ball)
-                piece.builder.add_table(names, numbers, values, labels)
+                table = columns.features(cells, size, self.fields.role_of, self.fields.reading, self._in_ball)
+                piece.builder.add_table(*table, self.fields.weights(cells, size), labels)
                 piece.end += size
                 piece.positions += range(start, piece.end)
                 piece.ids += ids
@@ -134,7 +140,7 @@ class Encoder:
             if label == UNLABELLED and labelling == "required":
                 cause = f"there is no label in field {quoted(self._label)}"
                 raise Rejection(Reason.NO_LABEL, cause, "; {label} names its field")
-            piece.builder.add(rows.features(fields, self._role_of, self._in_ball), label)
+            piece.builder.add(self._features(fields), label, self.fields.weight(fields))
             piece.positions.append(piece.end)
             piece.ids.append(identity)
         except Rejection as rejection:

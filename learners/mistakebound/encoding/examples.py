@@ -2,16 +2,22 @@
 
 from array import array
 from collections.abc import Iterator
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from mistakebound.numerics.arrays import Floats, Ints
-from mistakebound.numerics.compiler import entry_point
+from mistakebound.numerics.compiler import compiled, entry_point
 
 UNLABELLED = 0
 MISSING = -1  # In a table of name numbers.
+# The low bits of an owner say what kind of name it is. The rest is the key of the field that gave it.
+NUMBER, CATEGORY, WORD, WEEKDAY = range(4)
+KIND_BITS = np.uint64(3)
+_NAME_LENGTH = 100
+_EQUALS, _COLON = ord("="), ord(":")
+_BEFORE_WEEKDAY, _AFTER_WEEKDAY = (np.array(list(map(ord, text))) for text in ("=on ", "day"))
 
 
 class Rows(NamedTuple):
@@ -20,13 +26,15 @@ class Rows(NamedTuple):
     starts: Ints
     keys: Ints
     values: Floats  # NaN for a category or a word, which has no number.
-    labels: Ints  # ±1, or UNLABELLED to be scored and not learned.
+    labels: Ints  # ±1 or a class's number, or UNLABELLED to be scored and not learned.
+    weights: Floats
 
 
 class Examples:
-    def __init__(self, rows: Rows, name_numbers: Ints, names: list[str]) -> None:
-        """`name_numbers` has each feature's place in `names`."""
-        self.rows, self.labels, self.name_numbers, self.names = rows, rows.labels, name_numbers, names
+    def __init__(self, rows: Rows, name_numbers: Ints, names: list[str], owners: Ints) -> None:
+        """`name_numbers` has each feature's place in `names`. `owners` is by name too."""
+        self.rows, self.labels = rows, rows.labels
+        self.name_numbers, self.names, self.owners = name_numbers, names, owners
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -35,15 +43,21 @@ class Examples:
         return np.diff(self.rows.starts)
 
     def with_labels(self, labels: ArrayLike) -> Self:
-        return type(self)(self.rows._replace(labels=np.array(labels, np.int8)), self.name_numbers, self.names)
+        return self._with(self.rows._replace(labels=np.array(labels, np.int32)), self.name_numbers)
+
+    def with_weights(self, weights: ArrayLike) -> Self:
+        return self._with(self.rows._replace(weights=np.array(weights, float)), self.name_numbers)
+
+    def _with(self, rows: Rows, name_numbers: Ints) -> Self:
+        return type(self)(rows, name_numbers, self.names, self.owners)
 
     def select(self, indices: ArrayLike) -> Self:
         chosen, old = np.asarray(indices, np.int64), self.rows
         widths = self.widths()[chosen]
         starts = np.concatenate([[0], widths.cumsum()])
         at = np.repeat(old.starts[chosen] - starts[:-1], widths) + np.arange(starts[-1])
-        rows = Rows(starts, old.keys[at], old.values[at], old.labels[chosen])
-        return type(self)(rows, self.name_numbers[at], self.names)
+        rows = Rows(starts, old.keys[at], old.values[at], old.labels[chosen], old.weights[chosen])
+        return self._with(rows, self.name_numbers[at])
 
     def join(self, *others: "Examples") -> Self:
         parts: list[Examples] = [self, *others]
@@ -53,8 +67,10 @@ class Examples:
             numbers.append(part.name_numbers + len(names))
             names += part.names
         starts = np.concatenate([[0], *(part.widths() for part in parts)]).cumsum()
-        keys, values, labels = map(np.concatenate, zip(*(part.rows[1:] for part in parts), strict=True))
-        return type(self)(Rows(starts, keys, values, labels), np.concatenate(numbers), names)
+        rows = Rows(starts, *map(np.concatenate, zip(*(part.rows[1:] for part in parts), strict=True)))
+        return type(self)(
+            rows, np.concatenate(numbers), names, np.concatenate([part.owners for part in parts])
+        )
 
     def sample(self, most_features: int) -> Iterator[dict[str, float]]:
         """Each example's first features by name, with infinity for a category or a word."""
@@ -69,56 +85,107 @@ class Builder:
 
     def __init__(self) -> None:
         self._values, self._name_numbers = array("d"), array("i")
-        self._starts, self._labels = array("q", [0]), array("b")
+        self._starts, self._labels, self._weights = array("q", [0]), array("i"), array("d")
         self._names: list[str] = []
         self.size = 0  # About the bytes that they take, in units of one feature.
+
+    @classmethod
+    def of_old(cls, attributes: dict[str, Any]) -> Self:
+        """From the encoder in a pickle of version 0.1.0."""
+        builder, labels = cls(), attributes["_labels"].tolist()
+        vars(builder).update(attributes, _labels=array("i", labels), _weights=array("d", [1.0] * len(labels)))
+        return builder
 
     def __len__(self) -> int:
         return len(self._labels)
 
-    def add(self, features: dict[str, float], label: int) -> None:
+    def add(self, features: dict[str, float], label: int, weight: float = 1.0) -> None:
         self._values.fromlist(list(features.values()))
         self._name_numbers.fromlist(list(range(len(self._names), len(self._names) + len(features))))
         self._names += features
         self._starts.append(len(self._values))
         self._labels.append(label)
+        self._weights.append(weight)
         self.size += 4 * len(features) + len("".join(features)) // 4
 
-    def add_table(self, names: list[str], numbers: Ints, values: Floats, labels: Ints) -> None:
-        """`numbers` and `values` have a row a field and a column an example."""
+    def add_table(
+        self, names: list[str], numbers: Ints, values: Floats, weights: Floats, labels: Ints
+    ) -> None:
+        """`numbers` and `values` have a column an example."""
         present = (numbers != MISSING).T
         self._starts.frombytes((len(self._values) + present.sum(axis=1).cumsum()).tobytes())
         kept = ... if present.all() else present
         self._values.frombytes(values.T[kept].tobytes())
         self._name_numbers.frombytes((numbers.T[kept] + len(self._names)).tobytes())
-        self._labels.frombytes(labels.astype(np.int8).tobytes())
+        self._labels.frombytes(labels.astype(np.int32).tobytes())
+        self._weights.frombytes(weights.tobytes())
         self._names += names
         self.size += numbers.size + sum(map(len, names)) // 4
 
     def examples(self) -> Examples:
         """Nothing may be added afterwards."""
         numbers = np.frombuffer(self._name_numbers, np.int32)
-        starts, labels = np.frombuffer(self._starts, np.int64), np.frombuffer(self._labels, np.int8)
-        rows = Rows(starts, keys_of(self._names)[numbers], np.frombuffer(self._values), labels)
-        return Examples(rows, numbers, self._names)
+        starts, labels = np.frombuffer(self._starts, np.int64), np.frombuffer(self._labels, np.int32)
+        keys, owners = _keys_and_owners(self._names)
+        rows = Rows(starts, keys[numbers], np.frombuffer(self._values), labels, np.frombuffer(self._weights))
+        return Examples(rows, numbers, self._names, owners)
+
+
+def field_of(name: str) -> str:
+    """The field that gave a category, which is named `field=value`, or a word, `field:word`."""
+    return name.partition("=")[0] if "=" in name else name.rpartition(":")[0] or name
+
+
+def shortened(name: str) -> str:
+    """Short enough to keep and show, and still distinct from every other name."""
+    if len(name) <= _NAME_LENGTH:
+        return name
+    return f"{name[: _NAME_LENGTH - 17]}…{int(keys_of([name])[0]):016x}"
 
 
 def keys_of(names: list[str]) -> Ints:
     """Each name's key. Snapshots hold keys, so this function must never change."""
+    return _keys_and_owners(names)[0]
+
+
+def _keys_and_owners(names: list[str]) -> tuple[Ints, Ints]:
     characters = np.frombuffer("".join(names).encode("utf-32-le", "surrogatepass"), np.uint32)
-    keys = np.empty(len(names), np.uint64)
-    _hash(characters, np.fromiter(map(len, names), np.int64, len(names)), keys)
-    return keys
+    keys, owners = np.empty(len(names), np.uint64), np.empty(len(names), np.uint64)
+    _hash_all(characters, np.fromiter(map(len, names), np.int64, len(names)), keys, owners)
+    return keys, owners
 
 
 @entry_point
-def _hash(characters: Ints, lengths: Ints, keys: Ints) -> None:
+def _hash_all(characters: Ints, lengths: Ints, keys: Ints, owners: Ints) -> None:
     start = 0
     for i in range(len(keys)):
-        key = np.uint64(lengths[i])
-        for at in range(start, start + lengths[i]):
-            key = (key ^ np.uint64(characters[at])) * np.uint64(0x9E3779B97F4A7C15)
-            key = (key ^ (key >> np.uint64(29))) * np.uint64(0xBF58476D1CE4E5B9)
-            key ^= key >> np.uint64(32)
-        keys[i] = key
+        keys[i], field = _hash(characters, start, lengths[i]), lengths[i]
+        for at in range(lengths[i]):
+            if characters[start + at] == _EQUALS or (at and characters[start + at] == _COLON):
+                field = at
+                if characters[start + at] == _EQUALS:
+                    break
+        owner = keys[i] if field == lengths[i] else _hash(characters, start, field)
+        owners[i] = owner & ~KIND_BITS | np.uint64(_kind(characters[start + field : start + lengths[i]]))
         start += lengths[i]
+
+
+@compiled
+def _kind(rest: Ints) -> int:
+    """From what follows the field in a name."""
+    if not len(rest) or rest[0] == _COLON:
+        return WORD
+    is_weekday = 10 <= len(rest) <= 13
+    for k in range(4 if is_weekday else 0):
+        is_weekday &= rest[k] == _BEFORE_WEEKDAY[k] and rest[-1 - k % 3] == _AFTER_WEEKDAY[-1 - k % 3]
+    return WEEKDAY if is_weekday else CATEGORY
+
+
+@compiled
+def _hash(characters: Ints, start: int, length: int) -> np.uint64:
+    key = np.uint64(length)
+    for at in range(start, start + length):
+        key = (key ^ np.uint64(characters[at])) * np.uint64(0x9E3779B97F4A7C15)
+        key = (key ^ (key >> np.uint64(29))) * np.uint64(0xBF58476D1CE4E5B9)
+        key ^= key >> np.uint64(32)
+    return key

@@ -1,64 +1,37 @@
-"""Tells a record's label and id from its features."""
+"""Tells a record's label, id and weight from its features."""
 
 import math
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
-from mistakebound.config import Roles
-from mistakebound.encoding import columns, rows, values
+from mistakebound.config import READING, Roles
+from mistakebound.encoding import columns, readings, rows, values
 from mistakebound.encoding.columns import Columns, Irregular
-from mistakebound.encoding.examples import UNLABELLED
-from mistakebound.numerics.arrays import Ints
+from mistakebound.encoding.labels import ClassNames, ManyLabels, TwoLabels
+from mistakebound.numerics.arrays import Floats, Ints
 from mistakebound.rejection import Reason, Rejection, quoted
 
 Id = str | int | float | None
 
 MAX_ID_LENGTH = 1024
-_LABELS: dict[float | str, int] = {1.0: 1, "yes": 1, 0.0: -1, -1.0: -1, "no": -1}
-
-
-class Labels:
-    """Reads a label as ±1, or as UNLABELLED if it is missing."""
-
-    def __init__(self, name: str, positive: object) -> None:
-        self._name = name
-        self._positive = self._comparable(positive)
-        if self._positive is None and positive is not None:
-            raise ValueError(f"the positive label cannot be {quoted(positive)}, which means a missing value")
-
-    def read(self, value: object) -> int:
-        comparable = self._comparable(value)
-        if comparable is None:
-            return UNLABELLED
-        if self._positive is not None:
-            return 1 if comparable == self._positive else -1
-        if comparable not in _LABELS:
-            raise Rejection(
-                Reason.BAD_LABEL,
-                f"the label {quoted(value)} in field {quoted(self._name)} is not "
-                "1, true, yes, 0, -1, false or no",
-                "; name the positive label with {positive}",
-            )
-        return _LABELS[comparable]
-
-    def _comparable(self, value: object) -> float | str | None:
-        try:
-            meant = values.meaning(self._name, value)
-        except Rejection as rejection:
-            raise Rejection(Reason.BAD_LABEL, f"the label in {rejection.cause}", rejection.mend) from None
-        return meant.casefold() if isinstance(meant, str) else meant
+_MAX_WEIGHT = 1e30  # A greater one counts as this, so that no sum of them overflows.
 
 
 class Fields:
-    def __init__(self, roles: Roles) -> None:
-        self._label, self._id, self._ignore = roles.label, roles.id, roles.ignore
-        self._nested = "." in roles.label + (roles.id or "")
-        self.labels = Labels(roles.label or "y", roles.positive)
+    def __init__(self, roles: Roles, reading: int = READING, classes: ClassNames | None = None) -> None:
+        """Without `classes`, labels are positive or negative."""
+        self._label, self._id, self._ignore, self._weight = roles.label, roles.id, roles.ignore, roles.weight
+        self._nested = "." in roles.label + (roles.id or "") + (roles.weight or "")
+        self.reading, name = readings.READINGS[reading], roles.label or "y"
+        self.labels = TwoLabels(name, roles.positive) if classes is None else ManyLabels(name, classes)
         self.roles = {
-            name: role for role in ("categorical", "text", "ignore") for name in getattr(roles, role)
+            name: role for role in ("categorical", "text", "time", "ignore") for name in getattr(roles, role)
         }
+        if roles.weight:
+            self.roles[roles.weight] = "ignore"
 
     def role_of(self, name: str) -> str | None:
         if name in self.roles or "." not in name:
@@ -66,9 +39,15 @@ class Fields:
         outer = [known for known in self.roles if name.startswith(known + ".")]
         return self.roles[max(outer, key=len)] if outer else None
 
+    def is_a_category(self, value: object) -> bool:
+        """Whether it means the same in a categorical field as in any other."""
+        with suppress(Rejection):
+            return self.reading.features("", None, value) == self.reading.features("", "categorical", value)
+        return False
+
     def split(self, record: dict[str, Any]) -> tuple[dict[str, Any], object, Id]:
-        """The fields that give features, the label as it came, and the id."""
-        fields = dict(rows.flatten(record) if self._nested else record)
+        """The fields that give features or the weight, the label as it came, and the id."""
+        fields = dict(rows.flatten(record, self.reading.is_bag) if self._nested else record)
         label = fields.pop(self._label, None) if self._label else None
         identity = self._checked(fields.pop(self._id, None)) if self._id else None
         for name in self._ignore:
@@ -77,19 +56,30 @@ class Fields:
 
     def split_columns(self, fields: Columns, size: int, read_labels: bool) -> tuple[Columns, Ints, list[Id]]:
         """The same for a run of records, with the labels read. Raises Irregular if any would be rejected."""
-        fields = columns.flatten(fields) if self._nested else dict(fields)
+        fields = columns.flatten(fields, self.reading.is_bag) if self._nested else dict(fields)
         if self._nested and any(map(columns.is_nested, fields.values())):
             raise Irregular  # The label or the id may be in there.
-        labels, cells = np.zeros(size, np.int8), fields.pop(self._label, None) if self._label else None
-        if read_labels and cells is not None:
-            distinct, places = columns.read_distinct(cells, self.labels.read)
-            labels = np.array(distinct)[places]
+        labels, cells = np.zeros(size, np.int32), fields.pop(self._label, None) if self._label else None
         ids: Sequence[Id] = fields.pop(self._id, ()) if self._id else ()
         try:
             checked = list(map(self._checked, ids)) or [None] * size
         except Rejection:
             raise Irregular from None
+        if read_labels and cells is not None:  # Last, as in a row: reading a label may number a class.
+            if isinstance(self.labels, ManyLabels) and not _is_uniform(cells):
+                raise Irregular
+            distinct, places = columns.read_distinct(cells, self.labels.read)
+            labels = np.array(distinct)[places]
         return {name: cells for name, cells in fields.items() if name not in self._ignore}, labels, checked
+
+    def weight(self, fields: dict[str, Any]) -> float:
+        return read_weight(self._weight, fields.get(self._weight)) if self._weight else 1.0
+
+    def weights(self, fields: Columns, size: int) -> Floats:
+        if (name := self._weight) is None or name not in fields:
+            return np.ones(size)
+        distinct, places = columns.read_distinct(fields[name], lambda cell: read_weight(name, cell))
+        return np.array(distinct)[places]
 
     def _checked(self, identity: object) -> Id:
         if isinstance(identity, str):
@@ -102,7 +92,31 @@ class Fields:
         message = (
             f"the id in field {quoted(self._id)} must be a number, or at most {MAX_ID_LENGTH:,} characters"
         )
+        if isinstance(identity, dict) and identity:  # Such as MongoDB's {"$oid": …}.
+            message += (
+                f"; it is an object, so name a field in it, such as {quoted(f'{self._id}.{min(identity)}')}"
+            )
         raise Rejection(Reason.BAD_ID, message)
+
+
+def _is_uniform(cells: Sequence[Any]) -> bool:
+    """To a dict true is 1, and as classes they differ."""
+    return not isinstance(cells, np.ndarray) and (
+        bool not in (kinds := set(map(type, cells))) or len(kinds) == 1
+    )
+
+
+def read_weight(name: str, value: object) -> float:
+    try:
+        weight = readings.meaning(name, value)
+    except Rejection:
+        weight = math.inf
+    if weight is None:
+        return 1.0
+    if not (isinstance(weight, float) and 0 <= weight < math.inf):
+        message = f"the weight {quoted(value)} in field {quoted(name)} is not a finite number of at least 0"
+        raise Rejection(Reason.BAD_VALUE, message)
+    return min(weight, _MAX_WEIGHT)
 
 
 def id_text(identity: Id) -> str | None:

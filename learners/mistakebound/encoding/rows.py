@@ -9,11 +9,12 @@ from typing import Any
 
 import numpy as np
 
-from mistakebound.encoding import values
+from mistakebound.encoding.readings import Items, Reading, tags
 from mistakebound.encoding.values import NO_NUMBER
 from mistakebound.rejection import MAX_DEPTH, MAX_FIELDS, MAX_NAME_CHARACTERS, Reason, Rejection, quoted
 
 RoleOf = Callable[[str], str | None]
+IsBag = Callable[[Items], bool]
 
 BALL_TOLERANCE = 1e-9  # Rounding puts many unit vectors just outside the ball.
 _PLAIN = {str, float, int, bool, type(None)}
@@ -32,19 +33,19 @@ class NameAllowance:
             raise Rejection(Reason.TOO_LARGE, f"the names made from field {quoted(field)} are over {limit}")
 
 
-def flatten(record: dict[str, Any]) -> dict[str, Any]:
-    """Nested objects and arrays as dotted names. A record that is flat already is returned as it is."""
+def flatten(record: dict[str, Any], is_bag: IsBag) -> dict[str, Any]:
+    """Nested objects and arrays as dotted names. A bag stays a list. A flat record is not copied."""
     if _PLAIN.issuperset(map(type, record.values())):
         flat = record
     else:
         flat = {}
-        _flatten_into(flat, "", record.items(), 1, NameAllowance())
+        _flatten_into(flat, "", record.items(), 1, NameAllowance(), is_bag)
     check_field_count(len(flat))
     return flat
 
 
 def _flatten_into(
-    flat: dict[str, Any], prefix: str, items: Any, depth: int, allowance: NameAllowance
+    flat: dict[str, Any], prefix: str, items: Any, depth: int, allowance: NameAllowance, is_bag: IsBag
 ) -> None:
     if depth > MAX_DEPTH:
         raise Rejection(
@@ -55,11 +56,13 @@ def _flatten_into(
         if type(value) not in _PLAIN:
             if isinstance(value, np.ndarray):
                 value = value.tolist()
-            if isinstance(value, Mapping | list | tuple):
+            if isinstance(value, list | tuple) and is_bag(value):
+                value = list(value)
+            elif isinstance(value, Mapping | list | tuple):
                 check_field_count(len(flat) + len(value))
                 allowance.spend(name, len(value))
                 inner = value.items() if isinstance(value, Mapping) else enumerate(value)
-                _flatten_into(flat, name + ".", inner, depth + 1, allowance)
+                _flatten_into(flat, name + ".", inner, depth + 1, allowance, is_bag)
                 continue
         if name in flat:
             raise Rejection(Reason.BAD_VALUE, f"two fields flatten to the one name {quoted(name)}")
@@ -73,19 +76,23 @@ def check_field_count(count: int) -> None:
         )
 
 
-def features(record: dict[str, Any], role_of: RoleOf | None, in_ball: bool) -> dict[str, float]:
+def features(
+    record: dict[str, Any], role_of: RoleOf | None, reading: Reading, in_ball: bool
+) -> dict[str, float]:
     """`role_of` is None where no field has a role."""
-    fields, found, allowance = flatten(record), {}, NameAllowance()
+    fields, found, allowance = flatten(record, reading.is_bag), {}, NameAllowance()
     for name in sorted(fields):
         value, role = fields[name], role_of(name) if role_of else None
         if role is None and type(value) is float and value - value == 0.0:  # The commonest: a finite float.
             found[name] = value
-        elif role == "text":
-            words = values.words(name, value)
-            allowance.spend(name, len(words))
-            found |= dict.fromkeys(map(f"{name}:".__add__, words), NO_NUMBER)
-        elif role != "ignore" and (feature := values.feature(name, role, value)):
-            found[feature[0]] = feature[1]
+        elif role == "ignore":
+            continue
+        elif role == "text" or type(value) is list:
+            mark, bag = (":", reading.words(name, value)) if role == "text" else ("=", tags(name, value))
+            allowance.spend(name, len(bag))
+            found |= dict.fromkeys(map(f"{name}{mark}".__add__, bag), NO_NUMBER)
+        else:
+            found.update(reading.features(name, role, value))
     check_field_count(len(found))
     if in_ball:
         norm = math.hypot(*(1.0 if value is NO_NUMBER else value for value in found.values()))

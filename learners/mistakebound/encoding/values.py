@@ -1,4 +1,4 @@
-"""What a value means. Messages, every file format and the library all ask here."""
+"""Plain numbers, categories and missing values, as every reading, label and id has them."""
 
 import math
 import re
@@ -13,9 +13,8 @@ from mistakebound.rejection import Reason, Rejection, quoted
 
 NO_NUMBER = math.nan  # The value of a category or a word.
 
-_NUMBER = re.compile(r"[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([eE][+-]?[0-9]+)?")
+NUMBER = re.compile(r"[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([eE][+-]?[0-9]+)?")
 _PIECE = re.compile(r"\S{1,256}")
-_WORD = re.compile(r"\w+")
 _SPELLINGS: dict[str, float | None] = {
     **dict.fromkeys(("", "na", "n/a", "nan", "-nan", "null", "?")),
     **dict.fromkeys(("inf", "+inf", "-inf", "infinity", "+infinity", "-infinity"), math.inf),
@@ -25,13 +24,13 @@ _SPELLINGS: dict[str, float | None] = {
 # Full-width forms, the minus sign and no-break spaces. Full NFKC would read "10²" as 102.
 _TO_ASCII = {0xFEE0 + code: code for code in range(0x21, 0x7F)} | {0x2212: 0x2D, 0xA0: 0x20, 0x202F: 0x20}
 _NUMBERS = (int, float, Real, np.bool_, Decimal)
-_SHORT = 64
+SHORT = 64
 
 
 def meaning(name: str, value: object) -> float | str | None:
     """A finite number, a category, or None for a missing value."""
     if isinstance(value, str):
-        meant = _short_text_meaning(value) if len(value) <= _SHORT else _text_meaning(value)
+        meant = _short_text_meaning(value) if len(value) <= SHORT else _text_meaning(value)
     else:
         meant = value if type(value) is float else _number(name, value)
     if type(meant) is not float or math.isfinite(meant):
@@ -45,11 +44,11 @@ def meaning(name: str, value: object) -> float | str | None:
 
 
 def _text_meaning(text: str) -> float | str | None:
-    text = _normal(text)
-    return float(text) if _NUMBER.fullmatch(text) else _SPELLINGS.get(text.lower(), text)
+    text = normal(text)
+    return float(text) if NUMBER.fullmatch(text) else _SPELLINGS.get(text.lower(), text)
 
 
-def _normal(text: str) -> str:
+def normal(text: str) -> str:
     """Without the spaces around it, and with one spelling of each accent, digit and letter."""
     if not text.isascii():  # In pieces, since a long run of accents takes quadratic time.
         text = _PIECE.sub(lambda piece: unicodedata.normalize("NFC", piece[0]), text).translate(_TO_ASCII)
@@ -76,11 +75,11 @@ def _number(name: str, value: object) -> float | None:
 def category(name: str, value: object) -> str | None:
     """A value as a name, the same whether a CSV cell or JSON carried it. None if it is missing."""
     if isinstance(value, str):
-        text = _normal(value)
+        text = normal(value)
         if text.lower() in ("true", "false"):
             return text.lower()
         # "1.0" is 1. Digits alone stay as they are, for postcodes and long ids.
-        if text.lstrip("-").isdigit() or not _NUMBER.fullmatch(text) or math.isinf(float(text)):
+        if text.lstrip("-").isdigit() or not NUMBER.fullmatch(text) or math.isinf(float(text)):
             return text or None
         value = float(text)
     number = meaning(name, value)
@@ -91,17 +90,3 @@ def category(name: str, value: object) -> str | None:
     if isinstance(value, Integral):
         return str(value)
     return str(int(number)) if number.is_integer() else repr(number)
-
-
-def words(name: str, value: object) -> list[str]:
-    """A text's distinct words, lower-cased and in order."""
-    text = value if isinstance(value, str) else category(name, value) or ""
-    return sorted(set(_WORD.findall(_normal(text).lower())))
-
-
-def feature(name: str, role: str | None, value: object) -> tuple[str, float] | None:
-    """A number under its field's name, or a category under one of its own. None if the value is missing."""
-    meant = meaning(name, value) if role is None else category(name, value)
-    if isinstance(meant, str):
-        return f"{name}={meant}", NO_NUMBER
-    return None if meant is None else (name, meant)

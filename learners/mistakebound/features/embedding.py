@@ -10,29 +10,34 @@ from typing import NamedTuple
 import numpy as np
 
 from mistakebound.encoding.examples import UNLABELLED, Rows
-from mistakebound.features import moments, vocabulary
+from mistakebound.features import fences, moments, vocabulary
 from mistakebound.features.vocabulary import Index, Vocabulary
 from mistakebound.numerics.arrays import Ints, Record, Records, layout, record, zeros
 from mistakebound.numerics.compiler import compiled
 from mistakebound.numerics.vectors import Buffer
 
 BIAS = 0
-_TOTALS = layout(records=np.int64, mean_squared_norm=np.float64)
+_TOTALS = layout(records=np.int64, mean_squared_norm=np.float64, fenced=np.int64)
 
 
 class Features(NamedTuple):
     totals: Record
     vocabulary: Vocabulary
     moments: Records  # By slot. Slot 0's stay empty, for a name that is scored but has never been learned.
+    fences: Records
 
 
 def new_features(slots: int) -> Features:
-    return Features(record(_TOTALS), vocabulary.new_vocabulary(slots), zeros(slots, dtype=moments.MOMENTS))
+    by_slot = vocabulary.new_vocabulary(slots), zeros(slots, dtype=moments.MOMENTS)
+    return Features(record(_TOTALS), *by_slot, zeros(min(slots, fences.MAX_FENCED), dtype=fences.FENCE))
 
 
 @compiled
-def find_slots(features: Features, index: Index, rows: Rows, i: int, slots: Ints) -> None:
-    """Note the slot of each feature of example i: 0 if it has none, and negated if it was given just now."""
+def find_slots(features: Features, index: Index, rows: Rows, i: int, slots: Ints) -> int:
+    """Note the slot of each feature of example i: 0 if it has none, and negated if it was given just now.
+
+    Returns how many had one already.
+    """
     known, round_number = features.vocabulary, features.totals.records + 1
     learn = rows.labels[i] != UNLABELLED
     for k in range(rows.starts[i], rows.starts[i + 1]):
@@ -40,9 +45,10 @@ def find_slots(features: Features, index: Index, rows: Rows, i: int, slots: Ints
         # Of two names with one key, the second is unknown: sharing a coordinate would take x out of the ball.
         slots[k] = 0 if index.in_record[slot] else slot
         index.in_record[slot] = 1
-    index.in_record[0] = 0
+    index.in_record[0] = found = 0
     for k in range(rows.starts[i], rows.starts[i + 1]):
         index.in_record[slots[k]] = 0
+        found += slots[k] != 0
         if learn and slots[k]:
             vocabulary.use(known, slots[k], round_number)
     if learn:  # Last, so that a new name cannot take the slot of one later in the record.
@@ -50,11 +56,12 @@ def find_slots(features: Features, index: Index, rows: Rows, i: int, slots: Ints
             if slots[k] == 0:
                 slots[k] = -vocabulary.add(known, index, rows.keys[k], round_number)
                 moments.forget(features.moments[-slots[k]])
+    return found
 
 
 @compiled
 def embed(
-    features: Features, standard: bool, rows: Rows, i: int, slots: Ints, buffer: Buffer
+    features: Features, standard: bool, fenced: bool, rows: Rows, i: int, slots: Ints, buffer: Buffer
 ) -> tuple[int, float]:
     """Write example i's vector, and return its length and squared norm. An unlabelled one changes nothing."""
     totals, learn = features.totals, rows.labels[i] != UNLABELLED
@@ -64,7 +71,10 @@ def embed(
         slot, value, rarity, z = abs(slots[k]), 1.0, 0.0, math.nan
         if not math.isnan(rows.values[k]):
             share = (features.moments[slot].records + 1) / records
-            z = moments.standardise(features.moments[slot], rows.values[k], learn)
+            number = min(max(rows.values[k], -moments.MAX_VALUE), moments.MAX_VALUE)
+            if fenced:
+                number = _fenced(features, features.moments[slot], number, learn)
+            z = moments.standardise(features.moments[slot], number, learn)
             value, rarity = (z, 1.0 - share) if standard else (rows.values[k], 0.0)
         squared_norm += value * value + rarity * rarity
         if slot:
@@ -82,6 +92,16 @@ def embed(
     for k in range(length):
         buffer.values[k] *= shrink
     return length, 1.0
+
+
+@compiled
+def _fenced(features: Features, field: Record, number: float, learn: bool) -> float:
+    if learn and not field.fence and not field.records and features.totals.fenced + 1 < len(features.fences):
+        field.fence = features.totals.fenced = features.totals.fenced + 1
+    within = fences.pulled_in(features.fences[field.fence], number)
+    if learn and field.fence:
+        fences.offer(features.fences[field.fence], number, field.records)
+    return within
 
 
 @compiled

@@ -13,7 +13,7 @@ from mistakebound.numerics.compiler import compiled
 
 MEMORY = 1_000_000  # Values that the moments remember.
 MAX_Z = 5.0
-_MAX_VALUE = 1e150  # Its square is finite.
+MAX_VALUE = 1e150  # Its square is finite.
 _OUTLIER_Z = 30.0  # No value enters the moments from further out.
 _SETTLED = 16  # Fewer values cannot tell an outlier. The trial mends one among them.
 _STRAY_Z = 3.0
@@ -26,6 +26,7 @@ MOMENTS = layout(
     weight=np.int32,
     trial_weight=np.int32,
     trial_strays=np.int32,
+    fence=np.int32,  # Its place among the fences, or 0.
     mean=np.float64,
     variance=np.float64,
     trial_mean=np.float64,
@@ -42,8 +43,7 @@ def _welford(mean: float, variance: float, weight: int, value: float) -> tuple[f
 @compiled
 def standardise(moments: Record, value: float, learn: bool) -> float:
     """The value's z-score under the moments with itself included. They keep it only if `learn`."""
-    value = entering = min(max(value, -_MAX_VALUE), _MAX_VALUE)
-    gap = value - moments.mean
+    entering, gap = value, value - moments.mean
     if moments.weight >= _SETTLED and gap * gap > _OUTLIER_Z**2 * moments.variance > 0.0:
         entering = moments.mean + math.copysign(_OUTLIER_Z * math.sqrt(moments.variance), gap)
     weight = min(moments.weight + 1, MEMORY)

@@ -11,7 +11,7 @@ from mistakebound.predictors import linear, readout
 from mistakebound.predictors.blend import AVERAGE, READOUT
 
 _RECENCY = 1 / 256
-_HANDICAP = 0.1
+HANDICAP = 0.1
 
 
 @compiled
@@ -24,12 +24,12 @@ def pace(tally: Record) -> float:
 @compiled
 def restart_if_behind(model: Model, inputs: Floats, label: int, mistake: bool) -> None:
     memory, status = model.memory, model.memory.status
-    status.average_handicap = _follow(status.average_handicap, label * inputs[AVERAGE] <= 0, mistake)
+    status.average_handicap = follow(status.average_handicap, label * inputs[AVERAGE] <= 0, mistake)
     if model.rules.readout:
-        status.readout_handicap = _follow(status.readout_handicap, label * inputs[READOUT] <= 0, mistake)
-    if status.average_handicap > _HANDICAP:
+        status.readout_handicap = follow(status.readout_handicap, label * inputs[READOUT] <= 0, mistake)
+    if status.average_handicap > HANDICAP:
         status.rounds_averaged, status.average_handicap = 0, 0.0
-    elif status.readout_handicap <= _HANDICAP:
+    elif status.readout_handicap <= HANDICAP:
         return
     memory.tally.restarts += 1
     status.readout_handicap = 0.0
@@ -40,7 +40,7 @@ def restart_if_behind(model: Model, inputs: Floats, label: int, mistake: bool) -
 
 
 @compiled
-def _follow(handicap: float, errs: bool, perceptron_errs: bool) -> float:
+def follow(handicap: float, errs: bool, perceptron_errs: bool) -> float:
     handicap += (int(errs) - int(perceptron_errs) - handicap) * _RECENCY
     return handicap if abs(handicap) > 1e-100 else 0.0  # Subnormal numbers are slow.
 

@@ -8,16 +8,18 @@ import math
 
 from mistakebound.bounds import sharp
 from mistakebound.kernels import Kernel
-from mistakebound.model.state import NO_BUDGET, Model
+from mistakebound.model.state import NO_BUDGET, AnyModel, Model, Scratch
+from mistakebound.monitoring import quality
 from mistakebound.numerics import symmetric, vectors
 from mistakebound.numerics.arrays import Floats, zeros
 from mistakebound.numerics.compiler import compiled, entry_point
 from mistakebound.numerics.vectors import Buffer, Vector, new_buffer, vector_in
 from mistakebound.support import inverse, points
+from mistakebound.support.inverse import Inverse
 from mistakebound.support.points import Points
 
 _MAX_ROUNDING = 1e-3
-_NORM_ROUNDING = 1e-13  # Of (Σ |aᵢ|)², which is the size of the sum's terms.
+NORM_ROUNDING = 1e-13  # Of (Σ |aᵢ|)², which is the size of the sum's terms.
 
 
 @compiled
@@ -46,7 +48,7 @@ def open_terms(model: Model, norm: float | None = None) -> sharp.Terms:
     """The sharp bound on the open epoch's mistakes. `norm` is `squared_norm`'s, if that is at hand."""
     memory, n = model.memory, model.points.counts.points
     u_dot_f1 = None
-    if _has_evicted(model):
+    if has_evicted(model):
         u_dot_f1 = math.fsum((memory.support.a[:n] * memory.support.u[:n]).tolist())
     return sharp.open_terms(memory.epoch, squared_norm(model) if norm is None else norm, u_dot_f1)
 
@@ -54,15 +56,15 @@ def open_terms(model: Model, norm: float | None = None) -> sharp.Terms:
 def squared_norm(model: Model) -> float:
     """‖f‖², with a little over for rounding. A projection is not exact, so after one it is measured."""
     memory, a = model.memory, model.memory.support.a
-    if _has_evicted(model):
+    if has_evicted(model):
         scratch = new_buffer(len(model.scratch.point.z_scores)), zeros(len(a))
         found = _gram_form(model.points, model.rules.kernel, a, *scratch)
     else:
         found = float(memory.epoch.N + memory.epoch.growth)
-    return max(found, 0.0) + _NORM_ROUNDING * float(abs(a).sum()) ** 2
+    return max(found, 0.0) + NORM_ROUNDING * float(abs(a).sum()) ** 2
 
 
-def _has_evicted(model: Model) -> bool:
+def has_evicted(model: AnyModel) -> bool:
     return bool(model.memory.tally.evictions > model.memory.marks[1].evictions)
 
 
@@ -77,8 +79,13 @@ def _gram_form(support: Points, kernel: Kernel, a: Floats, buffer: Buffer, row: 
 
 
 def close(model: Model) -> None:
+    bank(model, open_terms(model))
+    quality.close_epoch(model.memory.quality)
+
+
+def bank(model: AnyModel, terms: sharp.Terms) -> None:
     memory = model.memory
-    sharp.close(memory.epoch, open_terms(model), model.rules.window)
+    sharp.close(memory.epoch, terms, model.rules.window)
     memory.marks[0] = memory.marks[1]
     memory.marks[1] = memory.tally
 
@@ -86,33 +93,44 @@ def close(model: Model) -> None:
 def begin(model: Model) -> Model:
     """Freeze the average as the comparator."""
     _measure(model)
+    check_inverse(model)
     return model._replace(evicted_points=points.empty_like(model.points))
 
 
 @entry_point
 def _measure(model: Model) -> None:
-    """Take the new epoch's constants in one pass over G, and check Q against G while it is at hand."""
+    """Take the new epoch's constants in one pass over G."""
     rules, memory, scratch, n = model.rules, model.memory, model.scratch, model.points.counts.points
     support, epoch = memory.support, memory.epoch
     vectors.assign(support.comparator, 1.0, support.average)
     vectors.clear(memory.evicted_comparator)
-    probe, image = scratch.e, scratch.s
-    vectors.clear(probe)
-    vectors.clear(image)
-    for i in range(n):
-        probe[i] = 1.0 if i * i % 7 < 2 else -1.0
     epoch.N = inverse.LAMBDA * vectors.dot(support.a, support.a, n)
     for i in range(n):
         inverse.gram_row(model.points, rules.kernel, i, scratch.point, scratch.row)
         support.u[i] = vectors.dot(support.average, scratch.row, n)
         epoch.N += support.a[i] * vectors.dot(support.a, scratch.row, n)
-        image[i] = vectors.dot(probe, scratch.row, n) + inverse.LAMBDA * probe[i]
     epoch.u_squared_norm = vectors.dot(support.average, support.u, n)
     epoch.u_dot_f0 = vectors.dot(support.a, support.u, n)
-    if rules.budget == NO_BUDGET:
-        return
-    symmetric.multiply(support.inverse.Q, image, n, scratch.row)
+
+
+def check_inverse(model: AnyModel) -> None:
+    if model.rules.budget != NO_BUDGET:
+        _check_inverse(model.memory.support.inverse, model.points, model.rules.kernel, model.scratch)
+
+
+@entry_point
+def _check_inverse(held: Inverse, support: Points, kernel: Kernel, scratch: Scratch) -> None:
+    """Try Q against G on one vector, and work it out again if rounding has built up."""
+    probe, image, n = scratch.e, scratch.s, support.counts.points
+    vectors.clear(probe)
+    vectors.clear(image)
+    for i in range(n):
+        probe[i] = 1.0 if i * i % 7 < 2 else -1.0
+    for i in range(n):
+        inverse.gram_row(support, kernel, i, scratch.point, scratch.row)
+        image[i] = vectors.dot(probe, scratch.row, n) + inverse.LAMBDA * probe[i]
+    symmetric.multiply(held.Q, image, n, scratch.row)
     for i in range(n):
         if not abs(scratch.row[i] - probe[i]) <= _MAX_ROUNDING:
-            inverse.rebuild(support.inverse, model.points, rules.kernel, scratch.point, scratch.factors)
+            inverse.rebuild(held, support, kernel, scratch.point, scratch.factors)
             return

@@ -1,10 +1,12 @@
 """How much room a model's arrays have. Compiled code cannot allocate, so it stops and asks for more."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 from mistakebound.features.vocabulary import MAX_SLOTS
-from mistakebound.model.state import NO_BUDGET, Model, Rules, new_memory, new_scratch
+from mistakebound.model.state import NO_BUDGET, AnyModel, Model, Rules, new_memory, new_scratch
 from mistakebound.numerics.arrays import fill
+from mistakebound.numerics.compiler import compiled
 from mistakebound.numerics.vectors import padded
 from mistakebound.support import points
 from mistakebound.support.points import Packed, Points
@@ -17,6 +19,9 @@ class Room(NamedTuple):
     capacity: int
     entries: int
     dense_coordinates: int
+
+
+Build = Callable[[Rules, Room, Packed | None, Packed | None], AnyModel]  # As `new_model`.
 
 
 def room_for(rules: Rules, first_width: int = 0, names: int = 0, size: int = 0, entries: int = 0) -> Room:
@@ -50,10 +55,13 @@ def new_model(
         new_memory(rules, room.slots, room.capacity),
         new_scratch(rules, room.slots, room.capacity),
     )
+    return Model(rules, memory, *point_sets(room, support, evicted), scratch)
+
+
+def point_sets(room: Room, support: Packed | None, evicted: Packed | None) -> tuple[Points, Points]:
     # Every support point may be evicted before the epoch ends, and there is no pausing in an eviction.
     listed = _listed(room, support)
-    held, gone = _points(room, support, listed), _points(room, evicted, listed + _listed(room, evicted))
-    return Model(rules, memory, held, gone, scratch)
+    return _points(room, support, listed), _points(room, evicted, listed + _listed(room, evicted))
 
 
 def _listed(room: Room, packed: Packed | None) -> int:
@@ -70,7 +78,7 @@ def _points(room: Room, packed: Packed | None, entries: int) -> Points:
     return held
 
 
-def with_room_for(model: Model, names: int) -> Model:
+def with_room_for(model: AnyModel, names: int, build: Build = new_model) -> AnyModel:
     """The same model, with room to learn a record that has so many names."""
     known, counts = model.memory.features.vocabulary, model.points.counts
     status = model.memory.status
@@ -83,8 +91,18 @@ def with_room_for(model: Model, names: int) -> Model:
         counts.points,
         counts.entries + 2 * names + 1,
     )
-    held = Room(len(known.slots), len(model.memory.support.a), len(model.points.entries) - 1, 0)
+    held = Room(len(known.slots), len(model.points.squared_norms), len(model.points.entries) - 1, 0)
     room = Room(*map(max, needed, held))
-    larger = new_model(model.rules, room, points.pack(model.points), points.pack(model.evicted_points))
+    larger = build(model.rules, room, points.pack(model.points), points.pack(model.evicted_points))
     fill(larger.memory, model.memory)
     return larger
+
+
+@compiled
+def has_room(model: AnyModel, names: int) -> bool:
+    known, counts = model.memory.features.vocabulary, model.points.counts
+    return (
+        min(known.counts.names + 1 + names, MAX_SLOTS) <= len(known.slots)
+        and counts.points < len(model.points.squared_norms)
+        and counts.entries + 2 * names + 1 < len(model.points.entries)
+    )

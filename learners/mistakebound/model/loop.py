@@ -1,21 +1,23 @@
-"""The one compiled loop: predict, count, learn."""
+"""The compiled loop for two classes: predict, count, learn."""
 
 from typing import NamedTuple
 
 from mistakebound import kernels
 from mistakebound.bounds import sharp, tight, witnesses
 from mistakebound.encoding.examples import UNLABELLED, Rows
-from mistakebound.features import embedding, vocabulary
+from mistakebound.features import embedding
 from mistakebound.features.vocabulary import Index
-from mistakebound.model import drift, epochs, perceptron, tally
-from mistakebound.model.state import Model
-from mistakebound.numerics.arrays import Ints, Record, Records
+from mistakebound.model import drift, epochs, growth, perceptron, tally
+from mistakebound.model.state import AnyModel, Model
+from mistakebound.monitoring import quality
+from mistakebound.numerics.arrays import Floats, Ints, Record, Records
 from mistakebound.numerics.compiler import compiled, entry_point
 from mistakebound.numerics.vectors import Vector, dot, vector_in
-from mistakebound.predictors import blend, curves, linear, readout
+from mistakebound.predictors import blend, codes, curves, linear, readout
+from mistakebound.predictors.curves import CURVED_SLOTS
 from mistakebound.support import points
 
-_STEADY_WANDER, _LINEAR_WANDER, _QUICK_WANDER = 1e-3, 1e-2, 0.3
+STEADY_WANDER, LINEAR_WANDER, QUICK_WANDER = 1e-3, 1e-2, 0.3
 
 
 class Batch(NamedTuple):
@@ -23,42 +25,52 @@ class Batch(NamedTuple):
     slots: Ints  # Filled with each feature's slot.
     forecasts: Records  # Filled for each example. Any after those are from earlier batches.
     served: Ints  # For each example, the forecast that was served for it: its own, unless its label is late.
+    beside: Floats  # A row an example: the forest's score, or room for every class's probability.
+
+
+class Example(NamedTuple):
+    """As each kind of predictor sees it."""
+
+    x: Vector
+    basis: Vector
+    codes: Ints
 
 
 @entry_point
-def run(model: Model, index: Index, batch: Batch, first: int, pause_at: int) -> tuple[int, bool]:
-    """Take examples from `first` on, up to round `pause_at` or a lack of room.
+def run(model: Model, index: Index, batch: Batch, first: int, end: int, pause_at: int) -> tuple[int, bool]:
+    """Take examples from `first` to before `end`, but only up to round `pause_at` or a lack of room.
 
     Returns the next example to take, and whether it has paused.
     """
-    rules, memory, scratch, rows = model.rules, model.memory, model.scratch, batch.rows
-    for i in range(first, len(rows.labels)):
-        label, start, end = int(rows.labels[i]), rows.starts[i], rows.starts[i + 1]
-        if label != UNLABELLED and not _has_room(model, end - start):
+    rows, scratch = batch.rows, model.scratch
+    for i in range(first, end):
+        label, now = int(rows.labels[i]), batch.forecasts[i]
+        if label != UNLABELLED and not growth.has_room(model, rows.starts[i + 1] - rows.starts[i]):
             return i, False
-        embedding.find_slots(memory.features, index, rows, i, batch.slots)
-        _forget_earlier_holders(model, batch.slots[start:end])
-        length, squared_norm = embedding.embed(
-            memory.features, rules.standard, rows, i, batch.slots, scratch.x
-        )
-        x = vector_in(scratch.x, length, squared_norm)
-        basis = curves.expand(batch.slots[start:end], scratch.x.z_scores, scratch.basis)
-        _predict(model, x, basis, batch.forecasts[i])
+        x, basis = embedded(model, index, batch, i, CURVED_SLOTS)
+        _forget_earlier_holders(model, batch.slots[rows.starts[i] : rows.starts[i + 1]])
+        coded = codes.find(rows, i, scratch.codes) if blend.takes(model.memory.blend, blend.CODES) else 0
+        example = Example(x, basis, scratch.codes[:coded])
+        _predict(model, example, batch.beside[i, 0], now)
         if label != UNLABELLED:
-            _learn(model, x, basis, label, batch.forecasts[i], batch.forecasts[batch.served[i]])
-            if memory.tally.rounds == pause_at:
+            _learn(model, example, label, rows.weights[i], now, batch.forecasts[batch.served[i]])
+            if model.memory.tally.rounds == pause_at:
                 return i + 1, True
-    return len(rows.labels), False
+    return end, False
 
 
 @compiled
-def _has_room(model: Model, names: int) -> bool:
-    known, counts = model.memory.features.vocabulary, model.points.counts
-    return (
-        min(known.counts.names + 1 + names, vocabulary.MAX_SLOTS) <= len(known.slots)
-        and counts.points < len(model.memory.support.a)
-        and counts.entries + 2 * names + 1 < len(model.points.entries)
+def embedded(model: AnyModel, index: Index, batch: Batch, i: int, curved: int) -> tuple[Vector, Vector]:
+    """Example i in the unit ball, and in the curves' basis. Its kernel row goes in the scratch space."""
+    rules, features, scratch, rows = model.rules, model.memory.features, model.scratch, batch.rows
+    slots = batch.slots[rows.starts[i] : rows.starts[i + 1]]
+    batch.forecasts[i].known = embedding.find_slots(features, index, rows, i, batch.slots)
+    length, squared_norm = embedding.embed(
+        features, rules.standard, rules.robust, rows, i, batch.slots, scratch.x
     )
+    x = vector_in(scratch.x, length, squared_norm)
+    points.kernel_row(model.points, rules.kernel, x, scratch.row)
+    return x, curves.expand(slots, scratch.x.z_scores, curved, scratch.basis)
 
 
 @compiled
@@ -67,45 +79,49 @@ def _forget_earlier_holders(model: Model, slots: Ints) -> None:
     for k in range(len(slots)):
         if slots[k] < 0:
             slot = -slots[k]
+            start, end = (
+                curves.first_coordinate(slot, CURVED_SLOTS),
+                curves.first_coordinate(slot + 1, CURVED_SLOTS),
+            )
             linear.forget(model.memory.linear, 2 * slot, 2 * slot + 2)
-            for weights in (model.memory.steady_curves, model.memory.quick_curves):
-                linear.forget(weights, curves.first_coordinate(slot), curves.first_coordinate(slot + 1))
+            linear.forget(model.memory.steady_curves, start, end)
+            linear.forget(model.memory.quick_curves, start, end)
 
 
 @compiled
-def _predict(model: Model, x: Vector, basis: Vector, forecast: Record) -> None:
+def _predict(model: Model, example: Example, forest: float, forecast: Record) -> None:
     rules, memory, row, n = model.rules, model.memory, model.scratch.row, model.points.counts.points
-    points.kernel_row(model.points, rules.kernel, x, row)
     forecast.score = dot(memory.support.a, row, n)
     inputs = forecast.inputs
     inputs[blend.PERCEPTRON] = forecast.score
     inputs[blend.AVERAGE] = dot(memory.support.average, row, n)
     inputs[blend.READOUT] = dot(memory.support.readout.g, row, n) if rules.readout else 0.0
-    inputs[blend.LINEAR] = linear.score(memory.linear, x)
-    inputs[blend.STEADY_CURVES] = linear.score(memory.steady_curves, basis)
-    inputs[blend.QUICK_CURVES] = linear.score(memory.quick_curves, basis)
+    inputs[blend.LINEAR] = linear.score(memory.linear, example.x)
+    if blend.takes(memory.blend, blend.STEADY_CURVES):
+        inputs[blend.STEADY_CURVES] = linear.score(memory.steady_curves, example.basis)
+    inputs[blend.QUICK_CURVES] = linear.score(memory.quick_curves, example.basis)
     inputs[blend.CONSTANT] = 1.0
+    inputs[blend.FOREST] = forest
+    inputs[blend.CODES] = codes.score(memory.codes, example.codes)
     forecast.probability = blend.probability(memory.blend, inputs, model.scratch.small)
     forecast.positive = forecast.probability > rules.threshold and memory.tally.rounds > 0
     forecast.previous_label = memory.status.previous_label
 
 
 @compiled
-def _learn(model: Model, x: Vector, basis: Vector, label: int, now: Record, served: Record) -> None:
-    rules, memory, scratch = model.rules, model.memory, model.scratch
+def _learn(model: Model, example: Example, label: int, weight: float, now: Record, served: Record) -> None:
+    rules, memory, scratch, x = model.rules, model.memory, model.scratch, example.x
     mistake = label * now.score <= 0.0
     tally.count(memory.tally, served, label, mistake)
+    quality.count(memory.quality, served.probability, label, weight)
     u_of_x = _observe_for_bounds(model, x, label, now.score)
 
-    pace = drift.pace(memory.tally)
-    blend.update(memory.blend, served.inputs, label, pace, scratch.small)
-    linear.update(memory.linear, x, label, now.inputs[blend.LINEAR], pace * _LINEAR_WANDER)
-    linear.update(memory.steady_curves, basis, label, now.inputs[blend.STEADY_CURVES], pace * _STEADY_WANDER)
-    linear.update(memory.quick_curves, basis, label, now.inputs[blend.QUICK_CURVES], pace * _QUICK_WANDER)
+    weight = tally.relative_weight(memory.status, memory.tally.rounds, weight)
+    _teach_predictors(model, example, label, weight, now.inputs, served.inputs)
     unexplained = perceptron.admit(model, x, float(label), u_of_x) if mistake else 0.0
     if rules.readout:
         n, score = model.points.counts.points, now.inputs[blend.READOUT]
-        readout.update(memory.support.readout, scratch.row, n, label, score, unexplained, scratch.s)
+        readout.update(memory.support.readout, scratch.row, n, label, score, unexplained, weight, scratch.s)
     if mistake:
         perceptron.keep_budget(model)
     drift.restart_if_behind(model, now.inputs, label, mistake)
@@ -113,6 +129,23 @@ def _learn(model: Model, x: Vector, basis: Vector, label: int, now: Record, serv
     if rules.readout and memory.tally.rounds % readout.RELAX_EVERY == 0:
         readout.relax(memory.support.readout, memory.support.inverse.Q)
     memory.status.previous_label = label
+
+
+@compiled
+def _teach_predictors(
+    model: Model, example: Example, label: int, weight: float, now: Floats, served: Floats
+) -> None:
+    """Those that do not live on the support set."""
+    memory, (x, basis, places), pace = model.memory, example, drift.pace(model.memory.tally)
+    if len(places):
+        codes.update(memory.codes, places, label, blend.with_codes_in_full(memory.blend, now), weight)
+    blend.update(memory.blend, served, label, pace, weight, model.scratch.small)
+    linear.update(memory.linear, x, label, now[blend.LINEAR], pace * LINEAR_WANDER, weight)
+    if blend.takes(memory.blend, blend.STEADY_CURVES):
+        linear.update(
+            memory.steady_curves, basis, label, now[blend.STEADY_CURVES], pace * STEADY_WANDER, weight
+        )
+    linear.update(memory.quick_curves, basis, label, now[blend.QUICK_CURVES], pace * QUICK_WANDER, weight)
 
 
 @compiled

@@ -7,7 +7,7 @@ import math
 
 from mistakebound import kernels
 from mistakebound.model import epochs
-from mistakebound.model.state import NO_BUDGET, Model
+from mistakebound.model.state import NO_BUDGET, AnyModel, Model
 from mistakebound.numerics import symmetric, vectors
 from mistakebound.numerics.arrays import Floats
 from mistakebound.numerics.compiler import compiled
@@ -35,15 +35,22 @@ def admit(model: Model, x: Vector, coefficient: float, u_of_x: float) -> float:
             r < REDUNDANT or (n == rules.budget and _is_cheapest(model, coefficient, e, r))
         ):
             vectors.add_scaled(support.a, coefficient, e, n)
-            _count_eviction(model, coefficient * coefficient * r)
+            count_eviction(model, coefficient * coefficient * r)
             return prior * r
-        e[n] = -1.0
-        inverse.add_outer(support.inverse, 1.0 / r, e, n + 1)
-        if rules.readout:
-            symmetric.add_outer(support.readout.covariance, prior / r, e, n + 1)
+        extend_matrices(model, e, r, prior)
     points.append(model.points, x)
     support.a[n], support.u[n], row[n] = coefficient, u_of_x, self_kernel
     return 0.0
+
+
+@compiled
+def extend_matrices(model: AnyModel, e: Floats, r: float, prior: float) -> None:
+    """Q and Σ gain the point that is about to be appended."""
+    support, n = model.memory.support, model.points.counts.points
+    e[n] = -1.0
+    inverse.add_outer(support.inverse, 1.0 / r, e, n + 1)
+    if model.rules.readout:
+        symmetric.add_outer(support.readout.covariance, prior / r, e, n + 1)
 
 
 @compiled
@@ -90,10 +97,9 @@ def _drop(model: Model, i: int) -> None:
     """Project every function onto the span of the other points."""
     support, u, n = model.memory.support, model.scratch.e, model.points.counts.points
     Qii = inverse.drop(support.inverse, i, n, u)
-    _count_eviction(model, support.a[i] ** 2 / Qii)
+    count_eviction(model, support.a[i] ** 2 / Qii)
     for coefficients in (support.a, support.average):
-        vectors.add_scaled(coefficients, -coefficients[i], u, n)
-        vectors.remove(coefficients, i, n - 1)
+        vectors.project_out(coefficients, i, n, u)
     if model.rules.readout:
         readout.drop(support.readout, i, n, u, model.scratch.s)
     vectors.remove(support.u, i, n - 1)
@@ -102,6 +108,6 @@ def _drop(model: Model, i: int) -> None:
 
 
 @compiled
-def _count_eviction(model: Model, lost: float) -> None:
+def count_eviction(model: AnyModel, lost: float) -> None:
     model.memory.tally.evictions += 1
     model.memory.tally.evicted_weight += lost

@@ -1,11 +1,12 @@
 """Carrying a model over to a new budget, or to or from having a readout."""
 
 from mistakebound.model import epochs, perceptron
-from mistakebound.model.growth import Room, new_model, room_for
-from mistakebound.model.state import NO_BUDGET, Model, Rules, Support
+from mistakebound.model.growth import Build, Room, new_model, room_for
+from mistakebound.model.state import NO_BUDGET, AnyModel, Model, Rules
 from mistakebound.numerics import symmetric
 from mistakebound.numerics.arrays import Floats, fill
 from mistakebound.numerics.compiler import entry_point
+from mistakebound.numerics.symmetric import Symmetric
 from mistakebound.numerics.vectors import Vector
 from mistakebound.predictors import readout
 from mistakebound.support import points
@@ -22,19 +23,23 @@ def under_rules(model: Model, rules: Rules) -> Model:
         model = _readmitted(model, rules)
     else:
         had_readout = model.rules.readout
-        model = _moved(model, rules, model.rules.budget + 1)
+        model = moved(model, rules, model.rules.budget + 1)
         if rules.budget != NO_BUDGET:
             _fit(model, rules.readout and not had_readout)
     fill(model.memory.budget_mark, model.memory.tally)
-    return epochs.begin(_moved(model, rules, int(model.points.counts.points)))
+    return epochs.begin(moved(model, rules, int(model.points.counts.points)))
 
 
-def _moved(model: Model, rules: Rules, size: int) -> Model:
-    _settle(model.memory.support)  # Products that wait might reach past the end of a smaller matrix.
+def moved(model: AnyModel, rules: Rules, size: int, build: Build = new_model) -> AnyModel:
+    """With room for so many points, and for its budget."""
+    support = model.memory.support
+    _settle(
+        support.inverse.Q, support.readout.covariance
+    )  # Products that wait might reach past the end of a smaller matrix.
     packed = points.pack(model.points)
-    moved = new_model(rules, _room(model, rules, size), packed)
-    fill(moved.memory, model.memory)
-    return moved
+    new = build(rules, _room(model, rules, size), packed, None)
+    fill(new.memory, model.memory)
+    return new
 
 
 def _readmitted(model: Model, rules: Rules) -> Model:
@@ -62,9 +67,9 @@ def _fit(model: Model, new_readout: bool) -> None:
 
 
 @entry_point
-def _settle(support: Support) -> None:
-    symmetric.settle(support.inverse.Q)
-    symmetric.settle(support.readout.covariance)
+def _settle(Q: Symmetric, covariance: Symmetric) -> None:
+    symmetric.settle(Q)
+    symmetric.settle(covariance)
 
 
 @entry_point

@@ -11,8 +11,9 @@ from mistakebound.bounds import sharp, theorem10, tight, witnesses
 from mistakebound.config import Config
 from mistakebound.features.embedding import BIAS
 from mistakebound.model import epochs
-from mistakebound.model.state import Model
+from mistakebound.model.state import AnyModel, Model
 from mistakebound.model.tally import Counts
+from mistakebound.monitoring import quality
 from mistakebound.predictors import decision
 from mistakebound.support import inverse, points
 
@@ -28,18 +29,17 @@ class Span(TypedDict):
     sharp: dict[str, float] | None
 
 
-class Recent(Span):
+class Recent(Span, quality.Scores):
     evictions: int
     eviction_loss: float
 
 
-class Report(Span):
+class Report(Span, quality.Scores):
     """docs/library.md describes each key."""
 
     mistake_ratio: float | None
     served_mistake_ratio: float | None
-    outcomes: dict[str, int]
-    log_loss: float | None
+    outcomes: dict[str, int] | None
     budget: int | None
     kernel: str
     support_vectors: int
@@ -50,12 +50,28 @@ class Report(Span):
     theorem10: dict[str, Any] | None
     theorem10_tight: dict[str, Any] | None
     promise: dict[str, Any] | None
+    classes: list[dict[str, Any]] | None
     recent: Recent
+    fields: list[dict[str, Any]]
+    warnings: list[str]
 
 
 def report(model: Model, config: Config, names: Sequence[str]) -> Report:
-    memory, squared_norm = model.memory, epochs.squared_norm(model)
-    open_terms = epochs.open_terms(model, squared_norm)
+    """For two classes."""
+    squared_norm, histograms = epochs.squared_norm(model), model.memory.quality
+    scores = quality.scores(histograms, quality.LIFE), quality.scores(histograms, *quality.RECENT)
+    found = common(model, config, epochs.open_terms(model, squared_norm), *scores)
+    found["outcomes"] = {outcome: int(model.memory.tally[outcome]) for outcome in OUTCOMES}
+    found["theorem10"] = _theorem10(model, config, names)
+    found["theorem10_tight"] = _theorem10_tight(model, names, squared_norm)
+    return found
+
+
+def common(
+    model: AnyModel, config: Config, open_terms: sharp.Terms, life: quality.Scores, recent: quality.Scores
+) -> Report:
+    """What holds for any number of classes. The other keys are left empty."""
+    memory = model.memory
     counts, epoch_ago, budget_ago = (
         Counts(*at.item()) for at in (memory.tally, memory.marks[0], memory.budget_mark)
     )
@@ -65,8 +81,8 @@ def report(model: Model, config: Config, names: Sequence[str]) -> Report:
         **_span(counts, memory.epoch.closed + open_terms),
         "mistake_ratio": counts.mistakes / rounds if rounds else None,
         "served_mistake_ratio": counts.served_mistakes / rounds if rounds else None,
-        "outcomes": {outcome: getattr(counts, outcome) for outcome in OUTCOMES},
-        "log_loss": counts.log_loss / rounds if rounds else None,
+        "outcomes": None,
+        **life,
         "budget": config.budget,
         "kernel": config.kernel,
         "support_vectors": int(model.points.counts.points),
@@ -74,11 +90,15 @@ def report(model: Model, config: Config, names: Sequence[str]) -> Report:
         "eviction_loss": _eviction_loss(counts),
         "restarts": counts.restarts,
         "features": int(memory.features.vocabulary.counts.names),
-        "theorem10": _theorem10(model, config, names),
-        "theorem10_tight": _theorem10_tight(model, names, squared_norm),
+        "theorem10": None,
+        "theorem10_tight": None,
         "promise": decision.report(memory.promise),
+        "classes": None,
+        "fields": [],
+        "warnings": [],
         "recent": {
             **_span(counts - epoch_ago, memory.epoch.last_closed + open_terms),
+            **recent,
             "evictions": under_this_budget.evictions,
             "eviction_loss": _eviction_loss(under_this_budget),
         },

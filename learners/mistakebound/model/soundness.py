@@ -5,43 +5,38 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from mistakebound.config import MAX_CLASSES
 from mistakebound.features.vocabulary import MAX_SLOTS
 from mistakebound.model.growth import Room
 from mistakebound.model.state import NO_BUDGET, Model, Rules
+from mistakebound.numerics.storage import Ranges, require, require_all
 from mistakebound.numerics.symmetric import Symmetric
-from mistakebound.predictors import linear
+from mistakebound.predictors import codes, linear
 from mistakebound.support.points import Packed
 
 _ROUNDING = 1e-6
-_RANGES: dict[str, tuple[float, float]] = {
-    "key": (0, np.inf),
-    "previous_label": (-1, 1),
+RANGES: Ranges = {
+    "previous_label": (-1, MAX_CLASSES),
+    "mean_weight": (0, 1e31),
+    "codes.certainty": (0, codes.PRIOR + _ROUNDING),
     "certainty": (0, linear.PRIOR + _ROUNDING),
     "frozen": (-1, 1),
     "promise.kind": (0, 4),
     "promise.number": (0, 2**30),
     "promise.m": (-20, 20),
     **dict.fromkeys(("promise.Q", "promise.F", "promise.S"), (0, 1e18)),
-    **dict.fromkeys(("moments.mean", "trial_mean"), (-2e150, 2e150)),
+    **dict.fromkeys(("moments.mean", "trial_mean", "fences.sample", "centre"), (-2e150, 2e150)),
+    "spread": (0, 1e151),
     **dict.fromkeys(("variance", "trial_variance"), (0, 1e301)),
+    **dict.fromkeys(
+        ("quality.histograms", "negative_weight", "positive_weight", "spans.log_loss"), (0, 1e100)
+    ),
     **dict.fromkeys(("log_loss", "hinge", "mean_squared_norm"), (0, 1e18)),
 }
 
 
-def require(holds: Any, name: str, otherwise: str) -> None:
-    if not holds:
-        raise ValueError(f"{name} {otherwise}")
-
-
-def check_range(name: str, array: NDArray[Any]) -> None:
-    """Unless it is listed, a whole number counts something, and any other is far from overflowing."""
-    usual = (-1e18, 1e18) if array.dtype.kind == "f" else (0, 2 ** (8 * array.itemsize - 2))
-    least, most = next((limits for end, limits in _RANGES.items() if name.endswith(f".{end}")), usual)
-    require(not array.size or least <= array.min() <= array.max() <= most, name, "is out of range")
-
-
 def check_points(rules: Rules, room: Room, names: int, support: Packed, evicted: Packed) -> None:
-    require(names <= MAX_SLOTS, "names.lengths", "has too many names")
+    require(1 <= names <= MAX_SLOTS, "names.lengths", "has too many names, or none")
     require(
         rules.budget == NO_BUDGET or len(support.squared_norms) <= rules.budget, "points", "exceed the budget"
     )
@@ -56,36 +51,46 @@ def check_points(rules: Rules, room: Room, names: int, support: Packed, evicted:
         require(inside, name, "are outside the unit ball")
 
 
-def check_counts(model: Model, names: int) -> None:
+def check_common(model: Any, names: int) -> None:
+    """For a model of any number of classes."""
     memory, tally, n = model.memory, model.memory.tally, model.points.counts.points
-    known, epoch, pool, support = memory.features.vocabulary, memory.epoch, memory.witnesses, memory.support
+    features, epoch, support, promise = memory.features, memory.epoch, memory.support, memory.promise
     outcomes = sum(int(tally[name]) for name in tally.dtype.names if name.endswith(("positive", "negative")))
     counted = [name for name in tally.dtype.names if name.endswith("mistakes")]
-    frozen, covariance, promise = pool.frozen_at > 0, memory.blend["covariance"], memory.promise
+    known, covariance = features.vocabulary, memory.blend["covariance"]
+    compared: Any = np.atleast_2d(support.comparator).any(axis=0)
     facts = {
         "tally": outcomes == tally.rounds and all(tally[name] <= tally.rounds for name in counted),
         "marks": all((memory.marks[name] <= tally[name]).all() for name in ("rounds", *counted)),
         "epoch": epoch.start + epoch.rounds == tally.rounds < epoch.end,
-        "features.totals": memory.features.totals.records == tally.rounds,
-        "features.moments": memory.features.moments["records"].max() <= tally.rounds,
+        "features.totals": features.totals.records == tally.rounds,
+        "features.moments": features.moments["records"].max() <= tally.rounds,
+        "features.fences": features.moments["fence"].max() <= features.totals.fenced < len(features.fences),
         "features.vocabulary": known.counts.hand <= known.counts.names == names - 1,
-        "support.comparator": not support.comparator[n:].any()
-        and np.count_nonzero(support.comparator) + model.evicted_points.counts.points <= len(support.a),
+        "support.comparator": not compared[n:].any()
+        and compared.sum() + model.evicted_points.counts.points <= len(compared),
         "support.inverse": _is_usable(support.inverse.Q),
         "support.readout": _is_usable(support.readout.covariance),
         "blend": np.allclose(covariance, covariance.T) and np.linalg.eigvalsh(covariance).min() > -_ROUNDING,
         "promise": not promise.kind
         or (0 < promise.epsilon < 1 <= promise.S and promise.k >= 1 and promise.waiting >= promise.W),
+    }
+    require_all("memory", facts)
+
+
+def check_binary(model: Model, names: int) -> None:
+    memory, pool = model.memory, model.memory.witnesses
+    frozen = pool.frozen_at > 0
+    facts = {
         "sums": (memory.sums.unsummed <= pool.histograms).all(),
         "witnesses": not pool.frozen[2 * names :].any()
         and (len(model.rules.gammas) or not frozen.any())
-        and (pool.frozen_at + pool.histograms.sum(axis=1) == frozen * tally.rounds).all(),
+        and (pool.frozen_at + pool.histograms.sum(axis=1) == frozen * memory.tally.rounds).all(),
         "witnesses.weights": not any(
             pool.weights[part][2 * names :].any() for part in ("current", "average")
         ),
     }
-    for name, holds in facts.items():
-        require(holds, f"memory.{name}", "disagrees with the rest of the model")
+    require_all("memory", facts)
 
 
 def _is_usable(matrix: Symmetric) -> bool:

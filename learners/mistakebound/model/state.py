@@ -1,6 +1,6 @@
 """Everything that the compiled loop reads and changes, in named groups."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -10,10 +10,12 @@ from mistakebound.bounds.witnesses import POOL, Witnesses, new_witnesses
 from mistakebound.features.embedding import Features, new_features
 from mistakebound.kernels import Kernel
 from mistakebound.model.tally import TALLY
-from mistakebound.numerics.arrays import Floats, Record, Records, copied, layout, record, zeros
+from mistakebound.monitoring.quality import Quality, new_quality
+from mistakebound.numerics.arrays import Floats, Ints, Record, Records, copied, layout, record, zeros
 from mistakebound.numerics.vectors import Buffer, new_buffer
 from mistakebound.predictors.blend import INPUTS, new_blend
-from mistakebound.predictors.curves import coordinates_for
+from mistakebound.predictors.codes import MOST_IN_RECORD, new_codes
+from mistakebound.predictors.curves import CURVED_SLOTS, coordinates_for
 from mistakebound.predictors.linear import WEIGHT
 from mistakebound.predictors.promise import PROMISE
 from mistakebound.predictors.readout import Readout, new_readout
@@ -21,14 +23,16 @@ from mistakebound.support.inverse import Inverse, new_inverse
 from mistakebound.support.points import Points
 
 NO_BUDGET = 0
+AnyModel = Any  # Of two classes or of more. Both have these groups, and most of their parts.
 
-_STATUS = layout(
+STATUS = layout(
     first_width=np.int64,  # The features of the first record, if they were many.
     overflowed=np.int64,
     previous_label=np.int64,
     rounds_averaged=np.int64,
     average_handicap=np.float64,  # The recent mean of (the average errs) − (the Perceptron errs).
     readout_handicap=np.float64,
+    mean_weight=np.float64,
 )
 
 
@@ -37,6 +41,7 @@ class Rules(NamedTuple):
 
     kernel: Kernel
     standard: bool
+    robust: bool  # Whether numbers have fences, as they do not under the first reading.
     budget: int
     readout: bool
     window: int
@@ -73,6 +78,8 @@ class Memory(NamedTuple):
     sums: Sums
     budget_mark: Record  # The tally when the budget last changed.
     promise: Record
+    quality: Quality
+    codes: Records
 
 
 class Scratch(NamedTuple):
@@ -86,6 +93,7 @@ class Scratch(NamedTuple):
     s: Floats
     small: Floats
     factors: Floats
+    codes: Ints
 
 
 class Model(NamedTuple):
@@ -100,7 +108,7 @@ def new_memory(rules: Rules, slots: int, capacity: int) -> Memory:
     square = capacity if rules.budget != NO_BUDGET else 0
     readout = new_readout(square if rules.readout else 0)
     return Memory(
-        record(_STATUS),
+        record(STATUS),
         record(TALLY),
         zeros(2, dtype=TALLY),
         new_features(slots),
@@ -108,8 +116,8 @@ def new_memory(rules: Rules, slots: int, capacity: int) -> Memory:
             zeros(capacity), zeros(capacity), zeros(capacity), zeros(capacity), new_inverse(square), readout
         ),
         zeros(2 * slots, dtype=WEIGHT),
-        zeros(coordinates_for(slots), dtype=WEIGHT),
-        zeros(coordinates_for(slots), dtype=WEIGHT),
+        zeros(coordinates_for(slots, CURVED_SLOTS), dtype=WEIGHT),
+        zeros(coordinates_for(slots, CURVED_SLOTS), dtype=WEIGHT),
         new_blend(),
         new_witnesses(2 * slots, len(rules.gammas)),
         new_epoch(),
@@ -117,6 +125,8 @@ def new_memory(rules: Rules, slots: int, capacity: int) -> Memory:
         new_sums(len(rules.gammas)),
         record(TALLY),
         record(PROMISE),
+        new_quality(),
+        new_codes(),
     )
 
 
@@ -129,19 +139,20 @@ def new_scratch(rules: Rules, slots: int, capacity: int) -> Scratch:
         row=zeros(capacity),
         e=zeros(capacity),
         s=zeros(capacity),
-        small=zeros(max(POOL, INPUTS)),
+        small=zeros(2 * max(POOL, INPUTS)),
         factors=zeros(2, square, square),
+        codes=zeros(MOST_IN_RECORD, dtype=np.uint32),
     )
 
 
-def for_scoring(model: Model) -> Model:
+def for_scoring(model: AnyModel) -> AnyModel:
     """A copy without the large matrices, which neither scoring nor a report reads."""
     support = model.memory.support
     support = support._replace(
         inverse=new_inverse(0), readout=support.readout._replace(covariance=new_readout(0).covariance)
     )
     scratch = new_scratch(
-        model.rules._replace(budget=NO_BUDGET), len(model.scratch.x.z_scores), len(support.a)
+        model.rules._replace(budget=NO_BUDGET), len(model.scratch.x.z_scores), len(model.points.squared_norms)
     )
     return model._replace(
         memory=copied(model.memory._replace(support=support)), points=copied(model.points), scratch=scratch

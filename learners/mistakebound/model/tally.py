@@ -6,10 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from mistakebound.monitoring.quality import LEAST_PROBABILITY
 from mistakebound.numerics.arrays import Record, layout
 from mistakebound.numerics.compiler import compiled
 
-_LEAST_PROBABILITY = 1e-15
+_WEIGHTS_REMEMBERED = 1 << 14
 
 
 class Counts(NamedTuple):
@@ -52,5 +53,12 @@ def count(tally: Record, served: Record, label: int, mistake: bool) -> None:
     tally.true_negative += not said_positive and not positive
     tally.false_negative += not said_positive and positive
     tally.log_loss -= math.log(
-        max(served.probability if positive else 1.0 - served.probability, _LEAST_PROBABILITY)
+        max(served.probability if positive else 1.0 - served.probability, LEAST_PROBABILITY)
     )
+
+
+@compiled
+def relative_weight(status: Record, rounds: int, weight: float) -> float:
+    """Against the recent mean, so that only the ratios of weights matter."""
+    status.mean_weight += (weight - status.mean_weight) / min(rounds, _WEIGHTS_REMEMBERED)
+    return weight / status.mean_weight if weight > 0.0 and status.mean_weight > 0.0 else 0.0

@@ -81,3 +81,10 @@ def remove(vector: Floats, i: int, last: int) -> None:
     """Close the gap at i with the last number."""
     vector[i] = vector[last]
     vector[last] = 0.0
+
+
+@compiled
+def project_out(coefficients: Floats, i: int, size: int, u: Floats) -> None:
+    """Hand point i's coefficient to the others, in the shares −u, and close its gap."""
+    add_scaled(coefficients, -coefficients[i], u, size)
+    remove(coefficients, i, size - 1)

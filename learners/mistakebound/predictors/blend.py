@@ -8,8 +8,8 @@ from mistakebound.numerics.arrays import Floats, Record, layout, record
 from mistakebound.numerics.compiler import compiled
 from mistakebound.predictors import probit
 
-INPUTS = 7
-PERCEPTRON, AVERAGE, READOUT, LINEAR, STEADY_CURVES, QUICK_CURVES, CONSTANT = range(INPUTS)
+INPUTS = 9
+PERCEPTRON, AVERAGE, READOUT, LINEAR, STEADY_CURVES, QUICK_CURVES, CONSTANT, FOREST, CODES = range(INPUTS)
 
 _NOISE = 2.55
 _PRIOR = 0.1
@@ -26,22 +26,36 @@ FORECAST = layout(
     previous_label=np.int32,
     decision=np.int16,  # Under a promise: a label, or 0 to abstain.
     bold=np.int16,
+    known=np.int32,  # How many of its names the model had learned.
     promise=np.int32,  # The number of the promise that awaits its label, or 0.
 )
 
 
 def new_blend() -> Record:
+    """An input with no weight and no variance is left out for good: the average and the steady curves."""
     blend = record(_BLEND)
     # The Perceptron and the quick curves must earn their weight, as they do where the stream moves.
-    blend["mean"][[AVERAGE, READOUT, LINEAR, STEADY_CURVES]] = 1 / 3
-    blend["covariance"][:] = _PRIOR * np.eye(INPUTS)
+    blend["mean"][[READOUT, LINEAR, FOREST, CODES]] = 0.4, 0.4, 0.3, 1.0
+    earning = [PERCEPTRON, READOUT, LINEAR, QUICK_CURVES, CONSTANT, FOREST, CODES]
+    blend["covariance"][earning, earning] = _PRIOR
     blend["covariance"][QUICK_CURVES, QUICK_CURVES] /= 10  # Its scores are large.
     return blend
 
 
+def do_without_forest(blend: Record) -> None:
+    """In a new blend. Only a forest makes those two idle."""
+    blend["mean"][[AVERAGE, READOUT, LINEAR, STEADY_CURVES, FOREST]] = 1 / 3, 1 / 3, 1 / 3, 1 / 3, 0.0
+    blend["covariance"][AVERAGE, AVERAGE] = blend["covariance"][STEADY_CURVES, STEADY_CURVES] = _PRIOR
+
+
+@compiled
+def takes(blend: Record, predictor: int) -> bool:
+    return blend.covariance[predictor, predictor] > 0.0
+
+
 @compiled
 def _score_and_variance(blend: Record, inputs: Floats, s: Floats) -> tuple[float, float]:
-    score, variance = 0.0, _NOISE
+    score, variance = 0.0, 0.0
     for i in range(INPUTS):
         total = 0.0
         for j in range(INPUTS):
@@ -49,22 +63,31 @@ def _score_and_variance(blend: Record, inputs: Floats, s: Floats) -> tuple[float
         s[i] = total
         score += blend.mean[i] * inputs[i]
         variance += total * inputs[i]
-    return score, max(variance, _NOISE)
+    return score, max(variance, 0.0)
 
 
 @compiled
 def probability(blend: Record, inputs: Floats, s: Floats) -> float:
     score, variance = _score_and_variance(blend, inputs, s)
-    return probit.cdf(score / math.sqrt(variance))
+    return probit.cdf(score / math.sqrt(_NOISE + variance))
 
 
 @compiled
-def update(blend: Record, inputs: Floats, label: int, pace: float, s: Floats) -> None:
+def with_codes_in_full(blend: Record, inputs: Floats) -> float:
+    """The score in probits, were the codes' effects simply added to the others' blend."""
+    others = 0.0
+    for i in range(CODES):
+        others += blend.mean[i] * inputs[i]
+    return others / math.sqrt(_NOISE) + inputs[CODES]
+
+
+@compiled
+def update(blend: Record, inputs: Floats, label: int, pace: float, weight: float, s: Floats) -> None:
     score, variance = _score_and_variance(blend, inputs, s)
-    pull, shrink = probit.step(label, score, variance)
+    pull, shrink = probit.step(label, score, _NOISE, variance, weight)
     for i in range(INPUTS):
         blend.mean[i] += pull * s[i]
         for j in range(INPUTS):
             blend.covariance[i, j] -= shrink * (s[i] * s[j])
-        if blend.covariance[i, i] < _PRIOR:  # An input that is always 0 would gain without end.
+        if 0.0 < blend.covariance[i, i] < _PRIOR:  # An input that is always 0 would gain without end.
             blend.covariance[i, i] += pace * _WANDER

@@ -13,20 +13,20 @@ from mistakebound.numerics.vectors import Buffer, Vector, vector_in
 
 _STEPS = 10  # On each side of the mean.
 _KNOTS = 2 * _STEPS + 1
-_CURVED_SLOTS = 1024  # A later name gets one weight, for being there.
+CURVED_SLOTS = 1024  # A later name gets one weight, for being there.
 
 
-def coordinates_for(slots: int) -> int:
-    return first_coordinate.py_func(slots)  # type: ignore[attr-defined]
-
-
-@compiled
-def first_coordinate(slot: int) -> int:
-    return slot + (_KNOTS - 1) * min(slot, _CURVED_SLOTS)
+def coordinates_for(slots: int, curved: int) -> int:
+    return first_coordinate.py_func(slots, curved)  # type: ignore[attr-defined]
 
 
 @compiled
-def expand(slots: Ints, z_scores: Floats, basis: Buffer) -> Vector:
+def first_coordinate(slot: int, curved: int) -> int:
+    return slot + (_KNOTS - 1) * min(slot, curved)
+
+
+@compiled
+def expand(slots: Ints, z_scores: Floats, curved: int, basis: Buffer) -> Vector:
     """The basis vector of a record whose features have these slots."""
     share = 1.0 / math.sqrt(max(len(slots), 1))
     basis.coordinates[0], basis.values[0], length = 0, 1.0, 1  # Slot 0 is the intercept's.
@@ -34,8 +34,8 @@ def expand(slots: Ints, z_scores: Floats, basis: Buffer) -> Vector:
         slot = abs(slots[k])
         if slot == 0:
             continue
-        coordinate, z = first_coordinate(slot), z_scores[slot]
-        if math.isnan(z) or slot >= _CURVED_SLOTS:
+        coordinate, z = first_coordinate(slot, curved), z_scores[slot]
+        if math.isnan(z) or slot >= curved:
             basis.coordinates[length], basis.values[length] = coordinate, share
             length += 1
             continue

@@ -37,6 +37,7 @@ def adopt(promise: Record, config: Config) -> None:
     fill(promise, record(PROMISE))
     promise.number, promise.kind, promise.target, promise.S = number, kind, target, S
     if kind != NONE:
+        promise.of_classes = config.multiclass
         promise.epsilon = target if kind in (ERROR, FLAGS) else 1.0 - target
         promise.Q, promise.k = 0.75 * S, rule.FIRST_AGE
         promise.m = math.log(promise.epsilon / (1.0 - promise.epsilon)) + 1.0
@@ -111,5 +112,5 @@ def report(promise: Record) -> dict[str, Any] | None:
         "worst_window": float(promise.worst_window),
         "threshold": risk
         if promise.kind == RECALL
-        else max(1.0 - risk, 0.5 if promise.kind == ERROR else 0.0),
+        else max(1.0 - risk, 0.5 if promise.kind == ERROR and not promise.of_classes else 0.0),
     }

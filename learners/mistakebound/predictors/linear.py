@@ -25,12 +25,12 @@ def score(weights: Records, x: Vector) -> float:
 
 
 @compiled
-def update(weights: Records, x: Vector, label: int, score: float, wander: float) -> None:
+def update(weights: Records, x: Vector, label: int, score: float, wander: float, importance: float) -> None:
     """`wander` is the variance that a weight regains at a full use: how fast the truth is taken to move."""
-    variance = 1.0
+    doubt = 0.0
     for k in range(len(x.values)):
-        variance += (PRIOR - weights[x.coordinates[k]].certainty) * x.values[k] ** 2
-    pull, shrink = probit.step(label, score, variance)
+        doubt += (PRIOR - weights[x.coordinates[k]].certainty) * x.values[k] ** 2
+    pull, shrink = probit.step(label, score, 1.0, doubt, importance)
     for k in range(len(x.values)):
         weight, value = weights[x.coordinates[k]], x.values[k]
         s = (PRIOR - weight.certainty) * value

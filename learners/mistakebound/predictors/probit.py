@@ -12,11 +12,21 @@ def cdf(z: float) -> float:
 
 
 @compiled
-def step(label: int, score: float, variance: float) -> tuple[float, float]:
-    """With s = Σk and `variance` = d², the mean gains `pull` · s and the covariance loses `shrink` · s sᵀ."""
+def step(label: int, score: float, noise: float, doubt: float, weight: float) -> tuple[float, float]:
+    """With s = Σk and `doubt` = k·s, the mean gains `pull` · s and the covariance loses `shrink` · s sᵀ."""
+    variance = noise + doubt
     d = math.sqrt(variance)
     z = label * score / d
     if z < -30.0:  # φ/Φ is 0/0 out here, so take its asymptotic series.
-        return label * (-z - 1.0 / z) / d, (1.0 - 1.0 / (z * z)) / variance
-    p = math.exp(-0.5 * z * z) / math.sqrt(2.0 * math.pi) / cdf(z)
-    return label * p / d, p * (z + p) / variance
+        pull, shrink = label * (-z - 1.0 / z) / d, (1.0 - 1.0 / (z * z)) / variance
+    else:
+        p = math.exp(-0.5 * z * z) / math.sqrt(2.0 * math.pi) / cdf(z)
+        pull, shrink = label * p / d, p * (z + p) / variance
+    times = 1.0 if weight == 1.0 else repeated(weight, shrink * doubt)
+    return times * pull, times * shrink
+
+
+@compiled
+def repeated(weight: float, resolved: float) -> float:
+    """The steps that `weight` copies of an example are worth, where one resolves this share of the doubt."""
+    return weight / max(1.0 + (weight - 1.0) * resolved, 1e-12)

@@ -18,6 +18,7 @@ _SUREST = 1e-9
 PROMISE = layout(
     number=np.int64,  # Of the promises that this model has made. A new one ignores the last one's labels.
     kind=np.int64,
+    of_classes=np.int64,  # Then p is the likeliest class's, and a label of 1 means that it was the one.
     target=np.float64,
     epsilon=np.float64,
     S=np.float64,  # The allowance.
@@ -50,7 +51,7 @@ def logit(p: float) -> float:
 def z_of(promise: Record, probability: float) -> float:
     """The logit of the chance that a bold action is bad. It is 0 from a model that has learned nothing."""
     z = logit(probability)
-    return -abs(z) if promise.kind == ERROR else z if promise.kind == RECALL else -z
+    return -abs(z) if answers_either_way(promise) else z if promise.kind == RECALL else -z
 
 
 @compiled
@@ -136,9 +137,15 @@ def track(promise: Record, probability: float, label: int, taken_for_negative: b
 @compiled
 def action(promise: Record, bold: bool, probability: float) -> int:
     """The label to act on, or 0 to abstain."""
-    if promise.kind == ERROR:
+    if answers_either_way(promise):
         return (1 if probability > 0.5 else -1) if bold else 0
     return 1 if bold != (promise.kind == RECALL) else -1
+
+
+@compiled
+def answers_either_way(promise: Record) -> bool:
+    """With many classes, an answer is a flag of the likeliest."""
+    return promise.kind == ERROR and not promise.of_classes
 
 
 @compiled

@@ -16,7 +16,7 @@ from mistakebound.predictors import probit
 # since the readout has already learned from its neighbours.
 PRIOR = 30.0
 LATE_PRIOR = 10.0
-_SURE_MARGIN = 2.0  # Beyond it, an example teaches too little to be worth n² work.
+SURE_MARGIN = 2.0  # Beyond it, an example teaches too little to be worth n² work.
 RELAX_EVERY = 1024
 _MEMORY = 3e6  # The rounds over which Σ would return to the prior.
 
@@ -32,15 +32,22 @@ def new_readout(capacity: int) -> Readout:
 
 @compiled
 def update(
-    readout: Readout, row: Floats, size: int, label: int, score: float, unexplained: float, s: Floats
+    readout: Readout,
+    row: Floats,
+    size: int,
+    label: int,
+    score: float,
+    unexplained: float,
+    weight: float,
+    s: Floats,
 ) -> None:
     """Learn a round whose g·k is `score`. `unexplained` is prior variance that the basis cannot express."""
-    if label * score >= _SURE_MARGIN:
+    if label * score >= SURE_MARGIN:
         return
     symmetric.multiply(readout.covariance, row, size, s)
     variance = vectors.dot(row, s, size)
     if variance > 0.0:  # Always, but for rounding.
-        pull, shrink = probit.step(label, score, 1.0 + unexplained + variance)
+        pull, shrink = probit.step(label, score, 1.0 + unexplained, variance, weight)
         vectors.add_scaled(readout.g, pull, s, size)
         symmetric.add_outer(readout.covariance, -shrink, s, size)
 
@@ -48,8 +55,12 @@ def update(
 @compiled
 def drop(readout: Readout, i: int, size: int, u: Floats, w: Floats) -> None:
     """g becomes P g and Σ becomes P Σ Pᵀ, with P = I − u δᵢᵀ."""
-    vectors.add_scaled(readout.g, -readout.g[i], u, size)
-    vectors.remove(readout.g, i, size - 1)
+    vectors.project_out(readout.g, i, size, u)
+    drop_from_covariance(readout, i, size, u, w)
+
+
+@compiled
+def drop_from_covariance(readout: Readout, i: int, size: int, u: Floats, w: Floats) -> None:
     # With w = Σ[i] − Σᵢᵢ u / 2, Σ loses u wᵀ + w uᵀ, which is ((w + t u)² − (w − t u)²) / 2t for any t.
     symmetric.read_row(readout.covariance, i, size, w)
     vectors.add_scaled(w, -0.5 * w[i], u, size)
@@ -64,7 +75,8 @@ def drop(readout: Readout, i: int, size: int, u: Floats, w: Floats) -> None:
 
 @compiled
 def restart(readout: Readout, Q: Symmetric) -> None:
-    vectors.clear(readout.g)
+    for i in range(readout.g.size):  # With many classes it has a row for each.
+        readout.g.flat[i] = 0.0
     symmetric.clear(readout.covariance)
     symmetric.mix(readout.covariance, 0.0, PRIOR, Q)
 

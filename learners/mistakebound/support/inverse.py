@@ -10,7 +10,7 @@ from typing import NamedTuple
 from mistakebound.kernels import Kernel
 from mistakebound.numerics import symmetric, vectors
 from mistakebound.numerics.arrays import Floats, zeros
-from mistakebound.numerics.compiler import compiled
+from mistakebound.numerics.compiler import compiled, never_inline
 from mistakebound.numerics.symmetric import Symmetric, new_symmetric
 from mistakebound.numerics.vectors import Buffer, vector_in
 from mistakebound.support import points
@@ -63,6 +63,7 @@ def gram_row(support: Points, kernel: Kernel, i: int, buffer: Buffer, row: Float
 @compiled
 def rebuild(inverse: Inverse, support: Points, kernel: Kernel, buffer: Buffer, factors: Floats) -> None:
     """Clear Q of its rounding: with G + λI = L Lᵀ and W = L⁻¹, Q = Wᵀ W."""
+    never_inline()
     L, W = factors[0], factors[1]
     symmetric.clear(inverse.Q)
     vectors.clear(inverse.diagonal)

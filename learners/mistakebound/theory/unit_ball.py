@@ -63,8 +63,8 @@ def _arrays(known: Any) -> dict[str, Any]:
 
 
 def _embed(scaling: _Scaling, standard: bool, rows: Rows, order: Ints, learn: bool) -> csr_array:
-    labels = np.full(len(order), 1 if learn else UNLABELLED, np.int8)
-    rows = Rows(rows.starts.astype(np.int64), rows.keys.astype(np.uint64), rows.values, labels)
+    labels = np.full(len(order), 1 if learn else UNLABELLED, np.int32)
+    rows = Rows(rows.starts.astype(np.int64), rows.keys.astype(np.uint64), rows.values, labels, rows.weights)
     room, width = 2 * (len(rows.keys) + len(order)), len(scaling.features.moments)
     out = _Vectors(np.empty(room), np.empty(room, np.int32), np.zeros(len(order) + 1, np.int64))
     _embed_all(scaling, standard, rows, order, np.empty(len(rows.keys), np.int32), new_buffer(width), out)
@@ -85,7 +85,7 @@ def _embed_all(
     end = 0
     for n in range(len(order)):
         embedding.find_slots(scaling.features, scaling.names, rows, order[n], slots)
-        length, unseen = embedding.embed(scaling.features, standard, rows, order[n], slots, x)
+        length, unseen = embedding.embed(scaling.features, standard, False, rows, order[n], slots, x)
         for k in range(length):
             out.coordinates[end], out.values[end] = x.coordinates[k], x.values[k]
             unseen -= x.values[k] ** 2

@@ -61,7 +61,7 @@ def as_rows(X: Any, standard: bool) -> Rows:
     # The vocabulary takes keys to be well mixed.
     keys = (columns.astype(np.uint64) + np.uint64(1)) * np.uint64(0x9E3779B97F4A7C15)
     starts = np.searchsorted(examples, np.arange(X.shape[0] + 1))
-    return Rows(starts, keys, values, np.full(X.shape[0], UNLABELLED, np.int8))
+    return Rows(starts, keys, values, np.full(X.shape[0], UNLABELLED, np.int32), np.ones(X.shape[0]))
 
 
 def as_labels(y: Any, examples: int) -> NDArray[Any]:

@@ -5,10 +5,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from mistakebound.snapshot import envelope
 from perceptrond.errors import UsageError
 from perceptrond.pipeline.pipeline import Pipeline
 from perceptrond.settings import ModelSettings
-from perceptrond.snapshots import envelope, snapshot
+from perceptrond.snapshots import snapshot
 from perceptrond.snapshots.disk import read_snapshot, write_atomically
 from perceptrond.snapshots.snapshot import Place, SettingsChanged, SnapshotError, TopicPlace
 from tests.support.streams import changed, examples_of, halfspace, messages, mixed_records

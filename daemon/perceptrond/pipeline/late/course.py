@@ -18,9 +18,10 @@ class Course:
         learner: Learner,
         serving: Learner | None,
         labels_topic: str | None,
+        explain: int,
     ) -> None:
         self._join, self._encoder, self._labels_topic = join, encoder, labels_topic
-        self._learner, self._serving = learner, serving
+        self._learner, self._serving, self._explain = learner, serving, explain
         self._predicted: list[tuple[int, Message]] = []  # With its step.
         self._rejections: list[tuple[int, Rejection]] = []
 
@@ -73,7 +74,7 @@ class Course:
                 self._predicted.append((step, message))
 
     def _run(self, end: int) -> Learned:
-        examples, forecasts = self._join.schedule.run(self._learner, self._serving)
+        examples, forecasts = self._join.schedule.run(self._learner, self._serving, self._explain)
         steps, messages = [step for step, _ in self._predicted], [message for _, message in self._predicted]
         positions, ids = [each.position for each in messages], [each.id for each in messages]
         return Learned(end, examples, forecasts[steps], positions, ids, self._rejections)

@@ -13,6 +13,8 @@ from typing import Annotated
 import msgspec
 import zstandard
 
+from mistakebound.config import MAX_CLASSES
+
 _MAX_PARTS = 96
 _MERGED = 8
 _SPARSE = 8  # A large part is written again when no more than one entry in this many is left.
@@ -27,7 +29,7 @@ class Entry(msgspec.Struct, array_like=True, gc=False):
     body: bytes
     receipt: bytes = b""
     number: int = 0  # A record's place in the order of arrival.
-    label: Annotated[int, msgspec.Meta(ge=-1, le=1)] = 0
+    label: Annotated[int, msgspec.Meta(ge=-1, le=MAX_CLASSES)] = 0
     size: int = 0  # Of the record as an example, which may be far more than its body.
 
 

@@ -89,14 +89,14 @@ class Schedule:
         """Tell the promise that a label will never come."""
         self._waits.expired.append(self.teach(msgspec.structs.replace(entry, body=b"{}", size=1), UNLABELLED))
 
-    def run(self, learner: Learner, serving: Learner | None) -> tuple[Examples, Forecasts]:
+    def run(self, learner: Learner, serving: Learner | None, explain: int) -> tuple[Examples, Forecasts]:
         """Take the steps, judging each late label against the forecast that its record was served."""
         examples, shown = self._examples.join(*self._encode_revived()).select(self._sources), None
         if serving:
             labels = [self._turns.get(step, UNLABELLED) for step in range(len(examples))]
-            shown = serving.run(examples.with_labels(labels), self._served)
+            shown = serving.run(examples.with_labels(labels), self._served, waits=Waits(), explain=explain)
         examples = examples.with_labels(self._labels)
-        forecasts = learner.run(examples, self._served, shown, self._waits)
+        forecasts = learner.run(examples, self._served, shown, self._waits, 0 if serving else explain)
         steps = [self._predicted_at[entry.number] for entry in self._lacking_receipts]
         for entry, receipt in zip(self._lacking_receipts, forecasts[steps].receipts(), strict=True):
             entry.receipt = receipt

@@ -3,16 +3,11 @@
 import hashlib
 import struct
 
-from mistakebound.engine import VERSION
-from perceptrond.errors import UsageError
+from mistakebound.schema import VERSION
 
 MARK = b"perceptrond\0"
 _HEADER = struct.Struct(f"<{len(MARK)}sIQ")
 _CHECKSUM_BYTES = 32
-
-
-class SnapshotError(UsageError):
-    """A snapshot that cannot be used."""
 
 
 def seal(body: bytes, version: int = VERSION) -> bytes:
@@ -21,21 +16,19 @@ def seal(body: bytes, version: int = VERSION) -> bytes:
 
 
 def unseal(snapshot: bytes) -> tuple[int, bytes]:
-    """The format version and the body."""
+    """The format version and the body. Raises ValueError for what is not a whole snapshot."""
     if not snapshot.startswith(MARK) and not MARK.startswith(snapshot):
-        raise SnapshotError("this is not a perceptrond snapshot, or its start is corrupt")
+        raise ValueError("this is not a perceptrond snapshot, or its start is corrupt")
     if len(snapshot) < _HEADER.size:
-        raise SnapshotError(f"the snapshot is cut short, at {len(snapshot)} bytes")
+        raise ValueError(f"the snapshot is cut short, at {len(snapshot)} bytes")
     _, version, length = _HEADER.unpack_from(snapshot)
     whole = _HEADER.size + length + _CHECKSUM_BYTES
     if len(snapshot) < whole:
-        raise SnapshotError(
-            f"the snapshot is cut short or corrupt: it has {len(snapshot):,} of {whole:,} bytes"
-        )
+        raise ValueError(f"the snapshot is cut short or corrupt: it has {len(snapshot):,} of {whole:,} bytes")
     if hashlib.sha256(snapshot[:-_CHECKSUM_BYTES]).digest() != snapshot[-_CHECKSUM_BYTES:]:
-        raise SnapshotError("the snapshot is corrupt: its checksum does not match")
+        raise ValueError("the snapshot is corrupt: its checksum does not match")
     if version > VERSION:
-        raise SnapshotError(
+        raise ValueError(
             f"the snapshot is of a newer format, version {version}, and this release reads up to "
             f"{VERSION}; upgrade perceptrond"
         )

@@ -1,0 +1,35 @@
+"""Numbers as people write them: with a currency or a percent sign, grouped digits or a decimal comma."""
+
+import regex
+
+_CODES = "USD|EUR|GBP|JPY|CNY|RMB|INR|CHF|CAD|AUD|NZD|SEK|NOK|DKK|PLN|CZK|HUF|RUB|BRL|MXN|ZAR|KRW|SGD|HKD|TRY"
+_UNIT = rf"(?:[A-Z]{{0,3}}\p{{Sc}}|[%‰円元]|{_CODES}|kr\.?|zł|Kč|Ft|Rs\.?|Rp)"
+_AMOUNT = regex.compile(
+    rf"(?P<sign>[-+]?) ?(?:{_UNIT}\s?(?P<sign>[-+]?))?"
+    rf"(?P<digits>[.,]?[0-9](?:[0-9.,'’\s]*[0-9])?)(?:\s?{_UNIT})?"
+)
+
+
+def _grouped(thousands: str, decimal: str) -> regex.Pattern[str]:
+    """In threes, or as in India in twos before the last three."""
+    groups = rf"[1-9]\d{{0,2}}(?:(?:[{thousands}'’\s]\d{{3}})+|(?:,\d\d)+,\d{{3}})"
+    return regex.compile(rf"(?P<whole>{groups}|\d*)(?:[{decimal}](?P<fraction>\d+))?")
+
+
+# A point is tried first, so 1,234 is a thousand and more. A table's reader has settled that by now.
+_NOTATIONS = _grouped(",", "."), _grouped(".", ",")
+_ADDRESS = regex.compile(r"\d+(?:\.[012]\d\d){3}")  # 192.168.100.200 is not in the billions.
+_NOT_A_DIGIT = regex.compile(r"\D")
+
+
+def amount(text: str) -> float | None:
+    """None for any other text. Brackets mean a negative amount, as in accounts."""
+    bracketed = text.startswith("(") and text.endswith(")")
+    found = _AMOUNT.fullmatch(text[1:-1] if bracketed else text)
+    if not found or _ADDRESS.fullmatch(text) or (bracketed and text[1:-1].isdigit()):
+        return None
+    for notation in _NOTATIONS:
+        if parts := notation.fullmatch(found["digits"]):
+            number = float(f"0{_NOT_A_DIGIT.sub('', parts['whole'])}.{parts['fraction'] or 0}")
+            return -number if bracketed or "-" in found.captures("sign") else number
+    return None

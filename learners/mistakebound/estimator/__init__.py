@@ -1,0 +1,1 @@
+"""What `KernelPerceptron` needs beside the learner: tables, the caller's own labels, and snapshot files."""

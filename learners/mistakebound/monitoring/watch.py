@@ -1,0 +1,197 @@
+"""The watch on a model's fields: their health and importance, the warnings about them, and what it stores."""
+
+from collections.abc import Iterator
+from typing import Any, Self
+
+import numpy as np
+
+from mistakebound.encoding.examples import (
+    CATEGORY,
+    KIND_BITS,
+    NUMBER,
+    WEEKDAY,
+    WORD,
+    Examples,
+    Rows,
+    field_of,
+    shortened,
+)
+from mistakebound.monitoring import reasons, windows
+from mistakebound.monitoring.reasons import LogOdds, Reasons
+from mistakebound.monitoring.state import (
+    EDGES,
+    MAX_FIELDS,
+    MISSING,
+    SAMPLE_FEATURES,
+    SAMPLE_ROWS,
+    SHIFTED,
+    State,
+    new_state,
+)
+from mistakebound.numerics.arrays import Arrays, Ints, copied
+from mistakebound.numerics.storage import (
+    Listing,
+    Ranges,
+    load_listed,
+    load_texts,
+    require_all,
+    save_listed,
+    save_texts,
+    stored,
+)
+from mistakebound.rejection import quoted
+
+_LISTING: Listing = {
+    "watch.status": {"i8": "records watched in_window fields free sampled row_room"},
+    "watch.fields": {
+        "u8": "key last_name",
+        "i8": "kinds last_record most_in_record in_record seen windows odd_windows warned comparisons "
+        "numbers edge_count",
+        "f8": "missing usual_missing missing_swing shift usual_shift usual_count edges last_number",
+        "f4": "now usual",
+    },
+    "watch.sample": {"i8": "widths", "u8": "keys owners"},
+}
+_LARGEST = float(np.finfo(float).max)
+_RANGES: Ranges = {
+    **dict.fromkeys(("edges", "last_number"), (-_LARGEST, _LARGEST)),
+    **dict.fromkeys(
+        ("missing", "usual_missing", "missing_swing", "shift", "usual_shift", "usual"), (-1e-9, 1.001)
+    ),
+    **dict.fromkeys(("now", "usual_count"), (0, 1e18)),
+    "edge_count": (0, EDGES),
+    "widths": (0, SAMPLE_FEATURES),
+}
+_KINDS = {WEEKDAY: "time", WORD: "text", NUMBER: "number", CATEGORY: "category"}
+_MOST_NAMED = 20
+
+
+class Watch:
+    def __init__(self, state: State | None = None, names: list[str] | None = None) -> None:
+        self.watch, self._names = state or new_state(), names or [""] * (MAX_FIELDS + 1)
+
+    def run(self, examples: Examples, arrived: Ints, first: int, end: int) -> None:
+        if windows.run(
+            self.watch, examples.rows, examples.name_numbers, examples.owners, arrived, first, end
+        ):
+            named_by = self.watch.fields["named_by"]
+            for place in named_by.nonzero()[0].tolist():
+                self._names[place], named_by[place] = _field(examples, named_by[place] - 1), 0
+
+    def copy(self) -> Self:
+        return type(self)(copied(self.watch), self._names.copy())
+
+    def explain(
+        self, examples: Examples, first: int, end: int, most: int, log_odds: LogOdds
+    ) -> dict[int, Reasons]:
+        """By example, so many of its fields that moved its prediction most."""
+        rows, found = examples.rows, {i: [] for i in range(first, end)}  # type: ignore[var-annotated]
+        span = slice(rows.starts[first], rows.starts[end])
+        owners = np.empty(len(rows.keys), np.uint64)
+        owners[span] = np.where(
+            np.isnan(rows.values[span]), examples.owners[examples.name_numbers[span]], rows.keys[span]
+        )
+        for part in reasons.effects(self.watch, rows, owners, first, end, log_odds):
+            order = np.argsort(-abs(part.effects), kind="stable")
+            for i, feature, effect in zip(*(column[order].tolist() for column in part), strict=True):
+                if len(found[i]) < most:
+                    found[i].append((_field(examples, feature), effect))
+        return found
+
+    def fields(self, log_odds: LogOdds) -> list[dict[str, Any]]:
+        """Each one's health, the most important first."""
+        status, fields, importance = self.watch.status, self.watch.fields, self._importance(log_odds)
+        listed = []
+        for place in fields["key"].nonzero()[0].tolist():
+            field = fields[place]
+            so_far = field.windows == 0 and status.in_window
+            missing = 1 - int(field.seen) / int(status.in_window) if so_far else float(field.missing)
+            listed.append(
+                {
+                    "name": self._names[place],
+                    "kind": next(
+                        (name for kind, name in _KINDS.items() if field.kinds >> kind & 1), "number"
+                    ),
+                    "missing_ratio": missing,
+                    "usual_missing_ratio": float(field.usual_missing) if field.windows else missing,
+                    "shift": float(field.shift),
+                    "importance": importance.get(int(field.key), 0.0),
+                    "warned": bool(field.warned),
+                }
+            )
+        return sorted(listed, key=lambda field: (-field["importance"], field["name"]))
+
+    def _importance(self, log_odds: LogOdds) -> dict[int, float]:
+        """By a field's key, its share of the effects on the sample's predictions."""
+        status, sample, totals = self.watch.status, self.watch.sample, {}  # type: ignore[var-annotated]
+        room = max(int(status.row_room), 1)
+        widths = sample.widths[: min(status.sampled, SAMPLE_FEATURES // room, SAMPLE_ROWS)]
+        widths = widths[: max(np.searchsorted((widths**2).cumsum(), reasons.MOST_FEATURES), 1)]
+        at = np.flatnonzero(np.arange(room) < widths[:, None])
+        count, owners = len(widths), sample.owners[at]
+        rows = Rows(
+            np.concatenate([[0], widths.cumsum()]),
+            sample.keys[at],
+            sample.values[at],
+            np.zeros(count, np.int32),
+            np.ones(count),
+        )
+        for part in reasons.effects(self.watch, rows, owners, 0, count, log_odds):
+            for key, effect in zip(
+                (owners[part.features] | KIND_BITS).tolist(), abs(part.effects).tolist(), strict=True
+            ):
+                totals[key] = totals.get(key, 0.0) + effect
+        whole = sum(totals.values())
+        return {key: total / whole for key, total in totals.items() if total}
+
+    def warnings(self) -> Iterator[str]:
+        warned = self.watch.fields["warned"]
+        if not warned.any():
+            return
+        if names := self._listed(warned & MISSING):
+            yield f"{names} missing far more often than usual; look for a dropped or renamed field"
+        if names := self._listed(warned & SHIFTED):
+            yield f"{names} far from the usual values; see whether a unit or a spelling has changed"
+
+    def _listed(self, chosen: Ints) -> str:
+        names = sorted(quoted(self._names[place]) for place in chosen.nonzero()[0].tolist())
+        if len(names) < 2:
+            return f"field {names[0]} is" if names else ""
+        last = names.pop() if len(names) <= _MOST_NAMED else "others"
+        return f"fields {', '.join(names[:_MOST_NAMED])} and {last} are"
+
+    def save(self) -> Arrays:
+        values = self.watch.sample.values  # Apart, since NaN is out of every range.
+        numbers = {
+            "watch.sample.values": values[: values.view(np.uint64).nonzero()[0].max(initial=-1) + 1].copy()
+        }
+        return save_listed(self, _LISTING) | numbers | save_texts("watch.names", self._names)
+
+    @classmethod
+    def load(cls, saved: Arrays) -> Self:
+        """A new watch, if none was saved."""
+        self = cls()
+        if not any(name.startswith("watch.") for name in saved):
+            return self
+        load_listed(self, saved, _RANGES, _LISTING)
+        self._names, values = load_texts("watch.names", saved), stored(saved, "watch.sample.values", "f8")
+        status, fields, sample, _ = self.watch
+        facts = {
+            "names": len(self._names) == len(fields),
+            "fields": not (fields["key"][0] or fields["key"][status.fields + 1 :].any())
+            and status.free + np.count_nonzero(fields["key"]) == status.fields <= MAX_FIELDS
+            and (fields["seen"] <= status.in_window).all()
+            and (2 * fields["edge_count"] <= fields["numbers"] + 1).all(),
+            "sample": sample.widths.max() <= status.row_room <= SAMPLE_FEATURES
+            and len(values) <= SAMPLE_FEATURES
+            and not np.isinf(values).any(),
+        }
+        require_all("watch", facts)
+        sample.values[: len(values)] = values
+        windows.index(self.watch)
+        return self
+
+
+def _field(examples: Examples, feature: int) -> str:
+    name = examples.names[examples.name_numbers[feature]]
+    return shortened(field_of(name) if np.isnan(examples.rows.values[feature]) else name)

@@ -1,0 +1,239 @@
+"""Counts each field's values in windows of records, and compares each with the usual. It needs no labels."""
+
+import math
+
+import numpy as np
+
+from mistakebound.encoding.examples import KIND_BITS, NUMBER, WEEKDAY, Rows
+from mistakebound.monitoring.state import (
+    EDGES,
+    MAX_FIELDS,
+    MISSING,
+    NAME_BINS,
+    NUMBER_BINS,
+    SAMPLE_FEATURES,
+    SAMPLE_ROWS,
+    SHIFTED,
+    State,
+    bucket_of,
+    owner_of,
+)
+from mistakebound.numerics.arrays import Ints, Record
+from mistakebound.numerics.compiler import compiled, entry_point, never_inline
+
+WINDOW = 200  # Watched records.
+_ALL_WATCHED = 1200  # After so many records, one in four is.
+_LEAST_VALUES = 50  # Fewer are added to the next window's.
+_SETTLED = 4  # Windows, or comparisons, before a field can be warned of.
+_MEMORY = 64  # Windows.
+_LONGEST_WARNING = 1250  # Windows: a million records.
+_LEAST_MISSING, _LEAST_SHIFT = 0.1, 0.25
+_RARE = 0.98  # In a full table, a field that is missing more often gives up its place.
+
+
+@entry_point
+def run(
+    state: State, rows: Rows, name_numbers: Ints, owners: Ints, arrived: Ints, first: int, end: int
+) -> bool:
+    """Watch those examples that `arrived` marks. Returns whether a field is yet to be named."""
+    status, unnamed = state.status, False
+    for i in range(first, end):
+        if not arrived[i]:
+            continue
+        status.records += 1
+        # By the golden ratio, so that no period in the stream can hide from it.
+        if status.records > _ALL_WATCHED and np.uint64(status.records) * np.uint64(
+            0x9E3779B97F4A7C15
+        ) >> np.uint64(62):
+            continue
+        status.watched += 1
+        status.in_window += 1
+        at = _place_in_sample(state, rows.starts[i + 1] - rows.starts[i])
+        for k in range(rows.starts[i], rows.starts[i + 1]):
+            owner = owner_of(rows.keys[k], rows.values[k], owners[name_numbers[k]])
+            unnamed |= _count(state, owner, rows.keys[k], rows.values[k], k)
+            if at >= 0:
+                state.sample.keys[at], state.sample.values[at], state.sample.owners[at] = (
+                    rows.keys[k],
+                    rows.values[k],
+                    owner,
+                )
+                at += 1
+        if status.in_window >= WINDOW:
+            _close_window(state)
+    return unnamed
+
+
+@compiled
+def _place_in_sample(state: State, width: int) -> int:
+    """Where a row's features go, or −1. Wider rows than before start it again, with fewer of them."""
+    status = state.status
+    if width > SAMPLE_FEATURES:
+        return -1
+    if width > status.row_room or not status.row_room:
+        status.row_room = max(status.row_room, 16)
+        while width > status.row_room:
+            status.row_room *= 2
+        status.sampled = 0
+    row = status.sampled % min(SAMPLE_FEATURES // status.row_room, SAMPLE_ROWS)
+    status.sampled += 1
+    state.sample.widths[row] = width
+    return row * status.row_room
+
+
+@compiled
+def _count(state: State, owner: np.uint64, key: np.uint64, value: float, feature: int) -> bool:
+    status, bucket, kind = state.status, bucket_of(state, owner), np.int64(owner & KIND_BITS)
+    is_new = not state.buckets[bucket]
+    if is_new:
+        if status.fields >= MAX_FIELDS and not status.free:
+            return False
+        state.buckets[bucket] = _free_place(state)
+    field = state.fields[state.buckets[bucket]]
+    if is_new:
+        field.key, field.named_by = owner | KIND_BITS, feature + 1
+    if field.last_record != status.watched:
+        field.last_record, field.in_record = status.watched, 0
+        field.seen += 1
+    field.kinds |= 1 << kind
+    if kind == NUMBER:
+        _count_number(field, value)
+    else:
+        place = np.int64(key >> np.uint64(58))
+        field.now[NUMBER_BINS + place] += 1
+        field.last_name[place] = key
+        field.in_record += 1
+        field.most_in_record = max(field.most_in_record, field.in_record)
+    return is_new
+
+
+@compiled
+def _free_place(state: State) -> int:
+    if state.status.fields < MAX_FIELDS:
+        state.status.fields += 1
+        return state.status.fields
+    state.status.free -= 1
+    place = 1
+    while state.fields[place].key:
+        place += 1
+    return place
+
+
+@compiled
+def _count_number(field: Record, value: float) -> None:
+    """The first few give the edges."""
+    below = 0
+    for j in range(field.edge_count):
+        below += field.edges[j] < value
+    on_edge = below < field.edge_count and field.edges[below] == value
+    if field.numbers >= 2 * EDGES:
+        field.now[2 * below + on_edge] += 1
+        field.last_number[2 * below + on_edge] = value
+        return
+    field.numbers += 1
+    if not on_edge and 2 * field.edge_count < field.numbers:
+        for j in range(field.edge_count, below, -1):
+            field.edges[j] = field.edges[j - 1]
+        field.edges[below] = value
+        field.edge_count += 1
+
+
+@compiled
+def _close_window(state: State) -> None:
+    never_inline()
+    status = state.status
+    crowded = status.fields >= MAX_FIELDS and not status.free
+    for place in range(1, status.fields + 1):
+        field = state.fields[place]
+        if not field.key:
+            continue
+        _judge_missing(field, 1.0 - field.seen / status.in_window)
+        _judge_shift(field)
+        field.seen, field.odd_windows = 0, field.odd_windows + 1 if field.warned else 0
+        # A change that has lasted as long as what went before has become the usual.
+        if field.odd_windows > min(max(field.windows, 4 * _SETTLED), _LONGEST_WARNING):
+            _relearn(field)
+        elif crowded and field.windows > 1 and min(field.missing, field.usual_missing) > _RARE:
+            _relearn(field)
+            field.key = field.kinds = field.most_in_record = field.named_by = 0
+            status.free += 1
+    status.in_window = 0
+    if crowded:
+        _index(state)
+
+
+@compiled
+def _judge_missing(field: Record, missing: float) -> None:
+    field.missing, rise = missing, missing - field.usual_missing
+    chance = math.sqrt(max(field.usual_missing * (1.0 - field.usual_missing), 0.0) / WINDOW)
+    if field.windows > _SETTLED and rise > max(_LEAST_MISSING, 6.0 * chance, 6.0 * field.missing_swing):
+        field.warned |= MISSING
+        return
+    field.warned &= ~MISSING
+    field.windows += 1
+    field.usual_missing += rise / min(
+        max(field.windows - 1, 1), _MEMORY
+    )  # It may have begun within its first.
+    if field.windows > 2 and not field.warned:
+        field.missing_swing += (abs(rise) - field.missing_swing) / min(field.windows - 2, _MEMORY)
+
+
+@compiled
+def _judge_shift(field: Record) -> None:
+    """The total variation between the window and the usual, less what chance would give."""
+    count = distance = chance = 0.0
+    for b in range(NUMBER_BINS + NAME_BINS):
+        count += field.now[b]
+    if count < _LEAST_VALUES:
+        return
+    if field.usual_count and not field.kinds >> WEEKDAY:  # The hour and the day always move on.
+        for b in range(NUMBER_BINS + NAME_BINS):
+            usual = min(field.usual[b], 1.0)
+            distance += 0.5 * abs(field.now[b] / count - usual)
+            chance += 0.4 * math.sqrt(usual * (1.0 - usual) * (1.0 / count + 1.0 / field.usual_count))
+        field.shift = min(max((distance - chance) / max(1.0 - chance, 0.1), 0.0), 1.0)
+        if field.comparisons >= _SETTLED and field.shift > _LEAST_SHIFT + 2.0 * field.usual_shift:
+            field.warned |= SHIFTED
+        else:
+            field.warned &= ~SHIFTED
+            field.comparisons += 1
+            field.usual_shift += (field.shift - field.usual_shift) / min(field.comparisons, _MEMORY)
+    share = 0.0
+    if not field.warned & SHIFTED:
+        field.usual_count = min(field.usual_count + count, _MEMORY * count)
+        share = count / field.usual_count
+    for b in range(NUMBER_BINS + NAME_BINS):
+        usual = field.usual[b] + share * (field.now[b] / count - field.usual[b])
+        field.usual[b], field.now[b] = usual if usual > 1e-9 else 0.0, 0.0
+    beyond = field.usual[0] + field.usual[2 * field.edge_count]
+    if beyond > 0.75 and field.comparisons > _MEMORY and not field.warned:  # It has crept past its edges.
+        _relearn_values(field)
+
+
+@compiled
+def _relearn(field: Record) -> None:
+    field.windows = field.odd_windows = field.warned = 0
+    field.usual_missing, field.missing_swing = field.missing, 0.0
+    _relearn_values(field)
+
+
+@compiled
+def _relearn_values(field: Record) -> None:
+    field.numbers = field.edge_count = field.comparisons = 0
+    field.shift = field.usual_shift = field.usual_count = 0.0
+    for b in range(NUMBER_BINS + NAME_BINS):
+        field.now[b] = field.usual[b] = 0.0
+
+
+@entry_point
+def index(state: State) -> None:
+    _index(state)
+
+
+@compiled
+def _index(state: State) -> None:
+    for bucket in range(len(state.buckets)):
+        state.buckets[bucket] = 0
+    for place in range(1, state.status.fields + 1):
+        if state.fields[place].key:
+            state.buckets[bucket_of(state, state.fields[place].key)] = place

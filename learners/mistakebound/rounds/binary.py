@@ -1,0 +1,110 @@
+"""The round for two classes."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any, Self
+
+from mistakebound import schema
+from mistakebound.bounds import tight, witnesses
+from mistakebound.config import Config
+from mistakebound.forest.forest import Forest
+from mistakebound.model import epochs, growth, loop, rebudget, report
+from mistakebound.model.loop import Batch
+from mistakebound.model.report import Report
+from mistakebound.model.state import Model, Rules
+from mistakebound.numerics.arrays import Arrays, Floats, Ints, Records
+from mistakebound.predictors import blend
+from mistakebound.rounds.contract import Round
+from mistakebound.rounds.forecasts import Forecasts, logit
+
+
+class BinaryForecasts(Forecasts):
+    @property
+    def positive(self) -> Any:
+        return self.records["positive"] != 0
+
+    @property
+    def predictions(self) -> list[bool]:
+        return self.positive.tolist()
+
+    @property
+    def decisions(self) -> list[bool | None]:
+        return [(None, True, False)[decided] for decided in self.records["decision"].tolist()]
+
+    def distributions(self) -> dict[Any, Floats]:
+        return {False: 1.0 - self.probability, True: self.probability}
+
+    def log_odds(self, towards: Ints) -> Floats:
+        return logit(self.probability)
+
+    def answers(self, ids: Iterable[object], model: int) -> list[dict[str, Any]]:
+        columns = self.predictions, self.probability.tolist(), self.score.tolist()
+        return [
+            {"id": identity, "prediction": positive, "probability": chance, "score": score, "model": model}
+            for identity, positive, chance, score in zip(ids, *columns, strict=True)
+        ]
+
+    def receipts(self) -> list[bytes]:
+        return schema.write_receipts(self.records)
+
+
+class BinaryRound(Round):
+    FORECAST = blend.FORECAST
+    model: Model
+
+    def __init__(self, rules: Rules, config: Config, saved: Arrays | None = None, names: int = 1) -> None:
+        self.forest = Forest.load(saved or {}) if config.trees else None
+        self.adopt(
+            schema.load(rules, saved, names) if saved else growth.new_model(rules, growth.room_for(rules))
+        )
+        if not (saved or self.forest):
+            blend.do_without_forest(self.model.memory.blend)
+
+    def advance(self, batch: Batch, first: int, end: int) -> None:
+        if self.forest:  # It depends on nothing else, so it can run ahead.
+            self.forest.run(batch.rows, first, end, batch.beside[:, 0])
+        super().advance(batch, first, end)
+
+    def for_scoring(self) -> Self:
+        twin = super().for_scoring()
+        twin.forest = self.forest.for_scoring() if self.forest else None
+        return twin
+
+    def forecasts(self, batch: Batch) -> BinaryForecasts:
+        return BinaryForecasts(batch.forecasts[: len(batch.served)], batch.beside, [])
+
+    def outcomes(self, batch: Batch) -> Ints:
+        return batch.rows.labels
+
+    def is_receipt(self, data: bytes) -> bool:
+        return schema.is_receipt(data)
+
+    def report(self, config: Config, names: Sequence[str]) -> Report:
+        return report.report(self.model, config, names)
+
+    def change_rules(self, rules: Rules, config: Config) -> None:
+        self.forest = (self.forest or Forest()) if config.trees else None
+        self.adopt(rebudget.under_rules(self.model, rules))
+
+    def save(self) -> Arrays:
+        return schema.save(self.model, *schema.LISTINGS) | (self.forest.save() if self.forest else {})
+
+    def _run(self, batch: Batch, first: int, end: int) -> tuple[int, bool]:
+        return loop.run(self.model, self._index, batch, first, end, self._pause_at)
+
+    def _with_room_for(self, names: int, label: int) -> Model:
+        return growth.with_room_for(self.model, names)
+
+    def _next_pause(self) -> int:
+        memory = self.model.memory
+        return min(int(memory.epoch.end), witnesses.next_freeze(int(memory.tally.rounds)))
+
+    def _between_rounds(self) -> None:
+        memory, gammas, rounds = self.model.memory, self.model.rules.gammas, self._pause_at
+        if rounds == witnesses.next_freeze(rounds - 1) and len(gammas):
+            tight.restart(memory.sums, witnesses.freeze(memory.witnesses, gammas, rounds))
+        if rounds == memory.epoch.end:
+            epochs.close(self.model)
+            self.model = epochs.begin(self.model)
+
+    def _read_receipts(self, receipts: list[bytes]) -> Records:
+        return schema.read_receipts(receipts)

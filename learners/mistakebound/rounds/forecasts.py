@@ -1,0 +1,73 @@
+"""What was predicted for each example of a batch, before it was learned."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+
+from mistakebound.monitoring.reasons import Reasons
+from mistakebound.numerics.arrays import Floats, Ints, Records
+
+
+@dataclass(slots=True)
+class Forecasts(ABC):
+    records: Records
+    beside: Floats  # As in the batch.
+    class_names: list[str]
+    reasons: dict[int, Reasons] | None = None  # By example, where they were asked for.
+
+    @property
+    def probability(self) -> Floats:
+        """Of the positive label, or of the likeliest class."""
+        return self.records["probability"]
+
+    @property
+    def score(self) -> Floats:
+        return self.records["score"]
+
+    @property
+    def known(self) -> Ints:
+        """How many of each example's names the model had learned."""
+        return self.records["known"]
+
+    def __getitem__(self, examples: list[int]) -> Self:
+        reasons = self.reasons and {i: self.reasons[j] for i, j in enumerate(examples) if j in self.reasons}
+        return replace(self, records=self.records[examples], beside=self.beside[examples], reasons=reasons)
+
+    def with_scores_of(self, other: "Forecasts") -> Self:
+        records = self.records.copy()
+        records["score"] = other.score
+        return replace(self, records=records)
+
+    @property
+    @abstractmethod
+    def predictions(self) -> list[Any]:
+        """Booleans, or the classes' names."""
+
+    @property
+    @abstractmethod
+    def decisions(self) -> list[Any]:
+        """Under a promise, the label to act on, or None to abstain."""
+
+    @abstractmethod
+    def distributions(self) -> dict[Any, Floats]:
+        """By label, its probability for each example. With many classes, the batch must have been `whole`."""
+
+    @abstractmethod
+    def log_odds(self, towards: Ints) -> Floats:
+        """Of the positive label, or for each example of the class that is predicted for the one named."""
+
+    @abstractmethod
+    def answers(self, ids: Iterable[object], model: int) -> list[dict[str, Any]]:
+        """As the daemon serves them."""
+
+    @abstractmethod
+    def receipts(self) -> list[bytes]:
+        """Opaque bytes, to hand back as `served` with each one's label."""
+
+
+def logit(chance: Floats) -> Floats:
+    chance = chance.clip(1e-15, 1 - 1e-15)
+    return np.log(chance / (1.0 - chance))
