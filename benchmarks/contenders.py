@@ -1,12 +1,12 @@
 """Us and the peers. Each goes from a stream's JSON Lines to its count of mistakes, predicting first."""
 
 import json
-import re
 from collections.abc import Callable
 from functools import partial
 
 from river import compose, feature_extraction, forest, linear_model, preprocessing, tree
 
+from benchmarks.command_line import vw_features
 from benchmarks.streams import Stream
 from perceptrond.pipeline.pipeline import Pipeline
 from perceptrond.settings import ModelSettings
@@ -62,19 +62,12 @@ def vowpal_wabbit(options: str, stream: Stream) -> int:
     import vowpalwabbit
 
     workspace = vowpalwabbit.Workspace(f"--loss_function logistic --quiet {options}")
-    unsafe, mistakes = str.maketrans(" :|", "___"), 0
+    mistakes = 0
     for line in stream.lines:
         x = json.loads(line)
         y = 1 if x.pop("label") else -1
-        if stream.text:
-            features = re.findall(r"\w+", x[stream.text[0]].lower())
-        else:
-            features = [
-                f"{name}={value}".translate(unsafe) if type(value) is str else f"{name}:{value}"
-                for name, value in x.items()
-            ]
         # Learning an example also gives the prediction made before it: one call does both.
-        example = workspace.parse(f"{y} | {' '.join(features)}")
+        example = workspace.parse(f"{y} | {vw_features(x, stream.text)}")
         workspace.learn(example)
         mistakes += (example.get_simplelabel_prediction() > 0) != (y > 0)
         workspace.finish_example(example)

@@ -15,7 +15,7 @@ from mistakebound.model.growth import Room
 from mistakebound.model.state import Model, Rules
 from mistakebound.numerics.arrays import Arrays, Records, layout
 from mistakebound.numerics.storage import Listing, all_zero, load_listed, require, save_listed, stored
-from mistakebound.predictors.blend import FORECAST, FOREST, INPUTS
+from mistakebound.predictors.blend import FORECAST
 from mistakebound.support import points
 from mistakebound.support.points import Packed
 
@@ -60,7 +60,7 @@ COMMON: Listing = {
 }
 # In a model of version 1, what was added starts from zero, unless its migration knows better.
 COMMON_ADDED_IN_2: Listing = {
-    "memory.status": {"f8": "mean_weight"},
+    "memory.status": {"f8": "mean_weight", "i8": "forest_at"},
     "memory.features.totals": {"i8": "fenced"},
     "memory.features.moments": {"i4": "fence"},
     "memory.features.fences": {"i8": "taken due", "f8": "sample centre spread"},
@@ -88,7 +88,7 @@ _BINARY_ADDED_IN_2: Listing = {
 }
 LISTINGS = COMMON, COMMON_ADDED_IN_2, _BINARY, _BINARY_ADDED_IN_2
 _POINTS = {"starts": "i8", "coordinates": "i4", "values": "f8", "squared_norms": "f8"}
-_NEW_INPUT_VARIANCE = 1e-3  # A saved blend takes a new input at no weight, and slowly.
+_FOREST_GROWS = 1024  # Rounds before a saved model's blend begins to weigh its new forest.
 
 # A receipt holds what was served for a record that waits for its label. Its length tells its version.
 _RECEIPT_1: dict[str, Any] = {
@@ -98,7 +98,13 @@ _RECEIPT_1: dict[str, Any] = {
     "positive": "<i4",
     "previous_label": "<i4",
 }
-_RECEIPT_2 = _RECEIPT_1 | {"inputs": ("<f8", 9), "decision": "<i2", "bold": "<i2", "promise": "<i4"}
+_RECEIPT_2 = _RECEIPT_1 | {
+    "inputs": ("<f8", 9),
+    "decision": "<i2",
+    "bold": "<i2",
+    "promise": "<i4",
+    "age": "<i8",
+}
 _RECEIPTS = [layout(**_RECEIPT_1), layout(**_RECEIPT_2)]
 
 
@@ -136,14 +142,13 @@ def _from_1(saved: Arrays) -> Arrays:
         stored(saved, "memory.tally.mistakes", "i8").sum()
         - stored(saved, "memory.marks.mistakes", "i8")[1:].sum()
     )
-    blend, covariance = stored(saved, "memory.blend.covariance", "f8", 3), np.zeros((1, INPUTS, INPUTS))
-    require(blend.shape == (1, 7, 7), "memory.blend.covariance", "has the wrong type or shape")
-    covariance[:, :7, :7], covariance[:, FOREST, FOREST] = blend, _NEW_INPUT_VARIANCE
     return {
         **saved,
         **all_zero(COMMON_ADDED_IN_2, _BINARY_ADDED_IN_2),
         "memory.status.mean_weight": np.ones(1),
-        "memory.blend.covariance": covariance,
+        "memory.status.forest_at": np.array(
+            [stored(saved, "memory.tally.rounds", "i8").sum() + _FOREST_GROWS]
+        ),
         "memory.epoch.growth": np.array([(2 + 1e-6) * mistakes]),  # The most that they can have added.
         "memory.sums.unsummed": stored(saved, "memory.witnesses.histograms", "i8", 2),
         **_quality_from_1(saved),

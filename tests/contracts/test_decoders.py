@@ -167,6 +167,7 @@ def test_each_damaged_message_is_learned_or_rejected_in_bounded_memory(formats, 
         payloads.append(written.start[:5] + body)
     pipeline = Pipeline(ModelSettings.of(id="id", budget=16), messages=written.messages)
     batch = Batch(payloads, headers=[written.header] * 20)
+    decoded(pipeline._decoder, [written.write(ORDERS[0])], [written.header])  # Its schema is fetched once.
     tracemalloc.start()
     try:
         decoded(pipeline._decoder, batch.payloads, batch.headers)

@@ -117,11 +117,11 @@ def test_under_systemd(group, tmp_path):
 # perceptrond, with a loop that hangs for as long as a file exists. Its other threads go on.
 HANGING = """
 import os, sys, time
-from perceptrond import board
 from perceptrond.cli.main import main
 from perceptrond.service.loop import Loop
+from perceptrond.web import published
 
-flag, turn, board.STUCK_SECONDS = sys.argv.pop(1), Loop.turn, 2
+flag, turn, published.STUCK_SECONDS = sys.argv.pop(1), Loop.turn, 2
 
 def hanging_turn(loop):
     while os.path.exists(flag):

@@ -191,5 +191,5 @@ def test_a_restore_to_a_later_time_teaches_no_waiting_record_as_negative(group, 
     json_of("restore", backup, *group.where, "--topic", group.topic, "--start-from", later)
     group.start(*flags)
     [report] = group.settle(*others)
-    assert (report["late_labels"]["expired"], report["waiting_records"]) == (0, 200)
+    assert (report["late_labels"]["expired"], report["waiting_records"]) == (0 if own_topic else 100, 200)
     assert report["examples"] == report["late_labels"]["matched"] == (100 if own_topic else 0)

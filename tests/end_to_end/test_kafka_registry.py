@@ -151,6 +151,8 @@ def test_a_registry_that_stops_for_a_minute_loses_and_repeats_nothing(group, con
 
     [report] = group.settle()
     assert facts(report) == facts(group.replay(rows))
-    assert [each.key.decode() for each in group.read(group.predictions)] == [row["id"] for row in rows]
+    assert [json.loads(each.value)["id"] for each in group.read(group.predictions)] == [
+        row["id"] for row in rows
+    ]
     assert not group.read(group.dead_letters) and not waits(second.until_ready())
     assert second.log.count(registry.url) < 6

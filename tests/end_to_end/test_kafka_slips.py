@@ -1,9 +1,12 @@
 """Operators' slips: a group used twice, topics deleted or copied, and names that cannot be."""
 
+import json
+
 import pytest
 
 from tests.support.group import Group, log_lines, until_logged
 from tools import traffic
+from tools.processes import wait_until
 from tools.traffic import records, unlabelled
 
 
@@ -33,6 +36,11 @@ def test_a_state_topic_that_is_deleted_under_a_running_group_is_written_again(gr
     with group.trickling(spoil_every=37) as sent:
         for daemon in daemons:
             daemon.until_ready()
+        # A model that is between two owners has nobody to put it back.
+        wait_until(
+            lambda: [len(json.loads(each.get("/status.json")[1])["models"]) for each in daemons] == [2] * 3,
+            "copies",
+        )
         group.delete(group.state, wait=False)
         daemons[0].until(lambda: sum(each.log.count("written again") for each in daemons) >= 2, "both models")
     reports = group.settle()

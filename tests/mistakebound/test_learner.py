@@ -80,7 +80,7 @@ def test_a_new_budget_takes_effect_and_the_bounds_hold(old, new, at):
     if new is None or size <= new:
         np.testing.assert_allclose(run(learner, 0, 50, labelled=False).score, scores, atol=1e-9)
     for start in range(at, 2500, 25):
-        report = learner.report()
+        report = learner.report(fields=False)
         assert report["support_vectors"] <= (new or 2500)
         assert report["mistakes"] <= report["examples"] * (report["sharp"] or {"ratio": 0})["ratio"] + 1e-6
         run(learner, start, start + 25)

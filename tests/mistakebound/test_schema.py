@@ -1,5 +1,6 @@
 import faulthandler
 import json
+import re
 
 import numpy as np
 import pytest
@@ -8,13 +9,14 @@ from mistakebound import schema
 from mistakebound.bounds import sharp, witnesses
 from mistakebound.config import Config
 from mistakebound.learner import Learner
-from mistakebound.numerics import simd, symmetric
+from mistakebound.numerics import simd, storage, symmetric
 from mistakebound.predictors import blend, curves
 from tests.support.streams import encode, mixed_records
 
 RECORDS = mixed_records(400)
 LABELS = [1 if record.pop("label") else -1 for record in RECORDS]
 CONFIGS = [Config(8), Config(None, kernel="rbf"), Config(8, kernel="designed", gamma=0.2, alpha=3)]
+CLASSES = Config(8, multiclass=True)
 
 
 def leaves(group):
@@ -26,7 +28,9 @@ def leaves(group):
 
 def test_every_array_of_the_state_is_listed_once_with_its_type():
     model = Learner().model
-    listed = [(array.ctypes.data, np.dtype(kind)) for _, kind, array in schema.memory_arrays(model)]
+    listed = [
+        (array.ctypes.data, np.dtype(kind)) for _, kind, array in storage.listed(model, *schema.LISTINGS)
+    ]
     assert sorted(listed, key=str) == sorted(
         ((a.ctypes.data, a.dtype) for a in leaves(model.memory)), key=str
     )
@@ -34,9 +38,9 @@ def test_every_array_of_the_state_is_listed_once_with_its_type():
 
 def test_what_shapes_the_stored_arrays_changes_only_with_a_migration():
     assert (simd.LANES, symmetric._DELAY, len(sharp.SCALES), witnesses.POOL) == (4, 6, 48, 12)
-    assert (len(witnesses.GAMMAS), curves._KNOTS, curves._CURVED_SLOTS) == (99, 21, 1024)
-    order = "PERCEPTRON AVERAGE READOUT LINEAR STEADY_CURVES QUICK_CURVES CONSTANT"
-    assert [getattr(blend, name) for name in order.split()] == list(range(7))
+    assert (len(witnesses.GAMMAS), curves._KNOTS, curves.CURVED_SLOTS) == (99, 21, 1024)
+    order = "PERCEPTRON AVERAGE READOUT LINEAR STEADY_CURVES QUICK_CURVES CONSTANT FOREST CODES"
+    assert [getattr(blend, name) for name in order.split()] == list(range(9))
     assert set(schema.MIGRATIONS) == set(range(1, schema.VERSION))
 
 
@@ -55,27 +59,37 @@ def edits(array, rng):
 
 
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
-@pytest.mark.parametrize("config", CONFIGS, ids=lambda config: config.kernel)
+@pytest.mark.parametrize(
+    "config", [*CONFIGS, CLASSES], ids=lambda config: f"{config.kernel}-{config.multiclass}"
+)
 def test_an_edit_of_any_array_is_refused_by_name_or_gives_a_working_model(config):
     assert faulthandler.is_enabled()  # A crash in compiled code ends the run, and says where.
     learner, rng, outcomes = Learner(config), np.random.default_rng(0), []
-    learner.run(encode(RECORDS[:240], LABELS[:240]))
-    saved, more = learner.save(), encode(RECORDS[240:300], LABELS[240:300])
+    labels = [2 + label for label in LABELS] if config.multiclass else LABELS
+    if config.multiclass:
+        learner.classes.names += "abc"
+    learner.run(encode(RECORDS[:240], labels[:240]))
+    saved, more = learner.save(), encode(RECORDS[240:300], labels[240:300])
     for name, array in saved.items():
+        if config is not CONFIGS[0] and name.startswith(("forest.", "watch.")):
+            continue  # These are the same under every config.
         for edited in edits(array, rng):
             try:
                 loaded = Learner.load(config, saved | {name: edited})
             except ValueError as error:
-                assert any(part in str(error) for part in ("memory.", "points", "names.", "kernel")), (
+                assert any(
+                    part in str(error)
+                    for part in ("memory.", "points", "names.", "kernel", "forest.", "watch.")
+                ), (
                     name,
                     error,
                 )
                 outcomes.append("refused")
                 continue
-            json.dumps(loaded.report(), allow_nan=False)
+            json.dumps(loaded.report(fields=False), allow_nan=False)
             probability = loaded.run(more).probability
             assert ((probability >= 0) & (probability <= 1)).all(), (name, edited)
-            json.dumps(loaded.report(), allow_nan=False)
+            assert not re.search("NaN|Infinity", json.dumps(loaded.report())), (name, edited)
             outcomes.append("works")
     assert min(outcomes.count("refused"), outcomes.count("works")) > len(saved)
 

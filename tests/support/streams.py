@@ -79,6 +79,13 @@ def messages(records):
     return [json.dumps(record).encode() for record in records]
 
 
+def assert_finite(learner):
+    """In the samples of records, NaN is the value of a category."""
+    assert all(
+        np.isfinite(array).all() for name, array in learner.save().items() if "sample.values" not in name
+    )
+
+
 def learned_state(pipeline):
     return {name: (array.shape, array.tobytes()) for name, array in pipeline.learner.save().items()}
 

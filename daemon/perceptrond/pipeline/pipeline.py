@@ -71,7 +71,7 @@ class Pipeline:
         self._advice = Advice(settings, self._encoder, self.learner)
         self.serving: ServingCopy | None = None
         if settings.label_wait and settings.unlabelled_is == "negative":
-            serving = serving or (Learner.load(settings.config, self.learner.save()), Pace())
+            serving = serving or (Learner.load(settings.config, self.learner.save()), Pace(eager=True))
             serving[0].reconfigure(replace(settings.config, promise=None))  # The first model keeps that.
             self.learner.reconfigure(replace(settings.config, trees=False))  # They would serve nobody.
             self.serving = ServingCopy(*serving, settings.label_wait)

@@ -24,6 +24,7 @@ _BLEND = layout(mean=(np.float64, INPUTS), covariance=(np.float64, (INPUTS, INPU
 
 FORECAST = layout(
     probability=np.float64,  # Of the likeliest class. It is ½ while none is known.
+    others=np.float64,  # What the rest have in log-odds, beyond what their mean inputs give.
     score=np.float64,  # The Perceptron's, for that class.
     chances=(np.float64, LISTED + 1),
     inputs=(np.float32, (LISTED + 1, INPUTS)),
@@ -69,6 +70,31 @@ def serve(blend: Record, by_class: Floats, classes: Records, forecast: Record) -
         forecast.chances[OTHERS], forecast.inputs[OTHERS, i] = mass, total / mass
     best = forecast.labels[0] - 1
     forecast.probability, forecast.score = p[best], by_class[PERCEPTRON, best]
+    if forecast.classes > LISTED:
+        lead = _logit(blend, forecast, 0) - _logit(blend, forecast, OTHERS)
+        forecast.others = math.log(forecast.chances[OTHERS] / p[best]) + lead
+
+
+@compiled
+def _logit(blend: Record, forecast: Record, place: int) -> float:
+    total = forecast.others if place == OTHERS else 0.0
+    for i in range(INPUTS):
+        total += blend.mean[i] * forecast.inputs[place, i]
+    return total
+
+
+@compiled
+def _rescore(blend: Record, served: Record, p: Floats) -> None:
+    """Under today's weights. Late labels would otherwise all correct an error that the first has mended."""
+    places, top, total = min(served.classes, LISTED + 1), -math.inf, 0.0
+    for place in range(places):
+        p[place] = _logit(blend, served, place)
+        top = max(top, p[place])
+    for place in range(LISTED + 1):
+        p[place] = math.exp(p[place] - top) if place < places else 0.0
+        total += p[place]
+    for place in range(LISTED + 1):
+        p[place] /= total
 
 
 @compiled
@@ -98,13 +124,15 @@ def place_of(forecast: Record, label: int) -> int:
 def update(blend: Record, served: Record, truth: int, weight: float, space: Floats) -> None:
     """`truth` is the label's place in the forecast. It is one Newton step."""
     mean, a, s = space[:INPUTS], space[INPUTS : 2 * INPUTS], space[2 * INPUTS : 3 * INPUTS]
+    p = space[3 * INPUTS :]
+    _rescore(blend, served, p)
     for i in range(INPUTS):
         mean[i] = 0.0
         for place in range(LISTED + 1):
-            mean[i] += served.chances[place] * served.inputs[place, i]
+            mean[i] += p[place] * served.inputs[place, i]
     for place in range(LISTED + 1):
-        if served.chances[place] >= _LEAST_CHANCE:
-            share = weight * served.chances[place]
+        if p[place] >= _LEAST_CHANCE:
+            share = weight * p[place]
             shrink = share / (1.0 + share * _doubt(blend, served.inputs[place], mean, a, s))
             for i in range(INPUTS):
                 for j in range(INPUTS):

@@ -127,7 +127,9 @@ class Builder:
         numbers = np.frombuffer(self._name_numbers, np.int32)
         starts, labels = np.frombuffer(self._starts, np.int64), np.frombuffer(self._labels, np.int32)
         keys, owners = _keys_and_owners(self._names)
-        rows = Rows(starts, keys[numbers], np.frombuffer(self._values), labels, np.frombuffer(self._weights))
+        values = np.frombuffer(self._values)
+        values += 0.0  # −0 is 0, to the last bit.
+        rows = Rows(starts, keys[numbers], values, labels, np.frombuffer(self._weights))
         return Examples(rows, numbers, self._names, owners)
 
 

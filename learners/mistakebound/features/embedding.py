@@ -100,7 +100,12 @@ def _fenced(features: Features, field: Record, number: float, learn: bool) -> fl
         field.fence = features.totals.fenced = features.totals.fenced + 1
     within = fences.pulled_in(features.fences[field.fence], number)
     if learn and field.fence:
-        fences.offer(features.fences[field.fence], number, field.records)
+        fence = features.fences[field.fence]
+        fences.offer(fence, number, field.records)
+        if field.records < fences.YOUTH and fences.rules_out(fence, field.variance):
+            moments.start_from(
+                field, fence.centre, (1.5 * fence.spread) ** 2
+            )  # They held a value from before.
     return within
 
 

@@ -12,6 +12,7 @@ from mistakebound.numerics.arrays import Record, layout
 from mistakebound.numerics.compiler import compiled, never_inline
 
 MAX_FENCED = 4096  # Numeric fields. Any later one has only its moments' defences.
+YOUTH = 64  # Values.
 _SAMPLE = 32
 _REACH, _UNIT = (
     8.0,
@@ -35,6 +36,12 @@ def pulled_in(fence: Record, value: float) -> float:
 
 
 @compiled
+def rules_out(fence: Record, variance: float) -> bool:
+    """Whether values that have been pulled in could not vary so much."""
+    return 0.0 < (4.0 * _REACH * fence.spread) ** 2 < variance
+
+
+@compiled
 def offer(fence: Record, value: float, earlier: int) -> None:
     """Show it a field's value, after so many earlier ones. The sample spans about the latest half of them."""
     if not earlier:
@@ -50,7 +57,9 @@ def _take(fence: Record, value: float, earlier: int) -> None:
     stride, repeats = min(earlier // (2 * _SAMPLE), _LONGEST_STRIDE), 0
     for i in range(min(fence.taken, _SAMPLE)):
         repeats += fence.sample[i] == value
-    fence.due = earlier + 1 + (stride // 16 if repeats else stride)
+    # A value beyond the fences may be the first of a lasting change, so it looks again soon.
+    hurried = repeats or abs(value - fence.centre) > _REACH * fence.spread
+    fence.due = earlier + 1 + (stride // 32 if hurried else stride)
     if repeats:
         return
     fence.sample[fence.taken % _SAMPLE] = value

@@ -81,6 +81,12 @@ def _end_trial(moments: Record) -> None:
 
 
 @compiled
+def start_from(moments: Record, mean: float, variance: float) -> None:
+    moments.weight, moments.mean, moments.variance = min(moments.weight, 3), mean, variance
+    _end_trial(moments)
+
+
+@compiled
 def forget(moments: Record) -> None:
     moments.records = moments.weight = 0
     moments.mean = moments.variance = 0.0

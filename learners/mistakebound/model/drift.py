@@ -5,7 +5,8 @@ what that one remembers no longer holds.
 """
 
 from mistakebound.model.state import Model
-from mistakebound.numerics.arrays import Floats, Record
+from mistakebound.monitoring.quality import LIFE
+from mistakebound.numerics.arrays import Floats
 from mistakebound.numerics.compiler import compiled
 from mistakebound.predictors import linear, readout
 from mistakebound.predictors.blend import AVERAGE, READOUT
@@ -15,9 +16,10 @@ HANDICAP = 0.1
 
 
 @compiled
-def pace(tally: Record) -> float:
+def pace(model: Model) -> float:
     """How fast to forget: 1 with balanced labels. Where one is rare, its evidence must last longer."""
-    share = (tally.true_positive + tally.false_negative + 1) / (tally.rounds + 2)
+    life, one = model.memory.quality.spans[LIFE], max(model.memory.status.mean_weight, 1e-300)
+    share = (life.positive_weight + one) / (life.positive_weight + life.negative_weight + 2.0 * one)
     return 4.0 * share * (1.0 - share)
 
 

@@ -18,6 +18,7 @@ from mistakebound.predictors.curves import CURVED_SLOTS
 from mistakebound.support import points
 
 STEADY_WANDER, LINEAR_WANDER, QUICK_WANDER = 1e-3, 1e-2, 0.3
+_COMPARABLE_AGE = 0.75
 
 
 class Batch(NamedTuple):
@@ -105,7 +106,7 @@ def _predict(model: Model, example: Example, forest: float, forecast: Record) ->
     inputs[blend.CODES] = codes.score(memory.codes, example.codes)
     forecast.probability = blend.probability(memory.blend, inputs, model.scratch.small)
     forecast.positive = forecast.probability > rules.threshold and memory.tally.rounds > 0
-    forecast.previous_label = memory.status.previous_label
+    forecast.previous_label, forecast.age = memory.status.previous_label, memory.tally.rounds + 1
 
 
 @compiled
@@ -117,7 +118,9 @@ def _learn(model: Model, example: Example, label: int, weight: float, now: Recor
     u_of_x = _observe_for_bounds(model, x, label, now.score)
 
     weight = tally.relative_weight(memory.status, memory.tally.rounds, weight)
-    _teach_predictors(model, example, label, weight, now.inputs, served.inputs)
+    # What a far younger model served says little of today's predictors, and the blend is slow to unlearn it.
+    judged = now if 0 < served.age < _COMPARABLE_AGE * now.age else served
+    _teach_predictors(model, example, label, weight, now.inputs, judged.inputs)
     unexplained = perceptron.admit(model, x, float(label), u_of_x) if mistake else 0.0
     if rules.readout:
         n, score = model.points.counts.points, now.inputs[blend.READOUT]
@@ -136,7 +139,9 @@ def _teach_predictors(
     model: Model, example: Example, label: int, weight: float, now: Floats, served: Floats
 ) -> None:
     """Those that do not live on the support set."""
-    memory, (x, basis, places), pace = model.memory, example, drift.pace(model.memory.tally)
+    memory, (x, basis, places), pace = model.memory, example, drift.pace(model)
+    if memory.tally.rounds == memory.status.forest_at:
+        blend.take_in(memory.blend, blend.FOREST)
     if len(places):
         codes.update(memory.codes, places, label, blend.with_codes_in_full(memory.blend, now), weight)
     blend.update(memory.blend, served, label, pace, weight, model.scratch.small)

@@ -9,12 +9,14 @@ from mistakebound.config import MAX_CLASSES
 from mistakebound.features.vocabulary import MAX_SLOTS
 from mistakebound.model.growth import Room
 from mistakebound.model.state import NO_BUDGET, Model, Rules
+from mistakebound.numerics import symmetric
 from mistakebound.numerics.storage import Ranges, require, require_all
 from mistakebound.numerics.symmetric import Symmetric
 from mistakebound.predictors import codes, linear
 from mistakebound.support.points import Packed
 
 _ROUNDING = 1e-6
+_LEAST_OF_Q = 1e-3  # Its true diagonal is over ½.
 RANGES: Ranges = {
     "previous_label": (-1, MAX_CLASSES),
     "mean_weight": (0, 1e31),
@@ -69,7 +71,10 @@ def check_common(model: Any, names: int) -> None:
         "features.vocabulary": known.counts.hand <= known.counts.names == names - 1,
         "support.comparator": not compared[n:].any()
         and compared.sum() + model.evicted_points.counts.points <= len(compared),
-        "support.inverse": _is_usable(support.inverse.Q),
+        "support.inverse": _is_usable(support.inverse.Q)
+        and (
+            model.rules.budget == NO_BUDGET or (symmetric.diagonal(support.inverse.Q, n) > _LEAST_OF_Q).all()
+        ),
         "support.readout": _is_usable(support.readout.covariance),
         "blend": np.allclose(covariance, covariance.T) and np.linalg.eigvalsh(covariance).min() > -_ROUNDING,
         "promise": not promise.kind

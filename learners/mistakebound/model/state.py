@@ -6,14 +6,14 @@ import numpy as np
 
 from mistakebound.bounds.sharp import new_epoch
 from mistakebound.bounds.tight import Sums, new_sums
-from mistakebound.bounds.witnesses import POOL, Witnesses, new_witnesses
+from mistakebound.bounds.witnesses import Witnesses, new_witnesses
 from mistakebound.features.embedding import Features, new_features
 from mistakebound.kernels import Kernel
 from mistakebound.model.tally import TALLY
 from mistakebound.monitoring.quality import Quality, new_quality
 from mistakebound.numerics.arrays import Floats, Ints, Record, Records, copied, layout, record, zeros
 from mistakebound.numerics.vectors import Buffer, new_buffer
-from mistakebound.predictors.blend import INPUTS, new_blend
+from mistakebound.predictors.blend import new_blend
 from mistakebound.predictors.codes import MOST_IN_RECORD, new_codes
 from mistakebound.predictors.curves import CURVED_SLOTS, coordinates_for
 from mistakebound.predictors.linear import WEIGHT
@@ -23,6 +23,7 @@ from mistakebound.support.inverse import Inverse, new_inverse
 from mistakebound.support.points import Points
 
 NO_BUDGET = 0
+_SMALL = 32  # Room for a number a witness, or for the sums of either blend.
 AnyModel = Any  # Of two classes or of more. Both have these groups, and most of their parts.
 
 STATUS = layout(
@@ -33,6 +34,7 @@ STATUS = layout(
     average_handicap=np.float64,  # The recent mean of (the average errs) − (the Perceptron errs).
     readout_handicap=np.float64,
     mean_weight=np.float64,
+    forest_at=np.int64,  # The round at which a blend that was saved without the forest takes it in.
 )
 
 
@@ -139,7 +141,7 @@ def new_scratch(rules: Rules, slots: int, capacity: int) -> Scratch:
         row=zeros(capacity),
         e=zeros(capacity),
         s=zeros(capacity),
-        small=zeros(2 * max(POOL, INPUTS)),
+        small=zeros(_SMALL),
         factors=zeros(2, square, square),
         codes=zeros(MOST_IN_RECORD, dtype=np.uint32),
     )

@@ -18,11 +18,12 @@ _BUCKETS = 4 * MAX_FIELDS
 
 _STATUS = layout(
     records=np.int64,
+    positives=np.int64,
     watched=np.int64,
     in_window=np.int64,
     fields=np.int64,  # The highest place in use.
     free=np.int64,  # Places below that which are not.
-    sampled=np.int64,
+    sampled=(np.int64, 2),  # Records, and positives.
     row_room=np.int64,  # The features that each row of the sample has room for.
 )
 FIELD = layout(
@@ -54,7 +55,7 @@ FIELD = layout(
 
 
 class Sample(NamedTuple):
-    """A ring of rows."""
+    """Two rings of rows: the even ones are records, and the odd ones positives, which may be rare."""
 
     widths: Ints
     keys: Ints

@@ -42,7 +42,7 @@ from mistakebound.numerics.storage import (
 from mistakebound.rejection import quoted
 
 _LISTING: Listing = {
-    "watch.status": {"i8": "records watched in_window fields free sampled row_room"},
+    "watch.status": {"i8": "records positives watched in_window fields free sampled row_room"},
     "watch.fields": {
         "u8": "key last_name",
         "i8": "kinds last_record most_in_record in_record seen windows odd_windows warned comparisons "
@@ -125,9 +125,13 @@ class Watch:
         """By a field's key, its share of the effects on the sample's predictions."""
         status, sample, totals = self.watch.status, self.watch.sample, {}  # type: ignore[var-annotated]
         room = max(int(status.row_room), 1)
-        widths = sample.widths[: min(status.sampled, SAMPLE_FEATURES // room, SAMPLE_ROWS)]
-        widths = widths[: max(np.searchsorted((widths**2).cumsum(), reasons.MOST_FEATURES), 1)]
-        at = np.flatnonzero(np.arange(room) < widths[:, None])
+        places = np.arange(min(SAMPLE_FEATURES // room, SAMPLE_ROWS))
+        places = places[places // 2 < status.sampled[places % 2]]
+        places = places[
+            : max(np.searchsorted((sample.widths[places] ** 2).cumsum(), reasons.MOST_FEATURES), 1)
+        ]
+        widths = sample.widths[places]
+        at = (room * places[:, None] + np.arange(room))[np.arange(room) < widths[:, None]]
         count, owners = len(widths), sample.owners[at]
         rows = Rows(
             np.concatenate([[0], widths.cumsum()]),
@@ -161,11 +165,15 @@ class Watch:
         return f"fields {', '.join(names[:_MOST_NAMED])} and {last} are"
 
     def save(self) -> Arrays:
+        names = [
+            name if key else ""
+            for name, key in zip(self._names, self.watch.fields["key"].tolist(), strict=True)
+        ]
         values = self.watch.sample.values  # Apart, since NaN is out of every range.
         numbers = {
             "watch.sample.values": values[: values.view(np.uint64).nonzero()[0].max(initial=-1) + 1].copy()
         }
-        return save_listed(self, _LISTING) | numbers | save_texts("watch.names", self._names)
+        return save_listed(self, _LISTING) | numbers | save_texts("watch.names", names)
 
     @classmethod
     def load(cls, saved: Arrays) -> Self:
@@ -182,7 +190,7 @@ class Watch:
             and status.free + np.count_nonzero(fields["key"]) == status.fields <= MAX_FIELDS
             and (fields["seen"] <= status.in_window).all()
             and (2 * fields["edge_count"] <= fields["numbers"] + 1).all(),
-            "sample": sample.widths.max() <= status.row_room <= SAMPLE_FEATURES
+            "sample": sample.widths.max() <= status.row_room <= SAMPLE_FEATURES // 2
             and len(values) <= SAMPLE_FEATURES
             and not np.isinf(values).any(),
         }

@@ -28,6 +28,7 @@ _SETTLED = 4  # Windows, or comparisons, before a field can be warned of.
 _MEMORY = 64  # Windows.
 _LONGEST_WARNING = 1250  # Windows: a million records.
 _LEAST_MISSING, _LEAST_SHIFT = 0.1, 0.25
+_GROSS_SHIFT = 0.75
 _RARE = 0.98  # In a full table, a field that is missing more often gives up its place.
 
 
@@ -38,47 +39,52 @@ def run(
     """Watch those examples that `arrived` marks. Returns whether a field is yet to be named."""
     status, unnamed = state.status, False
     for i in range(first, end):
-        if not arrived[i]:
-            continue
-        status.records += 1
-        # By the golden ratio, so that no period in the stream can hide from it.
-        if status.records > _ALL_WATCHED and np.uint64(status.records) * np.uint64(
-            0x9E3779B97F4A7C15
-        ) >> np.uint64(62):
+        if rows.labels[i] > 0:
+            status.positives += 1
+            if _is_picked(status.positives):
+                _add_to_sample(state, 1, rows, name_numbers, owners, i)
+        status.records += arrived[i]
+        if not (arrived[i] and _is_picked(status.records)):
             continue
         status.watched += 1
         status.in_window += 1
-        at = _place_in_sample(state, rows.starts[i + 1] - rows.starts[i])
+        _add_to_sample(state, 0, rows, name_numbers, owners, i)
         for k in range(rows.starts[i], rows.starts[i + 1]):
             owner = owner_of(rows.keys[k], rows.values[k], owners[name_numbers[k]])
             unnamed |= _count(state, owner, rows.keys[k], rows.values[k], k)
-            if at >= 0:
-                state.sample.keys[at], state.sample.values[at], state.sample.owners[at] = (
-                    rows.keys[k],
-                    rows.values[k],
-                    owner,
-                )
-                at += 1
         if status.in_window >= WINDOW:
             _close_window(state)
     return unnamed
 
 
 @compiled
-def _place_in_sample(state: State, width: int) -> int:
-    """Where a row's features go, or −1. Wider rows than before start it again, with fewer of them."""
-    status = state.status
-    if width > SAMPLE_FEATURES:
-        return -1
-    if width > status.row_room or not status.row_room:
-        status.row_room = max(status.row_room, 16)
-        while width > status.row_room:
-            status.row_room *= 2
-        status.sampled = 0
-    row = status.sampled % min(SAMPLE_FEATURES // status.row_room, SAMPLE_ROWS)
-    status.sampled += 1
-    state.sample.widths[row] = width
-    return row * status.row_room
+def _is_picked(number: int) -> bool:
+    """By the golden ratio, so that no period in the stream can hide."""
+    return number <= _ALL_WATCHED or not np.uint64(number) * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(62)
+
+
+@compiled
+def _add_to_sample(state: State, ring: int, rows: Rows, name_numbers: Ints, owners: Ints, i: int) -> None:
+    """A row that is wider than any before starts the sample again, with fewer rows."""
+    never_inline()
+    status, sample, start, width = (
+        state.status,
+        state.sample,
+        rows.starts[i],
+        rows.starts[i + 1] - rows.starts[i],
+    )
+    if width > SAMPLE_FEATURES // 2:
+        return
+    while max(width, 1) > status.row_room:
+        status.row_room = min(max(2 * status.row_room, 16), SAMPLE_FEATURES // 2)
+        status.sampled[0] = status.sampled[1] = 0
+    row = 2 * (status.sampled[ring] % (min(SAMPLE_FEATURES // status.row_room, SAMPLE_ROWS) // 2)) + ring
+    status.sampled[ring] += 1
+    sample.widths[row] = width
+    for k in range(start, start + width):
+        at = row * status.row_room + k - start
+        sample.keys[at], sample.values[at] = rows.keys[k], rows.values[k]
+        sample.owners[at] = owner_of(rows.keys[k], rows.values[k], owners[name_numbers[k]])
 
 
 @compiled
@@ -170,7 +176,7 @@ def _judge_missing(field: Record, missing: float) -> None:
         field.warned |= MISSING
         return
     field.warned &= ~MISSING
-    field.windows += 1
+    field.windows += not field.warned
     field.usual_missing += rise / min(
         max(field.windows - 1, 1), _MEMORY
     )  # It may have begun within its first.
@@ -194,6 +200,8 @@ def _judge_shift(field: Record) -> None:
         field.shift = min(max((distance - chance) / max(1.0 - chance, 0.1), 0.0), 1.0)
         if field.comparisons >= _SETTLED and field.shift > _LEAST_SHIFT + 2.0 * field.usual_shift:
             field.warned |= SHIFTED
+            if field.shift < _GROSS_SHIFT:  # A field that keeps wandering is given more room.
+                field.usual_shift += (field.shift - field.usual_shift) / _MEMORY
         else:
             field.warned &= ~SHIFTED
             field.comparisons += 1

@@ -31,6 +31,11 @@ def new_symmetric(capacity: int) -> Symmetric:
     return Symmetric(zeros(panels * (panels + 1) // 2 * _TILE), zeros(_DELAY, capacity), record(_PENDING))
 
 
+def diagonal(matrix: Symmetric, size: int) -> Floats:
+    places = _place.py_func(np.arange(size), np.arange(size))  # type: ignore[attr-defined]
+    return matrix.tiles[places] + matrix.pending["weights"] @ matrix.factors[:, :size] ** 2
+
+
 @compiled
 def multiply(matrix: Symmetric, v: Floats, size: int, product: Floats) -> None:
     """product = matrix · v"""

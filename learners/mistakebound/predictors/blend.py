@@ -26,6 +26,7 @@ FORECAST = layout(
     previous_label=np.int32,
     decision=np.int16,  # Under a promise: a label, or 0 to abstain.
     bold=np.int16,
+    age=np.int64,  # The round that it was, or would have been, learned in. 0 in a receipt of format 1.
     known=np.int32,  # How many of its names the model had learned.
     promise=np.int32,  # The number of the promise that awaits its label, or 0.
 )
@@ -46,6 +47,12 @@ def do_without_forest(blend: Record) -> None:
     """In a new blend. Only a forest makes those two idle."""
     blend["mean"][[AVERAGE, READOUT, LINEAR, STEADY_CURVES, FOREST]] = 1 / 3, 1 / 3, 1 / 3, 1 / 3, 0.0
     blend["covariance"][AVERAGE, AVERAGE] = blend["covariance"][STEADY_CURVES, STEADY_CURVES] = _PRIOR
+
+
+@compiled
+def take_in(blend: Record, predictor: int) -> None:
+    """At no weight, and with little enough variance that no probability jumps."""
+    blend.covariance[predictor, predictor] += _PRIOR / 100
 
 
 @compiled

@@ -35,6 +35,7 @@ _SUMS = ("classes.weight", "found", "mistaken", "scored", "memory.log_loss")
 _RANGES = dict.fromkeys(_SUMS, (0.0, 1e100)) | soundness.RANGES
 _RECEIPT = layout(
     probability="<f8",
+    others="<f8",
     chances=("<f8", 11),
     inputs=("<f4", (11, 6)),
     labels=("<i2", 10),

@@ -22,7 +22,7 @@ def worst_breach(seed, labeller, config, rounds=100):
     """The most by which the mistakes pass the bound, at any prefix, over any span that it covers."""
     worst = -np.inf
     for learner in hostile.play(seed, labeller, rounds, **config):
-        report = learner.report()
+        report = learner.report(fields=False)
         for span in (report, report["recent"]):
             bound = span["sharp"]
             assert bound["ratio"] == pytest.approx(bound["noise"] + bound["learning"] + bound["budget"])

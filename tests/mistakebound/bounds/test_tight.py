@@ -27,7 +27,7 @@ def test_every_polynomial_of_the_table_is_proved_to_meet_equation_9():
 @given(st.integers(0, 10**6), st.sampled_from(hostile.LABELLERS), st.sampled_from([1, 2, 3, 8, None]))
 def test_no_prefix_of_a_hostile_stream_breaks_it(seed, labeller, budget):
     for learner in hostile.play(seed, labeller, 100, budget=budget):
-        report = learner.report()
+        report = learner.report(fields=False)
         assert report["examples"] < 32 or report["mistake_ratio"] <= report["theorem10_tight"]["ratio"]
 
 
@@ -46,7 +46,7 @@ def worst_breach(X, y, budget, step):
     frozen[:, 0], frozen[2, 0] = 0, 1
     for start in range(32, len(y), step):
         learner.run(examples_of(X[start : start + step], y[start : start + step]))
-        report = learner.report()
+        report = learner.report(fields=False)
         worst = max(worst, report["mistakes"] - report["theorem10_tight"]["ratio"] * report["examples"])
     return worst
 

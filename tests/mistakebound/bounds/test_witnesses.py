@@ -78,7 +78,7 @@ WITH_WITNESSES = [kernel for kernel in hostile.KERNELS if kernel.get("kernel") !
 @given(st.integers(0, 10**6), st.sampled_from(hostile.LABELLERS), st.sampled_from(WITH_WITNESSES))
 def test_no_hostile_prefix_breaks_the_bound(seed, labeller, kernel):
     for learner in hostile.play(seed, labeller, 70, budget=None, **kernel):
-        report = learner.report()
+        report = learner.report(fields=False)
         assert report["examples"] < 32 or report["mistake_ratio"] <= report["theorem10"]["ratio"]
 
 

@@ -1,16 +1,12 @@
 import numpy as np
 import pytest
 
-from mistakebound.config import Config
+from mistakebound.config import FIRST_READING, Config
 from mistakebound.encoding.examples import keys_of
 from mistakebound.features.vocabulary import MAX_SLOTS
 from mistakebound.learner import Learner
 from tests.support import reference
-from tests.support.streams import encode, examples_of, learn, names_for
-
-
-def assert_finite(learner):
-    assert all(np.isfinite(array).all() for array in learner.save().values())
+from tests.support.streams import assert_finite, encode, examples_of, learn, names_for
 
 
 def late_mistakes(forecasts, y, last=1000):
@@ -29,7 +25,7 @@ def test_the_map_into_the_ball_equals_the_slow_reference():
     X[:, 1][np.random.default_rng(1).random(300) < 0.3] = np.nan
     X[200, 0] = 9.0  # Its z-score is clipped.
     records = [dict(zip(names_for(X), row, strict=True)) for row in X.tolist()]
-    scores = Learner(Config(budget=None)).run(encode(records, y)).score
+    scores = Learner(Config(budget=None, reading=FIRST_READING)).run(encode(records, y)).score
     np.testing.assert_allclose(scores, reference.textbook_scores(reference.unit_ball(X), y), atol=1e-8)
 
 

@@ -12,7 +12,7 @@ from mistakebound.rejection import Reason
 from perceptrond.messages.json import as_record
 from perceptrond.pipeline.pipeline import Pipeline
 from perceptrond.settings import ModelSettings
-from tests.support.streams import BAD_RECORDS, learned_state, messages, mixed_records
+from tests.support.streams import BAD_RECORDS, assert_finite, learned_state, messages, mixed_records
 
 
 def read(message, **options):
@@ -104,7 +104,7 @@ def test_categorical(value, name):
 
 
 def test_text_is_its_distinct_words():
-    assert list(read('{"t": "Win, win FREE café!"}', text=("t",))[0]) == ["t:café", "t:free", "t:win"]
+    assert list(read('{"t": "Win, win FREE café!"}', text=("t",))[0]) == ["t:win", "t:free", "t:café"]
 
 
 def test_label_id_and_roles_reach_into_objects():
@@ -193,7 +193,7 @@ def test_anything_at_all_is_an_example_or_a_named_rejection(batch, options):
     assert all(isinstance(rejection.reason, Reason) and str(rejection) for _, rejection in rejections)
     if "label_wait" not in options:
         assert sorted(index for index, _ in predictions + rejections) == list(range(4 * len(batch)))
-    assert all(np.isfinite(array).all() for array in pipeline.learner.save().values())
+    assert_finite(pipeline.learner)
     json.dumps(pipeline.report(), allow_nan=False, ensure_ascii=False).encode()
 
 
@@ -205,7 +205,7 @@ def test_an_array_at_the_edge_of_what_can_be_parsed_is_rejected():
     assert len(Pipeline(ModelSettings.of(id="id")).process(arrays + in_objects).rejections) == 4 * len(arrays)
 
 
-@pytest.mark.parametrize("inner", [[" ".join(f"w{i}" for i in range(100))] * 10, [[[]] * 10] * 100])
+@pytest.mark.parametrize("inner", [[" ".join(f"w{i}" for i in range(200))], [[[]] * 10] * 100])
 def test_the_limit_on_names_holds_for_the_whole_record(inner):
     message = json.dumps({"t": {"k" * 60_000: inner}, "label": 1}).encode()
     assert rejection_of(message, text=("t",)).reason == Reason.TOO_LARGE

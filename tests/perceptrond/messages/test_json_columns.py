@@ -40,8 +40,12 @@ COLUMNS = [
     lambda rng: {"k": rng.random() / 3, "y": rng.randrange(2)},
     lambda rng: rng.choice([None, {"k": 0.25}, {}]),
     lambda rng: rng.choice([None, [0.25, 0.5]]),
+    lambda rng: rng.sample(["x", "y", "1", None], rng.randrange(4)),
+    lambda rng: rng.choice(
+        ["$0.25", "12 %", "2026-01-05T10:00:00Z", "2026-01-06", "Two words", "दिल 免费", None]
+    ),
 ]
-NAMES = ["a", "a.0", "a.k", "b", "b=b", "c", "é", 'q"', "id", "schema", "payload"]
+NAMES = ["a", "a.0", "a.k", "b", "b=b", "c", "c:x", "é", 'q"', "id", "schema", "payload"]
 OPTIONS = [
     {},
     {"id": "id"},
@@ -51,6 +55,9 @@ OPTIONS = [
     {"text": ("c",)},
     {"label": "a.y"},
     {"positive": "x"},
+    {"text": ("a", "b"), "time": ("c",)},
+    {"weight": "b"},
+    {"multiclass": True, "max_classes": 3},
 ]
 
 

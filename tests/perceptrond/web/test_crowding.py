@@ -53,10 +53,10 @@ def hold_up(monkeypatch, owner, name):
     """Makes a function wait. Gives the event that it sets, and the one that lets it go on."""
     started, finish, real = threading.Event(), threading.Event(), getattr(owner, name)
 
-    def slowly(*arguments):
+    def slowly(*arguments, **keywords):
         started.set()
         finish.wait(60)
-        return real(*arguments)
+        return real(*arguments, **keywords)
 
     monkeypatch.setattr(owner, name, slowly)
     return started, finish

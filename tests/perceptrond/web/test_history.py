@@ -7,7 +7,12 @@ def history_of(counts):
     history = History()
     for count in counts:
         span = {"examples": count, "mistakes": 1, "served_mistakes": 1, "sharp": None}
-        ratios = {"mistake_ratio": 0.5, "served_mistake_ratio": 0.5, "theorem10": None}
+        ratios = {
+            "mistake_ratio": 0.5,
+            "served_mistake_ratio": 0.5,
+            "theorem10": None,
+            "theorem10_tight": None,
+        }
         history.add(span | ratios | {"recent": span})
     return history.columns()["examples"]
 

@@ -72,6 +72,9 @@ def expected_from(report):
     for name in ("records", "bold", "counted", "bad", "vetoes", "forgiven", "unverified"):
         expected[f"promise_{name}_total{{model=0}}"] = report["promise"][name]
     for span, part in (("lifetime", report), ("recent", recent)):
+        quality = {name: part[name] for name in ("auc", "average_precision", "baseline_log_loss")}
+        quality["log_loss_skill"] = 1 - part["log_loss"] / part["baseline_log_loss"]
+        expected |= {f"{name}{{model=0,span={span}}}": value for name, value in quality.items()}
         mistakes = {"perceptron": part["mistakes"], "served": part["served_mistakes"]}
         for predictor, count in (mistakes | part["baseline_mistakes"]).items():
             expected[f"mistake_ratio{{model=0,predictor={predictor},span={span}}}"] = count / part["examples"]
@@ -87,6 +90,11 @@ def expected_from(report):
             expected[f"mistake_bound_term_ratio{{bound={name},model=0,span={span},term={term}}}"] = bound[
                 term
             ]
+    for field in report["fields"]:
+        for name, key in (("missing_ratio",) * 2, ("shift",) * 2, ("importance",) * 2, ("warning", "warned")):
+            expected[f"field_{name}{{field={field['name']},model=0}}"] = (
+                int(field[key]) if key == "warned" else field[key]
+            )
     for outcome, count in report["outcomes"].items():
         expected[f"outcomes_total{{model=0,outcome={outcome}}}"] = count
     for reason in Reason:

@@ -44,7 +44,7 @@ def test_the_curves_are_there_on_opening_and_grow(visit):
     expect(page.locator("#figures")).to_contain_text("4,000")
     assert [(curve["points"], curve["painted"] > 200) for curve in page.evaluate(DRAWN)] == [(4, True)] * 4
     expect(page.locator("#state")).to_have_text("Learning")
-    expect(page.locator("#sentence")).to_contain_text("The model got")
+    expect(page.locator("#sentence")).to_contain_text("The model beats guessing")
 
     page.get_by_role("button", name="Recent").click()
     assert [curve["points"] for curve in page.evaluate(DRAWN)] == [0, 4, 4, 4]

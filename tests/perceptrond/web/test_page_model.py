@@ -32,8 +32,11 @@ def test_a_promise_is_on_the_first_screen_and_a_hollow_one_at_the_top(visit):
 
 def test_theorem_10_is_the_one_that_holds_under_the_budget(visit):
     board = steady_board()
-    separable = [{"x": sign * (0.5 + n % 41 / 100), "label": sign} for n, sign in enumerate([1, -1] * 3000)]
-    report = own(board, separable, budget=1, scale="none").report()
+    separable = [
+        {"x": sign * (0.5 + n % 41 / 100), "label": sign * (n % 100 > 0 or -1)}
+        for n, sign in enumerate([1, -1] * 3000)
+    ]
+    report = own(board, separable, budget=4, scale="none").report()
     assert report["evictions"] and not report["theorem10"]["applies"]
     page = visit(board)
     figure = page.locator("#figures div", has_text="Theorem 10")

@@ -45,11 +45,13 @@ def test_records_that_arrive_together_share_a_call_and_each_gets_its_own_answer(
     ]
     expected = [view.predict([body])[0] for view, body in asked]
     calls, score = [], one.predict
-    monkeypatch.setattr(one, "predict", lambda records: calls.append(len(records)) or score(records))
+    monkeypatch.setattr(one, "predict", lambda records, explain: calls.append(len(records)) or score(records))
 
     async def together():
         predictor = Predictor(Board(), dict.fromkeys(LANES))
-        return await asyncio.gather(*(predictor._score(*each) for each in asked), return_exceptions=True)
+        return await asyncio.gather(
+            *(predictor._score(*each, None) for each in asked), return_exceptions=True
+        )
 
     answers = asyncio.run(together())
     assert calls == [3]

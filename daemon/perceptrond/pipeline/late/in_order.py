@@ -6,6 +6,7 @@ in the records' own order: each as soon as it has a label, or has waited longer 
 """
 
 import bisect
+import math
 from collections import OrderedDict
 from operator import attrgetter
 
@@ -18,6 +19,8 @@ from perceptrond.pipeline.late.schedule import Schedule
 _DELAYS_KEPT = 512
 # Waiting for the slowest label too would leave the copy far behind the stream, which costs more.
 _SHARE_AWAITED = 0.95
+# On a young stream even that would leave most of it unlearned, so it waits at most this share of it.
+_SHARE_OF_STREAM = 1 / 8
 
 
 class Pace(msgspec.Struct):
@@ -25,6 +28,7 @@ class Pace(msgspec.Struct):
 
     next_number: int = 0  # Of the first record that the copy has yet to learn.
     delays: list[int] = []  # Of the latest positives.
+    eager: bool = False  # Whether it waits less while the stream is young. Not in format 1.
 
 
 class ServingCopy:
@@ -59,7 +63,7 @@ class ServingCopy:
     def due(self, arrivals: int) -> Entry | None:
         """The record whose turn has come, if there is one."""
         entry = next(iter(self._in_line.values()), None)
-        awaited = entry and not entry.label and self._is_usual(arrivals - 1 - entry.number)
+        awaited = entry and not entry.label and arrivals - 1 - entry.number <= self._patience(arrivals)
         return None if awaited and len(self.labelled) <= self._most_waiting else entry
 
     def teach(self, entry: Entry, schedule: Schedule) -> None:
@@ -75,6 +79,8 @@ class ServingCopy:
         if len(self.pace.delays) > _DELAYS_KEPT:
             del self._sorted_delays[bisect.bisect_left(self._sorted_delays, self.pace.delays.pop(0))]
 
-    def _is_usual(self, delay: int) -> bool:
-        delays = self._sorted_delays
-        return not delays or delay <= delays[int(_SHARE_AWAITED * len(delays))]
+    def _patience(self, arrivals: int) -> float:
+        if not (delays := self._sorted_delays):
+            return math.inf
+        usual, median = delays[int(_SHARE_AWAITED * len(delays))], delays[len(delays) // 2]
+        return min(usual, max(median, _SHARE_OF_STREAM * arrivals)) if self.pace.eager else usual

@@ -90,17 +90,22 @@ class Schedule:
         self._waits.expired.append(self.teach(msgspec.structs.replace(entry, body=b"{}", size=1), UNLABELLED))
 
     def run(self, learner: Learner, serving: Learner | None, explain: int) -> tuple[Examples, Forecasts]:
-        """Take the steps, judging each late label against the forecast that its record was served."""
+        """Take the steps, judging each late label against the forecast that its record was served.
+
+        Returns the examples as they were learned by the model that serves, which is in the records' own order.
+        """
         examples, shown = self._examples.join(*self._encode_revived()).select(self._sources), None
         if serving:
-            labels = [self._turns.get(step, UNLABELLED) for step in range(len(examples))]
-            shown = serving.run(examples.with_labels(labels), self._served, waits=Waits(), explain=explain)
+            in_turn = examples.with_labels(
+                [self._turns.get(step, UNLABELLED) for step in range(len(examples))]
+            )
+            shown = serving.run(in_turn, self._served, waits=Waits(), explain=explain)
         examples = examples.with_labels(self._labels)
         forecasts = learner.run(examples, self._served, shown, self._waits, 0 if serving else explain)
         steps = [self._predicted_at[entry.number] for entry in self._lacking_receipts]
         for entry, receipt in zip(self._lacking_receipts, forecasts[steps].receipts(), strict=True):
             entry.receipt = receipt
-        return examples, forecasts
+        return in_turn if serving else examples, forecasts
 
     def _encode_revived(self) -> list[Examples]:
         try:

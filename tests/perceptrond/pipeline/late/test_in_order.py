@@ -27,6 +27,7 @@ def slow_order(stream):
                 lessons.append(records[number] | {"label": True})
         recent = sorted(delays[-512:])
         patience = recent[int(0.95 * len(recent))] if recent else math.inf
+        patience = min(patience, max(recent[len(recent) // 2], len(records) / 8)) if recent else patience
         while taught < len(records) and (taught in labels or len(records) - 1 - taught > patience):
             lessons.append(records[taught] | {"label": taught in labels})
             taught += 1

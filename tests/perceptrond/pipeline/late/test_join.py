@@ -110,10 +110,11 @@ def test_a_record_or_label_with_no_id_is_rejected():
 
 
 @pytest.mark.parametrize("label_wait", [0, 100])
-def test_scoring_leaves_every_array_unchanged(label_wait):
+def test_scoring_changes_only_the_watch_on_fields(label_wait):
     pipeline, _ = run(messages(RECORDS[:1000]), label_wait=label_wait)
     before, unlabelled = learned_state(pipeline), delayed(0, keep=lambda label: False)[1000:]
     by_topic = [json.loads(text) for _, text in pipeline.process(unlabelled).predictions]
     assert pipeline.view().predict(unlabelled) == by_topic
-    assert learned_state(pipeline) == before
+    changed = {name for name, array in learned_state(pipeline).items() if array != before[name]}
+    assert changed and all(name.startswith("watch.") for name in changed)
     assert pipeline.report()["waiting_records"] == label_wait
