@@ -25,7 +25,7 @@ lint: .venv/installed-dev ## The linter, the type checker and the import rules
 	$(BIN)/lint-imports
 
 test: lint ## Those, and every test
-	$(BIN)/python -c "from perceptrond.pipeline.pipeline import prepare; prepare()"
+	$(BIN)/python -c "from perceptrond.service.process import prepare_all; prepare_all()"
 	$(BIN)/pytest --numprocesses 3 --dist loadgroup
 
 chaos: .venv/installed-dev ## Kill, freeze and restart three daemons and their broker under load

@@ -23,9 +23,9 @@ WITHOUT = "None in the run"
 INTERVALS = {WITHOUT: 600, "The default interval": 10}
 
 
-def fill(broker, lines):
+def fill(broker, lines, topic=TOPIC):
     """With Kafka's own producer, since kafka-python's is slower than the daemon."""
-    flags = ["--bootstrap-server", broker.address, "--topic", TOPIC, "--batch-size", 1 << 16]
+    flags = ["--bootstrap-server", broker.address, "--topic", topic, "--batch-size", 1 << 16]
     command = java("org.apache.kafka.tools.ConsoleProducer", *flags, log_level="error")
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL) as producer:
         producer.stdin.writelines(line + b"\n" for line in lines)

@@ -8,13 +8,13 @@ from tools import traffic
 WAITING = 100_000
 
 
-def late_labelled(count):
+def late_labelled(count, delay=WAITING):
     rows = [json.loads(line) for line in traffic.shuttle()]
     labels = [row.pop("label") for row in rows]
     features = [json.dumps(row).encode()[1:] for row in rows]
     for number in range(count):
         yield b'{"id": "r%d", %s' % (number, features[number % len(rows)])
-        if (earlier := number - WAITING) >= 0:
+        if (earlier := number - delay) >= 0:
             yield b'{"id": "r%d", "label": %d}' % (earlier, labels[earlier % len(rows)])
 
 

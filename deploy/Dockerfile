@@ -21,7 +21,7 @@ COPY learners learners
 COPY daemon daemon
 RUN python -m venv /opt/perceptrond
 RUN pip install --no-cache-dir --constraint constraints.txt ".[aws,parquet]"
-RUN python -c "from perceptrond.pipeline.pipeline import prepare; prepare()"
+RUN python -c "from perceptrond.service.process import prepare_all; prepare_all()"
 RUN chmod -R a+rX /opt/perceptrond
 
 FROM base-$TARGETARCH

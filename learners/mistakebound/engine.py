@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from mistakebound.config import Config, Roles
+from mistakebound.encoding.bags import word_table
 from mistakebound.encoding.columns import Columns
 from mistakebound.encoding.encoder import (
     LONGEST_RUN,
@@ -18,11 +19,12 @@ from mistakebound.encoding.examples import UNLABELLED, Builder, Examples, field_
 from mistakebound.encoding.labels import ClassNames
 from mistakebound.encoding.roles import Fields, Id, id_text
 from mistakebound.encoding.rows import flatten
+from mistakebound.encoding.texts import Texts
 from mistakebound.encoding.times import WEEKDAYS
 from mistakebound.features.vocabulary import MAX_SLOTS
 from mistakebound.learner import Learner, Scorer
 from mistakebound.model.tally import Counts
-from mistakebound.numerics.compiler import when_compiling
+from mistakebound.numerics.compiler import compiled, entry_point, when_compiling
 from mistakebound.predictors.decision import Waits
 from mistakebound.rounds.forecasts import Forecasts
 from mistakebound.schema import VERSION
@@ -50,3 +52,5 @@ def warm_up(on_compile: Callable[[], None], like: Config | None = None) -> None:
         for encoded in Encoder(Roles(), config, learner.classes).encode([records]):
             learner.run(encoded.examples)
         Learner.load(config, learner.save()).report()
+        texts = Texts.of(["1", "a b"])
+        texts.numbers(), texts.distinct, word_table("", texts, {"1": 0, "a": 1, "b": 2})

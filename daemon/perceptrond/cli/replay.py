@@ -1,5 +1,6 @@
 """`perceptrond replay`: the daemon's pipeline over a file."""
 
+import gc
 import logging
 import os
 from collections.abc import Callable, Iterator
@@ -155,6 +156,7 @@ def _start(settings: ModelSettings, warm_start: Path | None, **options: Any) -> 
 
     saved = read_snapshot(warm_start) if warm_start else None
     prepare(settings.config)
+    gc.freeze()  # Or every full collection walks all that the imports have made.
     if saved is None:
         return Pipeline(settings, **options)
     try:

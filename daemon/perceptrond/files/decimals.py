@@ -8,6 +8,7 @@ from operator import itemgetter
 from mistakebound.config import FIRST_READING
 from mistakebound.rejection import Rejection, quoted
 from perceptrond.errors import UsageError
+from perceptrond.files.grid import Grid
 
 _SPACES = " \u00a0\u202f\u2009'’"
 _NOT_AN_ADDRESS = r"(?!\d+(?:\.[012]\d\d){3} *$)"  # 192.168.100.200 is not in the billions.
@@ -34,7 +35,7 @@ _WINNING_LEAD = 50
 _BALLOT_CHARACTERS = 1 << 18
 
 # Rows, their lines, and the refusals among them by line.
-Cells = tuple[list[list[str]], list[int], dict[int, Rejection]]
+Cells = tuple[list[list[str]] | Grid, list[int], dict[int, Rejection]]
 
 log = logging.getLogger(__name__)
 
@@ -58,12 +59,28 @@ class Decimals:
         self._left = 0  # Characters until the ballot closes.
         self._point_passed = False
 
+    @property
+    def must_see_rows(self) -> bool:
+        return self._mark == "," or self._left > 0
+
+    def leaves_alone(self, grid: Grid) -> bool:
+        """Whether no cell would be rewritten, or have a vote."""
+        for column in map(grid.columns.__getitem__, self._columns):
+            if column.are_numbers:
+                if column.has_a_point and self._mark is None:
+                    return False
+            elif _has_digit_groups(text := "\n".join(column.distinct[0])) or (
+                self._mark is None and self._marked.search(text)
+            ):
+                return False
+        return True
+
     def normalised(self, batches: Iterable[Cells]) -> Iterator[Cells]:
         held = []
         for batch in batches:
             held.append(batch)
-            if self._mark is None:
-                self._count(*batch[:2])
+            if self._mark is None and not isinstance(batch[0], Grid):
+                self._count(batch[0], batch[1])
             if not self._left:
                 yield from map(self._rewritten, held)
                 held = []
@@ -74,7 +91,7 @@ class Decimals:
     def _rewritten(self, batch: Cells) -> Cells:
         rows, lines, _ = batch
         mark = self._mark or "."  # Until it is settled, numbers such as 1 234 read the same under both.
-        if self._mark is None and self._is_first_reading:
+        if isinstance(rows, Grid) or (self._mark is None and self._is_first_reading):
             return batch
         if mark == "." and not _has_digit_groups("\n".join(map("\n".join, rows))):
             return batch

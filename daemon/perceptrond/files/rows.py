@@ -3,11 +3,12 @@
 import csv
 import re
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import Any
 
 from mistakebound.rejection import MAX_RECORD_BYTES, Reason, Rejection
+from perceptrond.files.grid import Grid
 from perceptrond.files.lines import Lines
 
 MAX_ROW_LINES = 10_000
@@ -26,12 +27,13 @@ class Rows:
         self._dialect: dict[str, Any] = {"delimiter": delimiter, "skipinitialspace": True, "strict": True}
         self._pending: deque[str | Rejection] = deque()
 
-    def __iter__(self) -> Iterator[tuple[list[Row], list[int]]]:
+    def runs(self, as_grid: Callable[[Lines], Grid | None]) -> Iterator[tuple[list[Row] | Grid, list[int]]]:
+        """Rows with their lines. Each block is first offered to `as_grid`."""
         for block in self._blocks:
             first = self._line
-            if (rows := self._one_row_a_line(block)) is not None:
-                self._line += len(rows)
-                yield rows, list(range(first, self._line))
+            if (whole := as_grid(block) or self._one_row_a_line(block)) is not None:
+                self._line += len(whole)
+                yield whole, list(range(first, self._line))
                 continue
             self._pending.extend(block)
             while self._pending:

@@ -11,13 +11,14 @@ from mistakebound.config import Roles
 from mistakebound.rejection import MAX_RECORD_BYTES, Reason, Rejection
 from perceptrond.files.columns import AsWritten, column_names, no_label
 from perceptrond.files.decimals import Cells, Decimals
+from perceptrond.files.grid import Grid, grid_of
 from perceptrond.files.header import IF_VALUES, find_header
 from perceptrond.files.lines import Lines, text_blocks
 from perceptrond.files.rows import Row, Rows
 from perceptrond.messages.batch import Batch
 from perceptrond.settings import FileFormat
 
-_PIECE_BYTES = 1 << 16  # More at once is slower, as the rows outlive more garbage collections.
+_PIECE_BYTES = 1 << 17
 _SAMPLE_LINES = 100  # The header is sought in these.
 
 log = logging.getLogger(__name__)
@@ -34,6 +35,7 @@ class Table:
         sampled = _SAMPLE_LINES + (format.header_line or 0)
         sample = _sample(blocks, sampled)
         header = find_header(sample[:sampled], name, format, roles.label)
+        self._delimiter = header.delimiter
         self._header = None if format.no_header else header.cells
         self._names = names = column_names(header.names, f"{name}, line {header.line}", roles, IF_VALUES)
         if labelled and roles.label not in names:
@@ -53,9 +55,19 @@ class Table:
         )
 
     def batches(self, reading: int) -> Iterator[Batch]:
-        return starmap(self._batch, self._decimals(reading).normalised(starmap(self._sorted_out, self._rows)))
+        decimals = self._decimals(reading)
 
-    def _batch(self, rows: list[list[str]], lines: list[int], refused: dict[int, Rejection]) -> Batch:
+        def as_grid(lines: Lines) -> Grid | None:
+            grid = (
+                None
+                if decimals.must_see_rows
+                else grid_of(lines, self._delimiter, len(self._names), self._header)
+            )
+            return grid if grid and decimals.leaves_alone(grid) else None
+
+        return starmap(self._batch, decimals.normalised(starmap(self._sorted_out, self._rows.runs(as_grid))))
+
+    def _batch(self, rows: list[list[str]] | Grid, lines: list[int], refused: dict[int, Rejection]) -> Batch:
         def records() -> Iterator[dict[str, Any]]:
             for row in rows:
                 record = dict(zip(self._names, row, strict=False))
@@ -65,12 +77,15 @@ class Table:
         if refused:
             merged: dict[int, engine.Record] = {**dict(zip(lines, records(), strict=True)), **refused}
             return Batch([merged[line] for line in sorted(merged)], sorted(merged))
-        columns: engine.Columns = dict(zip(self._names, zip(*rows, strict=False), strict=False))
+        by_column: Iterable[Any] = rows.columns if isinstance(rows, Grid) else zip(*rows, strict=False)
+        columns: engine.Columns = dict(zip(self._names, by_column, strict=False))
         columns.pop("", None)
         table: Any = engine.Table(len(rows), columns, records)
         return Batch(table, lines)
 
-    def _sorted_out(self, all_rows: list[Row], all_lines: list[int]) -> Cells:
+    def _sorted_out(self, all_rows: list[Row] | Grid, all_lines: list[int]) -> Cells:
+        if isinstance(all_rows, Grid):
+            return all_rows, all_lines, {}
         width, header = len(self._names), self._header
         rows, lines, refused = [], [], {}
         for row, line in zip(all_rows, all_lines, strict=True):

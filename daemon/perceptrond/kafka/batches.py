@@ -6,10 +6,12 @@ The library's own decoder builds three objects a record, and costs more than lea
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
+import numpy as np
 from kafka.record.util import decode_varint
 
 from mistakebound.rejection import MAX_RECORD_BYTES, Reason, Rejection
 from perceptrond.errors import Failure
+from perceptrond.kafka import scanning
 from perceptrond.kafka.compression import BlockTooLarge, inflated
 from perceptrond.kafka.patches import records_of
 from perceptrond.messages.batch import Partition
@@ -21,7 +23,7 @@ LARGEST_MESSAGE = 16 * MAX_RECORD_BYTES
 # About what a decoded message takes beyond its own bytes.
 MESSAGE_OVERHEAD = 300
 _PREFIX_BYTES = 32  # Enough for a record's size, attributes, time and offset.
-_ONE_BYTE = [decode_varint(bytes([byte]))[0] if byte < 0x80 else None for byte in range(256)]
+_NO_TABLE = np.empty((len(scanning.FIELDS), 0), np.int64)
 _GO_PAST = "go past it with `inspect --save` and `restore --start-from`"
 
 
@@ -50,27 +52,96 @@ def piece_of(cells: list[Any]) -> Piece:
     return Piece._make([cells[column::_WIDTH] for column in range(_WIDTH)])
 
 
+class _Found:
+    """The messages of the piece that is being made, as places in the bytes that hold them."""
+
+    def __init__(self) -> None:
+        self._clear()
+
+    def _clear(self) -> None:
+        self._table = _NO_TABLE
+        self._chunks: list[bytes] = []
+        self._oversize: dict[int, int] = {}  # Their sizes.
+        self._length = self.count = 0
+
+    def _make_room(self, more: int) -> None:
+        if self.count + more > self._table.shape[1]:
+            old, self._table = self._table, np.empty((len(self._table), 2 * self.count + more), np.int64)
+            self._table[:, : self.count] = old[:, : self.count]
+
+    def scan(self, data: bytes, at: int, origin: tuple[int, int, int, int], most: int) -> tuple[int, int]:
+        """Returns where the whole records end, and how many there were."""
+        self._make_room(min(most, len(data) // scanning.SHORTEST_RECORD))
+        at, passed, count = scanning.scan(data, at, origin, self._length, self._table, self.count)
+        if at == scanning.DAMAGED:
+            raise ValueError("a record's parts do not add up to its length")
+        if count > self.count:
+            self._chunks.append(data)
+            self._length, self.count = self._length + len(data), count
+        return at, passed
+
+    def add(self, offset: int, time: int, key: bytes | None, value: bytes | None) -> None:
+        cells = [offset, time, len(key or b"") + len(value or b"")]
+        for part in (key, value, None):
+            cells += self._length, -1 if part is None else len(part)
+            self._chunks.append(part or b"")
+            self._length += len(part or b"")
+        self._make_room(1)
+        self._table[:, self.count] = cells
+        self.count += 1
+
+    def add_oversize(self, offset: int, time: int, size: int) -> None:
+        self._oversize[self.count] = size
+        self.add(offset, time, None, None)
+
+    def take(self) -> Piece:
+        """It then holds nothing, since a thousand partitions may each be in the middle of a fetch."""
+        data, table, oversize = b"".join(self._chunks), self._table[:, : self.count], self._oversize
+        self._clear()
+        offsets, times, sizes, key, key_size, value, value_size, headers, headers_size = table
+        values: list[Any] = _parts(data, value, value_size)
+        for index, size in oversize.items():
+            values[index] = _oversize(size)
+        return Piece(
+            values,
+            offsets.tolist(),
+            times.tolist(),
+            _parts(data, key, key_size),
+            _parts(data, headers, headers_size),
+            (sizes + MESSAGE_OVERHEAD).tolist(),
+        )
+
+
+def _parts(data: bytes, starts: scanning.Table, sizes: scanning.Table) -> list[bytes | None]:
+    absent = np.flatnonzero(sizes < 0)
+    if len(absent) == len(sizes):
+        return [None] * len(sizes)
+    spans = zip(starts.tolist(), (starts + sizes).tolist(), strict=True)
+    parts: list[bytes | None] = [data[start:end] for start, end in spans]
+    for index in absent.tolist():
+        parts[index] = None
+    return parts
+
+
 def decode(batches: Iterable[Any], partition: Partition, start: int, piece_bytes: int) -> Iterator[Piece]:
     """The messages from the offset `start` on: a fetch begins with a whole batch, which may be earlier.
 
     A piece comes after about `piece_bytes` of work, so it is empty while much is being passed over.
     """
-    cells: list[Any] = []
-    work = 0
+    found, work = _Found(), 0
     for batch in batches:
         try:
             if not batch.validate_crc():
                 raise ValueError("its checksum is wrong")
-            for done in (_add_records if batch.magic >= 2 else _add_old_records)(cells, batch, start):
+            for done in (_add_records if batch.magic >= 2 else _add_old_records)(found, batch, start):
                 work += done
                 if work >= piece_bytes:
-                    yield piece_of(cells)
-                    cells.clear()
+                    yield found.take()
                     work = 0
         except Exception as error:  # Each codec has errors of its own.
             raise _unreadable(error, batch, partition) from None
-    if cells:
-        yield piece_of(cells)
+    if found.count:
+        yield found.take()
 
 
 def _unreadable(error: Exception, batch: Any, partition: Partition) -> Exception:
@@ -85,21 +156,20 @@ def _unreadable(error: Exception, batch: Any, partition: Partition) -> Exception
     )
 
 
-def _add_old_records(cells: list[Any], batch: Any, start: int) -> Iterator[int]:
+def _add_old_records(found: _Found, batch: Any, start: int) -> Iterator[int]:
     """The format before Kafka 0.11."""
     for old in batch:
-        size = len(old.value or b"") + len(old.key or b"") + MESSAGE_OVERHEAD
         if old.offset >= start:
-            cells += old.value, old.offset, old.timestamp or 0, old.key, None, size
-        yield size
+            found.add(old.offset, old.timestamp or 0, old.key, old.value)
+        yield len(old.value or b"") + len(old.key or b"") + MESSAGE_OVERHEAD
 
 
-def _add_records(cells: list[Any], batch: Any, start: int) -> Iterator[int]:
+def _add_records(found: _Found, batch: Any, start: int) -> Iterator[int]:
     """Yields the work that each chunk was."""
-    base_offset, base_time = batch.base_offset, batch.first_timestamp
-    append_time = batch.max_timestamp if batch.timestamp_type == batch.LOG_APPEND_TIME else None
+    append_time = batch.max_timestamp if batch.timestamp_type == batch.LOG_APPEND_TIME else 0
+    origin = base_offset, base_time, _, _ = batch.base_offset, batch.first_timestamp, append_time, start
     begun: list[bytes] = []  # Of a record that runs on into later chunks. Empty if it is passed over.
-    missing = count = 0
+    missing, left = 0, batch.records_count
     for data in inflated(batch.compression_type, records_of(batch)):
         work, at = len(data), 0
         if missing > work:
@@ -111,45 +181,20 @@ def _add_records(cells: list[Any], batch: Any, start: int) -> Iterator[int]:
             data, begun = b"".join([*begun, data]), []
         else:
             at = missing
-        missing, length, counted = 0, len(data), count
-        while (first := at) < length:
-            try:
-                size, at = decode_varint(data, at)
-            except IndexError:
-                begun = [data[first:]]
-                break
-            end = at + size
-            if end > length and (size <= LARGEST_MESSAGE or length - first < _PREFIX_BYTES):
-                begun, missing = [data[first:]], end - length if size <= LARGEST_MESSAGE else 0
-                break
-            # A call costs more than the rest of a step, so those that are usually one byte are looked up.
-            if (time := _ONE_BYTE[data[at + 1]]) is None:
-                time, at = decode_varint(data, at + 1)
-            else:
-                at += 2
-            offset, at = decode_varint(data, at)
-            key = value = headers = None
-            if end > length:
-                value, size, missing = _oversize(size), 0, end - length
-            else:
-                if (key_size := _ONE_BYTE[data[at]]) is None:
-                    key_size, at = decode_varint(data, at)
-                else:
-                    at += 1
-                if key_size >= 0:
-                    key = data[at : (at := at + key_size)]
-                value_size, at = decode_varint(data, at)
-                if value_size >= 0:
-                    value = data[at : (at := at + value_size)]
-                if data[at]:
-                    headers = data[at:end]
-            if (offset := base_offset + offset) >= start:
-                cells += value, offset, append_time or base_time + time, key, headers, size + MESSAGE_OVERHEAD
-            if end <= first:
-                raise ValueError("a record's length is negative")
-            at, count = end, count + 1
-        yield work + (count - counted) * MESSAGE_OVERHEAD
-    if begun or missing or count != batch.records_count:
+        at, passed = found.scan(data, at, origin, left)
+        missing, rest = 0, data[at:]
+        del data
+        if len(rest) >= _PREFIX_BYTES:
+            size, at = decode_varint(rest, 0)
+            missing = at + size - len(rest)
+            if size > LARGEST_MESSAGE:
+                time, at = decode_varint(rest, at + 1)
+                offset, rest, passed = base_offset + decode_varint(rest, at)[0], b"", passed + 1
+                if offset >= start:
+                    found.add_oversize(offset, append_time or base_time + time, size)
+        begun, left = [rest] if rest else [], left - passed
+        yield work + passed * MESSAGE_OVERHEAD
+    if begun or missing or left:
         raise ValueError("its records do not add up to its length")
 
 

@@ -2,14 +2,15 @@
 
 import logging
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import chain
 from typing import Any, NamedTuple
 
 import msgspec
 
 from mistakebound.config import Config
-from mistakebound.engine import Block, Encoder, Learner, Waits, warm_up
+from mistakebound.engine import Block, Encoded, Encoder, Learner, Waits, warm_up
 from mistakebound.rejection import Rejection
 from perceptrond.errors import Unavailable, UsageError
 from perceptrond.messages.batch import Batch, Payload
@@ -32,6 +33,9 @@ class Processed(NamedTuple):
     predictions: list[tuple[int, bytes]]
     rejections: list[tuple[int, Rejection]]
     taken: int  # How many of the batch's messages have been dealt with so far.
+
+
+Job = Iterator[Processed]
 
 
 def say_compiling() -> None:
@@ -77,9 +81,9 @@ class Pipeline:
             self.serving = ServingCopy(*serving, settings.label_wait)
         self.late_labels = LateLabels(settings, self.serving)
         self._copy = self.serving.learner if self.serving else None
-        explain = settings.explain if predictions else 0
+        self._explain = settings.explain if predictions else 0
         self._course = Course(
-            self.late_labels, self._encoder, self.learner, self._copy, labels_topic, explain
+            self.late_labels, self._encoder, self.learner, self._copy, labels_topic, self._explain
         )
         self._logged: set[str] = set()
         self.rejected: Counter[str] = Counter()
@@ -114,14 +118,34 @@ class Pipeline:
 
     def steps(self, batch: Batch) -> Iterator[Processed]:
         """Take a batch, a bounded piece of work at a time. The caller may stop, or save, after any."""
+        return chain.from_iterable(self.jobs(batch))
+
+    def jobs(self, batch: Batch) -> Iterator[Job]:
+        """Making a job touches no model, so the next may be made while another thread takes one's steps."""
+        if self.settings.label_wait:
+            yield self._steps(self._learn_late(batch), batch, 0)
+            return
         waits: list[Unavailable] = []
-        late, taken = self.settings.label_wait > 0, 0
-        blocks = self._advice.looked_over(
-            _until_unavailable(self._decoder.blocks(batch, as_dicts=late), waits)
-        )
+        blocks, taken = self._blocks(batch, waits), 0
+        for encoded in self._encoder.encode(blocks, "optional" if self._wants_predictions else "required"):
+            yield self._steps(map(self._learn, [encoded]), batch, taken)
+            taken = encoded.end
+        if waits:
+            raise waits[0]
+
+    def _blocks(self, batch: Batch, waits: list[Unavailable]) -> Iterator[Block]:
+        """The messages before one that must wait are still learned."""
+        try:
+            yield from self._advice.looked_over(
+                self._decoder.blocks(batch, as_dicts=self.settings.label_wait > 0)
+            )
+        except Unavailable as wait:
+            waits.append(wait)
+
+    def _steps(self, lessons: Iterator[Learned], batch: Batch, taken: int) -> Job:
         counts, results = self.learner.counts(), dict(self.late_labels.results)
         wrong_clocks = self.late_labels.clock.time.wrong
-        for learned in self._course.learn(blocks, batch) if late else self._learn(blocks):
+        for learned in lessons:
             processed = self._outputs(learned, batch)
             counts_before, counts = counts, self.learner.counts()
             self._counters.add(learned.end - taken, counts - counts_before, len(processed.predictions))
@@ -133,8 +157,6 @@ class Pipeline:
             taken, wrong_clocks = learned.end, self.late_labels.clock.time.wrong
             self._log_new_warnings()
             yield processed
-        if waits:
-            raise waits[0]
 
     def _log_new_warnings(self) -> None:
         standing = self.warnings
@@ -143,13 +165,17 @@ class Pipeline:
                 log.warning("%s", warning, extra={"model": self.model})
         self._logged = set(standing)
 
-    def _learn(self, blocks: Iterable[Block]) -> Iterator[Learned]:
+    def _learn(self, encoded: Encoded) -> Learned:
         """Without late labels, each record is predicted and learned as it comes."""
-        for encoded in self._encoder.encode(blocks, "optional" if self._wants_predictions else "required"):
-            end, examples, positions, ids, rejections = encoded
-            explain = self.settings.explain if self._wants_predictions else 0
-            forecasts = self.learner.run(examples, waits=Waits(), explain=explain)
-            yield Learned(end, examples, forecasts, positions, ids, rejections)
+        end, examples, positions, ids, rejections = encoded
+        forecasts = self.learner.run(examples, waits=Waits(), explain=self._explain)
+        return Learned(end, examples, forecasts, positions, ids, rejections)
+
+    def _learn_late(self, batch: Batch) -> Iterator[Learned]:
+        waits: list[Unavailable] = []
+        yield from self._course.learn(self._blocks(batch, waits), batch)
+        if waits:
+            raise waits[0]
 
     def _outputs(self, learned: Learned, batch: Batch) -> Processed:
         rejections = [(index, with_flags(rejection)) for index, rejection in learned.rejections]
@@ -182,11 +208,3 @@ class Pipeline:
             "wrong_clocks": self.late_labels.clock.time.wrong,
             "warnings": self.warnings,
         }
-
-
-def _until_unavailable(blocks: Iterator[Block], waits: list[Unavailable]) -> Iterator[Block]:
-    """The messages before one that must wait are still learned."""
-    try:
-        yield from blocks
-    except Unavailable as wait:
-        waits.append(wait)

@@ -1,15 +1,14 @@
 """A model that this process owns: it learns a little at a time, and commits when it is due."""
 
 import math
-from collections.abc import Callable, Iterator, Mapping
-from dataclasses import fields
+from collections.abc import Callable, Mapping
 
 from perceptrond.errors import Unavailable
 from perceptrond.kafka.timing import TIMING
 from perceptrond.logs import RejectionLog
-from perceptrond.messages.batch import Batch
-from perceptrond.pipeline.pipeline import Pipeline, Processed
+from perceptrond.pipeline.pipeline import Pipeline
 from perceptrond.pipeline.view import ModelView
+from perceptrond.service.intake import Intake
 from perceptrond.snapshots.snapshot import TopicPlace, checkpoint
 from perceptrond.threads import spawn
 from perceptrond.topics.layout import Layout
@@ -18,8 +17,6 @@ from perceptrond.topics.outputs import origin_of
 from perceptrond.topics.reader import Reader
 from perceptrond.topics.transactions import Commit, Writer
 from perceptrond.web.published import PUBLISH_SECONDS
-
-BATCH_MESSAGES = 4096
 
 
 class OwnedModel:
@@ -45,8 +42,7 @@ class OwnedModel:
         self._commit_interval = commit_interval
         self._clock = clock
         self._rejections = RejectionLog(clock=clock)
-        self._batch, self._taken = Batch([]), 0
-        self._steps: Iterator[Processed] | None = None
+        self._intake = Intake(pipeline, reader)
         self._committed: Offsets | None = None
         # The first commit is at once: it fixes the starting place, and shows any missing right.
         self._committed_at = self._published_at = self._retry_at = -math.inf
@@ -62,7 +58,6 @@ class OwnedModel:
         try:
             return self._step() or self._reader.decoding
         except Unavailable as wait:
-            self._batch, self._taken, self._steps = _rest(self._batch, self._taken), 0, None
             self.held_up, self._retry_at = str(wait), self._clock() + TIMING.retry
             self.silent_since = None
             return True
@@ -71,13 +66,13 @@ class OwnedModel:
             raise
 
     def fetch(self, seconds: float) -> None:
-        if self._reader.poll(seconds):
+        if self._intake.poll(seconds):
             self.silent_since = None
         elif self.silent_since is None:
             self.silent_since = self._clock()
 
     def lag(self) -> Offsets:
-        return self._reader.lag(self._positions())
+        return self._reader.lag(self._intake.positions())
 
     def commit_if_due(self) -> None:
         waited = self._clock() - self._committed_at
@@ -112,39 +107,22 @@ class OwnedModel:
             spawn("close", self._reader.close)
 
     def _step(self) -> bool:
-        processed = next(self._steps, None) if self._steps else None
-        if processed is None:
-            if self._steps or not self._batch:
-                self._batch, self._taken, self.held_up = self._reader.take(BATCH_MESSAGES), 0, None
-            self._steps = (
-                self._pipeline.steps(self._batch) if self._batch or self._pipeline.has_work else None
-            )
-            processed = next(self._steps, None) if self._steps else None
-        if processed is None:
+        if (step := self._intake.step()) is None:
             return False
+        batch, processed = step
         if processed.taken:
             self.held_up = None
-        self._taken, self._unpublished, self._uncommitted = processed.taken, True, True
-        self.writer.send(self._batch, processed)
+        self._unpublished = self._uncommitted = True
+        self.writer.send(batch, processed)
         for index, rejection in processed.rejections:
-            self._rejections.note(rejection, **origin_of(self._batch, index))
+            self._rejections.note(rejection, **origin_of(batch, index))
         return True
 
-    def _positions(self) -> Offsets:
-        """Each partition's first message that the model has not taken."""
-        rest = slice(self._taken, None)
-        untaken = zip(self._batch.partitions[rest][::-1], self._batch.positions[rest][::-1], strict=True)
-        return self._reader.positions() | dict(untaken)
-
     def _has_changed(self) -> bool:
-        return self._uncommitted or self._positions() != self._committed
+        return self._uncommitted or self._intake.positions() != self._committed
 
     def _commit(self) -> None:
-        offsets = self._committed = self._positions()
+        offsets = self._committed = self._intake.positions()
         self._committed_at, self._uncommitted = self._clock(), False
         place = self.layout.place(offsets, self._reader.epochs(offsets), self._set_aside)
         self.writer.commit(Commit(checkpoint(self._pipeline, place), offsets))
-
-
-def _rest(batch: Batch, taken: int) -> Batch:
-    return Batch(*(getattr(batch, column.name)[taken:] for column in fields(Batch)))

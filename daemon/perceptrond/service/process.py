@@ -5,7 +5,9 @@ import logging
 import signal
 from types import FrameType
 
-from perceptrond.pipeline.pipeline import prepare
+from mistakebound.config import Config
+from perceptrond.kafka import scanning
+from perceptrond.pipeline import pipeline
 from perceptrond.service.loop import Loop
 from perceptrond.service.systemd import Notifier
 from perceptrond.settings import Connection, GroupSettings, MessageSettings, ModelSettings, WebSettings
@@ -16,6 +18,18 @@ from perceptrond.web.published import Board
 from perceptrond.web.server import serve
 
 log = logging.getLogger(__name__)
+
+
+def prepare(like: Config | None = None) -> None:
+    """Load all the compiled code that a daemon needs, or compile it."""
+    pipeline.prepare(like)
+    scanning.load()
+
+
+def prepare_all() -> None:
+    """For an image, in which no start should have to compile."""
+    for multiclass in (False, True):
+        prepare(Config(multiclass=multiclass))
 
 
 def run(

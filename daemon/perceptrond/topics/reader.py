@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from perceptrond.kafka.batches import Piece, piece_of
 from perceptrond.kafka.fetching import NO_EPOCH, PARTITION_BYTES, Consumer
 from perceptrond.messages.batch import Batch, Partition
-from perceptrond.topics.partition_queue import PartitionQueue
+from perceptrond.topics.partition_queue import NEVER, PartitionQueue
 
 # For the messages that a process has fetched and not learned. Its models share it.
 HELD_BYTES = 64 << 20
@@ -77,6 +77,11 @@ class Reader:
             for partition, queue in self._queues.items()
             if queue.high_watermark is not None
         }
+
+    @property
+    def has_more(self) -> bool:
+        """Whether messages are known to be left, here or at the broker."""
+        return any(queue.left or queue.ended_in == NEVER for queue in self._queues.values())
 
     def poll(self, seconds: float) -> bool:
         """Fetch more, when `take` gives nothing. Returns whether the broker has answered."""

@@ -8,23 +8,23 @@ import struct
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
-from itertools import chain, count, repeat
+from itertools import count, repeat
 from operator import length_hint
 from typing import Any
 
 import msgspec
 import numpy as np
 
+from mistakebound.encoding.bags import MOST_CELLS, bag_table, word_table
 from mistakebound.encoding.examples import MISSING
 from mistakebound.encoding.readings import Features, Reading, tags
 from mistakebound.encoding.rows import BALL_TOLERANCE, IsBag, NameAllowance, RoleOf, check_field_count
+from mistakebound.encoding.texts import Texts
 from mistakebound.encoding.values import NO_NUMBER
 from mistakebound.numerics.arrays import Floats, Ints
 from mistakebound.rejection import MAX_DEPTH, MAX_FIELDS, MAX_NAME_CHARACTERS, Rejection
 
 Columns = dict[str, Sequence[Any]]  # None stands for a field that a record lacks.
-
-_MOST_CELLS = 1 << 22
 
 
 class Irregular(Exception):
@@ -54,7 +54,7 @@ def features(
         except (TypeError, Rejection):
             raise Irregular from None
         depth, characters = depth + len(parts[-1][0]), characters + len(name) * len(parts[-1][0])
-        if depth > MAX_FIELDS or characters > MAX_NAME_CHARACTERS or depth * size > _MOST_CELLS:
+        if depth > MAX_FIELDS or characters > MAX_NAME_CHARACTERS or depth * size > MOST_CELLS:
             raise Irregular
     numbers, table = map(np.concatenate, zip(*parts, strict=True))
     if np.isinf(table).any() or (in_ball and not _well_inside_ball(table, numbers)):
@@ -68,13 +68,15 @@ def _column(
     """One field's rows of the two tables. Looking a name up in `names` adds it."""
     if role is None and (column := as_numbers(cells)) is not None:
         return np.where(np.isnan(column), np.int32(MISSING), np.int32(names[name]))[None], column[None]
-    if role == "text" or (not isinstance(cells, np.ndarray) and _is_list(_first(cells))):
-        if isinstance(cells, np.ndarray) or not set(map(type, cells)) <= {type(_first(cells)), type(None)}:
-            raise Irregular
-        if role == "text":
-            return _bags(f"{name}:", _each(partial(reading.words, name), cells), names)
-        return _bags(f"{name}=", _each(lambda cell: tags(name, cell or ()), cells), names)
-    if role == "categorical" and bool in (kinds := set(map(type, cells))) and kinds & {int, float}:
+    if role == "text" or _is_list(_first(cells)):
+        numbers = _bags(name, role, cells, reading, names)
+        return numbers, np.broadcast_to(NO_NUMBER, numbers.shape)
+    if (
+        role == "categorical"
+        and not isinstance(cells, Texts)
+        and bool in (kinds := set(map(type, cells)))
+        and kinds & {int, float}
+    ):
         raise Irregular  # To a dict, true is 1.
     found, places = read_distinct(cells, partial(reading.features, name, role))
     depth = max(map(len, found))
@@ -89,27 +91,30 @@ def _row(found: list[Features], row: int, names: dict[str, int]) -> tuple[list[i
     return numbers, [each[row][1] if row < len(each) else 0.0 for each in found]
 
 
-def _each(bag_of: Callable[[Any], list[str]], cells: Sequence[Any]) -> list[list[str]]:
-    if sum(map(length_hint, cells)) > _MOST_CELLS // 4:  # Row by row, such texts are taken a few at a time.
+def _bags(name: str, role: str | None, cells: Sequence[Any], reading: Reading, names: dict[str, int]) -> Ints:
+    kinds = {str} if isinstance(cells, Texts) else set(map(type, cells)) - {type(None)}
+    size = (cells.ends - cells.starts).sum() if isinstance(cells, Texts) else sum(map(length_hint, cells))
+    if len(kinds) > 1 or isinstance(cells, np.ndarray) or size > MOST_CELLS // 4:  # Rows go a few at a time.
         raise Irregular
-    return list(map(bag_of, cells))
-
-
-def _bags(prefix: str, bags: list[list[str]], names: dict[str, int]) -> tuple[Ints, Floats]:
-    lengths = np.fromiter(map(len, bags), np.int64, len(bags))
-    if lengths.max() * len(bags) > _MOST_CELLS:
+    if role != "text":
+        table = bag_table(f"{name}=", [tags(name, cell or ()) for cell in cells], names)
+    elif kinds == {str} and reading.in_pieces:
+        texts = cells if isinstance(cells, Texts) else Texts.of([cell or "" for cell in cells])
+        table = word_table(f"{name}:", texts, names)
+    else:
+        table = bag_table(f"{name}:", [reading.words(name, cell) for cell in cells], names)
+    if table is None:
         raise Irregular
-    distinct, places = _numbered(chain.from_iterable(bags), int(lengths.sum()))
-    if len(prefix) * len(distinct) > MAX_NAME_CHARACTERS:
-        raise Irregular
-    named = np.fromiter(map(names.__getitem__, map(prefix.__add__, distinct)), np.int32, len(distinct))
-    numbers = np.full((len(bags), lengths.max()), MISSING, np.int32)
-    numbers[np.arange(numbers.shape[1]) < lengths[:, None]] = named[places]
-    return numbers.T, np.broadcast_to(NO_NUMBER, numbers.T.shape)
+    return table
 
 
 def _first(cells: Sequence[Any]) -> Any:
-    return next((cell for cell in cells if cell is not None), None)
+    """None for a column that cannot hold objects or lists."""
+    return (
+        None
+        if isinstance(cells, np.ndarray | Texts)
+        else next((cell for cell in cells if cell is not None), None)
+    )
 
 
 def _is_list(cell: Any) -> bool:
@@ -140,7 +145,7 @@ def flatten(columns: Columns, is_bag: IsBag) -> Columns:
 
 
 def is_nested(cells: Sequence[Any]) -> bool:
-    return not isinstance(cells, np.ndarray) and not {dict, list}.isdisjoint(map(type, cells))
+    return not isinstance(cells, np.ndarray | Texts) and not {dict, list}.isdisjoint(map(type, cells))
 
 
 def _flattened(columns: Columns, depth: int, allowance: NameAllowance, is_bag: IsBag) -> Columns:
@@ -183,6 +188,8 @@ def as_numbers(cells: Sequence[Any]) -> Floats | None:
     """A column of numbers, with NaN where one is missing. None if it has anything else."""
     if isinstance(cells, np.ndarray):
         return cells
+    if isinstance(cells, Texts):
+        return cells.numbers()
     try:
         return np.frombuffer(struct.pack(f"{len(cells)}d", *cells))
     except (struct.error, OverflowError):
@@ -196,15 +203,15 @@ def as_numbers(cells: Sequence[Any]) -> Floats | None:
 def read_distinct(cells: Sequence[Any], read: Callable[[Any], Any]) -> tuple[list[Any], Any]:
     """Read each distinct cell once, in order. Returns the readings, and each cell's place among them."""
     try:
-        distinct, places = _numbered(cells.tolist() if isinstance(cells, np.ndarray) else cells, len(cells))
+        distinct, places = cells.distinct if isinstance(cells, Texts) else _numbered(cells)
         return list(map(read, distinct)), places
     except (TypeError, Rejection):
         raise Irregular from None
 
 
-def _numbered(items: Iterable[Any], size: int) -> tuple[dict[Any, int], Ints]:
-    places = _places()
-    return places, np.frombuffer(struct.pack(f"{size}i", *map(places.__getitem__, items)), np.int32)
+def _numbered(cells: Sequence[Any]) -> tuple[Iterable[Any], Ints]:
+    places, cells = _places(), cells.tolist() if isinstance(cells, np.ndarray) else cells
+    return places, np.frombuffer(struct.pack(f"{len(cells)}i", *map(places.__getitem__, cells)), np.int32)
 
 
 def _places() -> dict[Any, int]:

@@ -1,7 +1,8 @@
 """A batch of examples as arrays: what the encoder makes and the compiled loop reads."""
 
 from array import array
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -15,6 +16,7 @@ MISSING = -1  # In a table of name numbers.
 # The low bits of an owner say what kind of name it is. The rest is the key of the field that gave it.
 NUMBER, CATEGORY, WORD, WEEKDAY = range(4)
 KIND_BITS = np.uint64(3)
+_REMEMBERED_SIZE = 2048
 _NAME_LENGTH = 100
 _EQUALS, _COLON = ord("="), ord(":")
 _BEFORE_WEEKDAY, _AFTER_WEEKDAY = (np.array(list(map(ord, text))) for text in ("=on ", "day"))
@@ -87,6 +89,8 @@ class Builder:
         self._values, self._name_numbers = array("d"), array("i")
         self._starts, self._labels, self._weights = array("q", [0]), array("i"), array("d")
         self._names: list[str] = []
+        self._last_names: list[str] = []
+        self._last_numbers, self._last_size = array("i"), 0
         self.size = 0  # About the bytes that they take, in units of one feature.
 
     @classmethod
@@ -101,12 +105,19 @@ class Builder:
 
     def add(self, features: dict[str, float], label: int, weight: float = 1.0) -> None:
         self._values.fromlist(list(features.values()))
-        self._name_numbers.fromlist(list(range(len(self._names), len(self._names) + len(features))))
-        self._names += features
+        names = list(features)
+        if names != self._last_names:  # Records often have the names of the one before.
+            self._last_names, self._last_numbers = (
+                names,
+                array("i", range(len(self._names), len(self._names) + len(names))),
+            )
+            self._last_size = 4 * len(names) + len("".join(names)) // 4
+            self._names += names
+        self._name_numbers += self._last_numbers
         self._starts.append(len(self._values))
         self._labels.append(label)
         self._weights.append(weight)
-        self.size += 4 * len(features) + len("".join(features)) // 4
+        self.size += self._last_size
 
     def add_table(
         self, names: list[str], numbers: Ints, values: Floats, weights: Floats, labels: Ints
@@ -126,7 +137,8 @@ class Builder:
         """Nothing may be added afterwards."""
         numbers = np.frombuffer(self._name_numbers, np.int32)
         starts, labels = np.frombuffer(self._starts, np.int64), np.frombuffer(self._labels, np.int32)
-        keys, owners = _keys_and_owners(self._names)
+        is_short = self.size <= _REMEMBERED_SIZE
+        keys, owners = (_remembered_keys if is_short else _keys_and_owners)(tuple(self._names))
         values = np.frombuffer(self._values)
         values += 0.0  # −0 is 0, to the last bit.
         rows = Rows(starts, keys[numbers], values, labels, np.frombuffer(self._weights))
@@ -150,11 +162,14 @@ def keys_of(names: list[str]) -> Ints:
     return _keys_and_owners(names)[0]
 
 
-def _keys_and_owners(names: list[str]) -> tuple[Ints, Ints]:
+def _keys_and_owners(names: Sequence[str]) -> tuple[Ints, Ints]:
     characters = np.frombuffer("".join(names).encode("utf-32-le", "surrogatepass"), np.uint32)
     keys, owners = np.empty(len(names), np.uint64), np.empty(len(names), np.uint64)
     _hash_all(characters, np.fromiter(map(len, names), np.int64, len(names)), keys, owners)
     return keys, owners
+
+
+_remembered_keys = lru_cache(maxsize=64)(_keys_and_owners)  # For one record at a time.
 
 
 @entry_point

@@ -24,9 +24,15 @@ class Reading(NamedTuple):
     features: Callable[[str, str | None, Any], Features]
     words: Callable[[str, Any], list[str]]
     is_bag: Callable[[Items], bool]  # Whether a list holds tags. Any other's items keep their places.
+    in_pieces: bool  # Whether its words are those of `words`, which the fast path finds in compiled code.
 
 
 def _features(name: str, role: str | None, value: Any) -> Features:
+    is_short_text = type(value) is str and len(name) + len(value) <= SHORT
+    return (_remembered_features if is_short_text else _read_features)(name, role, value)
+
+
+def _read_features(name: str, role: str | None, value: Any) -> Features:
     if role == "categorical":
         is_time = isinstance(value, times.TYPES)
         return _named(name, times.as_text(value) if is_time else values.category(name, value))
@@ -42,6 +48,9 @@ def _features(name: str, role: str | None, value: Any) -> Features:
     return _named(name, meant)
 
 
+_remembered_features = lru_cache(maxsize=1 << 14)(_read_features)
+
+
 def meaning(name: str, value: Any) -> float | str | Time | None:
     if isinstance(value, times.TYPES):
         return times.of_object(value)
@@ -49,7 +58,6 @@ def meaning(name: str, value: Any) -> float | str | Time | None:
     return _text_meaning(meant) if type(meant) is str and len(meant) <= SHORT else meant
 
 
-@lru_cache(maxsize=1 << 14)
 def _text_meaning(text: str) -> float | str | Time:
     return times.of_text(text) or (text if (number := amount(text)) is None else number)
 
@@ -89,6 +97,6 @@ def _first_words(name: str, value: Any) -> list[str]:
 
 
 READINGS = {
-    FIRST_READING: Reading(_first_features, _first_words, lambda items: False),
-    READING: Reading(_features, _words, _is_bag),
+    FIRST_READING: Reading(_first_features, _first_words, lambda items: False, False),
+    READING: Reading(_features, _words, _is_bag, True),
 }

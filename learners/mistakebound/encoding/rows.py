@@ -17,6 +17,7 @@ RoleOf = Callable[[str], str | None]
 IsBag = Callable[[Items], bool]
 
 BALL_TOLERANCE = 1e-9  # Rounding puts many unit vectors just outside the ball.
+_EXACT = 1 << 53
 _PLAIN = {str, float, int, bool, type(None)}
 
 
@@ -85,6 +86,8 @@ def features(
         value, role = fields[name], role_of(name) if role_of else None
         if role is None and type(value) is float and value - value == 0.0:  # The commonest: a finite float.
             found[name] = value
+        elif role is None and type(value) is int and -_EXACT < value < _EXACT:
+            found[name] = float(value)
         elif role == "ignore":
             continue
         elif role == "text" or type(value) is list:

@@ -1,4 +1,8 @@
-"""A text's words, in any script."""
+"""A text's words, in any script. It is cut at ASCII's marks, and a piece beyond ASCII is cut again."""
+
+from collections.abc import Iterator
+from functools import lru_cache
+from itertools import chain
 
 import regex
 
@@ -11,16 +15,32 @@ _TOKEN = regex.compile(
     regex.VERSION1,
 )
 _CHARACTER = regex.compile(r"\P{M}\p{M}*|\p{M}+")  # With its marks.
-_ASCII = bytes(ord(c.lower()) if c.isalnum() or c == "_" else ord(" ") for c in map(chr, range(128))) * 2
+# For each byte of UTF-8: a letter in lower case, and a space for whatever cuts.
+FOLDED = bytes(ord(c.lower() if c.isalnum() or c == "_" else " ") for c in map(chr, range(128))) + bytes(
+    range(128, 256)
+)
 
 
 def words(text: str) -> list[str]:
     """Distinct, in order, and without letter case. Where there are no spaces, characters and their pairs."""
-    if text.isascii():
-        return list(dict.fromkeys(text.encode().translate(_ASCII).decode().split()))
+    folded = text.encode("utf-8", "surrogatepass").translate(FOLDED).decode("utf-8", "surrogatepass")
+    pieces = folded.split() if text.isascii() else chain.from_iterable(of_pieces(folded.split(" ")))
+    return list(dict.fromkeys(pieces))
+
+
+def of_pieces(pieces: list[str]) -> Iterator[tuple[str, ...]]:
+    return map(_of_short_piece if max(map(len, pieces), default=0) <= values.SHORT else _of_piece, pieces)
+
+
+def _of_piece(piece: str) -> tuple[str, ...]:
+    if piece.isascii():
+        return (piece,) if piece else ()
     found: list[str] = []
-    for unspaced, word in _TOKEN.findall(values.normal(text).casefold()):
+    for unspaced, word in _TOKEN.findall(values.normal(piece).casefold()):
         characters = _CHARACTER.findall(unspaced) if unspaced else [word]
         found += characters
         found += map(str.__add__, characters, characters[1:])
-    return list(dict.fromkeys(found))
+    return tuple(found)
+
+
+_of_short_piece = lru_cache(maxsize=1 << 14)(_of_piece)

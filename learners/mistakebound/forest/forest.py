@@ -19,6 +19,7 @@ from mistakebound.forest.state import (
     new_state,
 )
 from mistakebound.numerics.arrays import Arrays, Floats, copied
+from mistakebound.numerics.pinning import Pin
 from mistakebound.numerics.storage import Listing, Ranges, load_listed, require_all, save_listed, stored
 
 _LISTING: Listing = {
@@ -46,13 +47,13 @@ _KINDS = {
 
 class Forest:
     def __init__(self, state: State | None = None) -> None:
-        self.forest = state or new_state()
+        self.forest, self._run = state or new_state(), Pin(rounds.run)
 
     def run(self, rows: Rows, first: int, end: int, scores: Floats) -> None:
         """Write each example's score in log-odds, and then learn it if it has a label."""
         while first < end:
-            first = rounds.run(self.forest, rows, first, end, scores)
-            if self.forest.status.taken >= self.forest.status.survey_at:
+            first, survey_due = self._run(self.forest, rows, first, end, scores)
+            if survey_due:
                 self.forest = survey.survey(self.forest)
 
     def for_scoring(self) -> Self:

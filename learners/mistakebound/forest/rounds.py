@@ -23,8 +23,8 @@ _MAX_WEIGHT = 1e4  # Times the mean.
 
 
 @entry_point
-def run(state: State, rows: Rows, first: int, last: int, scores: Floats) -> int:
-    """Score these examples, and learn those with labels. Returns the next, early if a survey is due."""
+def run(state: State, rows: Rows, first: int, last: int, scores: Floats) -> tuple[int, bool]:
+    """Score these examples, and learn those with labels. Returns the next, and whether a survey is due."""
     status, kept = state.status, state.kept
     for i in range(first, last):
         start, end, row = rows.starts[i], rows.starts[i + 1], status.taken & (len(kept.widths) - 1)
@@ -54,8 +54,8 @@ def run(state: State, rows: Rows, first: int, last: int, scores: Floats) -> int:
             effort = max(_YOUNG_EFFORT / (1.0 + status.rounds / _YOUTH), _OLD_EFFORT)
             status.refit_at = status.rounds + int(fitting.refit(state) / (32 * effort))
         if status.taken >= status.survey_at:
-            return i + 1
-    return last
+            return i + 1, True
+    return last, False
 
 
 @entry_point

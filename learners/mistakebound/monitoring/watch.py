@@ -29,6 +29,7 @@ from mistakebound.monitoring.state import (
     new_state,
 )
 from mistakebound.numerics.arrays import Arrays, Ints, copied
+from mistakebound.numerics.pinning import Pin
 from mistakebound.numerics.storage import (
     Listing,
     Ranges,
@@ -69,11 +70,10 @@ _MOST_NAMED = 20
 class Watch:
     def __init__(self, state: State | None = None, names: list[str] | None = None) -> None:
         self.watch, self._names = state or new_state(), names or [""] * (MAX_FIELDS + 1)
+        self._run = Pin(windows.run)
 
     def run(self, examples: Examples, arrived: Ints, first: int, end: int) -> None:
-        if windows.run(
-            self.watch, examples.rows, examples.name_numbers, examples.owners, arrived, first, end
-        ):
+        if self._run(self.watch, examples.rows, examples.name_numbers, examples.owners, arrived, first, end):
             named_by = self.watch.fields["named_by"]
             for place in named_by.nonzero()[0].tolist():
                 self._names[place], named_by[place] = _field(examples, named_by[place] - 1), 0

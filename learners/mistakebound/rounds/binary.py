@@ -48,7 +48,7 @@ class BinaryForecasts(Forecasts):
 
 
 class BinaryRound(Round):
-    FORECAST = blend.FORECAST
+    FORECAST, LOOP = blend.FORECAST, staticmethod(loop.run)
     model: Model
 
     def __init__(self, rules: Rules, config: Config, saved: Arrays | None = None, names: int = 1) -> None:
@@ -87,9 +87,6 @@ class BinaryRound(Round):
 
     def save(self) -> Arrays:
         return schema.save(self.model, *schema.LISTINGS) | (self.forest.save() if self.forest else {})
-
-    def _run(self, batch: Batch, first: int, end: int) -> tuple[int, bool]:
-        return loop.run(self.model, self._index, batch, first, end, self._pause_at)
 
     def _with_room_for(self, names: int, label: int) -> Model:
         return growth.with_room_for(self.model, names)

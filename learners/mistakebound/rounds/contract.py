@@ -15,6 +15,7 @@ from mistakebound.model.loop import Batch
 from mistakebound.model.report import Report
 from mistakebound.model.state import AnyModel, Rules, for_scoring
 from mistakebound.numerics.arrays import Arrays, Ints, Records, copied
+from mistakebound.numerics.pinning import Pin
 from mistakebound.rounds.forecasts import Forecasts
 
 # By example, what was served for one whose label is late: a receipt, or an earlier example of the batch.
@@ -25,12 +26,14 @@ class Round(ABC):
     """It holds one model. Compiled code cannot allocate, so what needs new memory happens here."""
 
     FORECAST: ClassVar[np.dtype[Any]]
+    # It returns the next example to take, and whether it has paused. If not, it lacks room for that one.
+    LOOP: ClassVar[Any]
     classes: ClassNames | None = None
 
     def adopt(self, model: AnyModel) -> None:
         """Take up a model whose arrays are new."""
         self.model, self._index = model, new_index(model.memory.features.vocabulary)
-        self._pause_at = self._next_pause()
+        self._pause_at, self._loop = self._next_pause(), Pin(self.LOOP)
 
     def new_batch(
         self, rows: Rows, served: Served | None = None, shown: Forecasts | None = None, whole: bool = False
@@ -57,7 +60,7 @@ class Round(ABC):
     def advance(self, batch: Batch, first: int, end: int) -> None:
         """Predict these examples in order, and learn each that has a label."""
         while first < end:
-            first, paused = self._run(batch, first, end)
+            first, paused = self._loop(self.model, self._index, batch, first, end, self._pause_at)
             if paused:
                 self._between_rounds()
                 self._pause_at = self._next_pause()
@@ -75,6 +78,7 @@ class Round(ABC):
         """A copy that can predict and report."""
         twin = copy(self)
         twin.model, twin._index = for_scoring(self.model), copied(self._index)
+        twin._loop = Pin(self.LOOP)
         return twin
 
     @abstractmethod
@@ -100,10 +104,6 @@ class Round(ABC):
 
     @abstractmethod
     def save(self) -> Arrays: ...
-
-    @abstractmethod
-    def _run(self, batch: Batch, first: int, end: int) -> tuple[int, bool]:
-        """Returns the next example to take, and whether it has paused. If not, it lacks room for that one."""
 
     @abstractmethod
     def _with_room_for(self, names: int, label: int) -> AnyModel: ...

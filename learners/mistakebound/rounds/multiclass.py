@@ -90,7 +90,7 @@ class ClassForecasts(Forecasts):
 
 
 class MulticlassRound(Round):
-    FORECAST = blend.FORECAST
+    FORECAST, LOOP = blend.FORECAST, staticmethod(loop.run)
     model: Model
     classes: ClassNames
 
@@ -151,9 +151,6 @@ class MulticlassRound(Round):
 
     def save(self) -> Arrays:
         return schema.save(self.model, *LISTINGS) | save_texts("class_names", self.classes.names)
-
-    def _run(self, batch: Batch, first: int, end: int) -> tuple[int, bool]:
-        return loop.run(self.model, self._index, batch, first, end, self._pause_at)
 
     def _with_room_for(self, names: int, label: int) -> Model:
         """The width follows from the classes learned alone, since it limits the names that have weights."""

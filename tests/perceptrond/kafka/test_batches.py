@@ -17,6 +17,8 @@ from perceptrond.messages.batch import Partition
 PARTITION = Partition("events", 3)
 BYTES = st.none() | st.binary(max_size=300)
 RECORD = st.tuples(st.integers(0, 1 << 45), BYTES, BYTES, st.lists(st.tuples(st.text(max_size=9), BYTES)))
+RECORDS_AT = default_records.DefaultRecordBatch.HEADER_STRUCT.size
+DAMAGE = [b"\x00", b"\x01", b"\x7e", b"\xfe" + b"\xff" * 8 + b"\x01", b"\xff" * 12]
 
 
 def built(records, codec=0, magic=2):
@@ -97,3 +99,26 @@ def test_a_damaged_batch_is_fatal_and_named():
     damaged = built([(5, None, b"value")]).replace(b"value", b"vague")
     with pytest.raises(Failure, match=r"offset 0 of events, partition 3.*checksum"):
         decoded(damaged)
+
+
+@given(st.lists(RECORD, min_size=1, max_size=3), st.data())
+def test_damage_under_a_sound_checksum_is_refused_or_read_within_the_batch(records, draw):
+    data = bytearray(built(records))
+    for _ in range(3):
+        at, run = draw.draw(st.integers(RECORDS_AT, len(data) - 1)), draw.draw(st.sampled_from(DAMAGE))
+        data[at : at + len(run)] = run[: len(data) - at]
+    with mock.patch.object(default_records.DefaultRecordBatch, "validate_crc"):
+        try:
+            [piece] = decode(MemoryRecords(bytes(data)), PARTITION, -(1 << 63), 1 << 20)
+        except Failure as failure:
+            assert "damaged" in str(failure)
+        else:
+            assert len(piece.values) == len(records)
+            assert sum(len(part or b"") for part in piece.keys + piece.values + piece.headers) < len(data)
+
+
+def test_a_broker_that_stamps_messages_itself_overrides_their_times():
+    data = bytearray(built([(5, None, b"a"), (9, None, b"b")]))
+    data[22] |= default_records.DefaultRecordBatch.TIMESTAMP_TYPE_MASK
+    with mock.patch.object(default_records.DefaultRecordBatch, "validate_crc"):
+        assert [message[2] for message in decoded(bytes(data))] == [9, 9]

@@ -1,62 +1,19 @@
 """The order in which a model's partitions are learned, however their fetches are cut and timed."""
 
 import tracemalloc
-from functools import cache
 from random import Random
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from kafka.record import MemoryRecords, MemoryRecordsBuilder
 
-from perceptrond.kafka.patches import Fetch
 from perceptrond.messages.batch import Partition
 from perceptrond.topics.reader import Reader, Room
+from tests.support.logs import Logs
 
 RECORDS, LABELS = Partition("records", 0), Partition("labels", 0)
 ROOMY = Room.of(1, 4)
 CRAMPED = Room(total=1200, partition=300, fetch=1000, piece=400)  # About a message each.
-
-
-@cache
-def batch_of(times, base_offset, size, codec):
-    builder = MemoryRecordsBuilder(2, codec, 1 << 30, offset=base_offset)
-    for time in times:
-        builder.append(time, None, bytes(size))
-    builder.close()
-    return bytes(builder.buffer())
-
-
-class Logs:
-    """A consumer of lists of times. Only some partitions answer each poll, and with one batch."""
-
-    def __init__(self, logs, random, batch=3, size=2, codec=0, answering=0.6):
-        self.logs, self.random, self.answering = logs, random, answering
-        self.batch, self.size, self.codec = batch, size, codec
-        self.offsets, self.paused = {}, ()
-
-    def read_from(self, offsets):
-        self.paused = ()
-
-    def seek(self, partition, offset, epoch):
-        self.offsets[partition] = offset
-
-    def pause(self, partitions):
-        self.paused = partitions
-
-    def poll(self, seconds):
-        asked = [partition for partition in self.logs if partition not in self.paused]
-        return [self.fetch(partition) for partition in asked if self.random.random() < self.answering]
-
-    def fetch(self, partition):
-        log, asked = self.logs[partition], self.offsets[partition]
-        first, batches, epochs = asked - asked % self.batch, [], ()
-        if asked < len(log):
-            times = tuple(log[first : first + self.batch])
-            batches = list(MemoryRecords(batch_of(times, first, self.size, self.codec)))
-            epochs = ((first, first // self.batch),)  # Each batch has had a leader of its own.
-        self.offsets[partition] = min(len(log), first + self.batch)
-        return Fetch(partition, asked, batches, self.offsets[partition], len(log), len(log), epochs)
 
 
 def read(consumer, room=ROOMY, *, by_time=True, restarts=0.05, most=5):

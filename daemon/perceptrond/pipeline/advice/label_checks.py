@@ -64,5 +64,5 @@ class LabelChecks:
 
     def _listed(self) -> str:
         return ", ".join(
-            f"{label:g}" if isinstance(label, float) else quoted(label) for label in self._seen.values()
+            f"{label:g}" if isinstance(label, float) else quoted(label) for label in list(self._seen.values())
         )

@@ -59,6 +59,8 @@ class Strangers:
 
 
 class UnmatchedSettings:
+    """One thread may watch while another asks for the warnings."""
+
     def __init__(self, roles: Roles) -> None:
         named = [
             (role, name)
@@ -97,9 +99,9 @@ class UnmatchedSettings:
 
     def warnings(self, ended: bool) -> Iterator[str]:
         for name, role in (
-            self._unmatched.items() if self._records >= (1 if ended else _ENOUGH_RECORDS) else ()
+            self._unmatched.copy().items() if self._records >= (1 if ended else _ENOUGH_RECORDS) else ()
         ):
             if name not in self._warnings:
                 cause = f"no record has had the field {quoted(name)} that {flag(role)} names"
-                self._warnings[name] = cause + _nearest(name, self._names)
+                self._warnings[name] = cause + _nearest(name, self._names.copy())
             yield self._warnings[name]

@@ -92,7 +92,7 @@ class Schedule:
     def run(self, learner: Learner, serving: Learner | None, explain: int) -> tuple[Examples, Forecasts]:
         """Take the steps, judging each late label against the forecast that its record was served.
 
-        Returns the examples as they were learned by the model that serves, which is in the records' own order.
+        Returns the examples as the model that serves has learned them.
         """
         examples, shown = self._examples.join(*self._encode_revived()).select(self._sources), None
         if serving:
