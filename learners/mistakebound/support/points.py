@@ -20,13 +20,16 @@ from mistakebound.numerics.vectors import Vector
 _ENTRY = layout(
     value=np.float64, coordinate=np.int32, point=np.int32, next_in_coordinate=np.int32, next_in_point=np.int32
 )
-_COUNTS = layout(points=np.int64, entries=np.int64, highest_entry=np.int64, free_entry=np.int64)
+_COUNTS = layout(
+    points=np.int64, entries=np.int64, highest_entry=np.int64, free_entry=np.int64, dense_used=np.int64
+)
 
 
 class Points(NamedTuple):
     counts: Record
     squared_norms: Floats
     dense: Floats  # By coordinate, then point.
+    is_used: Ints  # Whether a dense row has ever held a value. Half of them seldom do.
     entries: Records
     first_in_coordinate: Ints
     first_in_point: Ints
@@ -37,6 +40,7 @@ def new_points(capacity: int, coordinates: int, dense_coordinates: int, entries:
         record(_COUNTS),
         zeros(capacity),
         zeros(min(coordinates, dense_coordinates), capacity),
+        zeros(min(coordinates, dense_coordinates), dtype=np.int8),
         zeros(entries + 1, dtype=_ENTRY),
         zeros(coordinates, dtype=np.int32),
         zeros(capacity, dtype=np.int32),
@@ -96,6 +100,7 @@ def append(points: Points, x: Vector) -> None:
         coordinate = x.coordinates[k]
         if coordinate < len(points.dense):
             points.dense[coordinate, point] = x.values[k]
+            points.is_used[coordinate], counts.dense_used = 1, max(counts.dense_used, coordinate + 1)
             continue
         at = counts.free_entry
         if at:
@@ -126,8 +131,9 @@ def remove(points: Points, i: int) -> None:
     while at:
         entries[at].point = i
         at = entries[at].next_in_point
-    for coordinate in range(len(points.dense)):
-        vectors.remove(points.dense[coordinate], i, last)
+    for coordinate in range(counts.dense_used):
+        if points.is_used[coordinate]:
+            vectors.remove(points.dense[coordinate], i, last)
     vectors.remove(points.squared_norms, i, last)
 
 
@@ -147,8 +153,8 @@ def _unlink_from_coordinate(points: Points, at: int) -> None:
 def read(points: Points, i: int, coordinates: Ints, values: Floats) -> int:
     """Write point i's coordinates and values, and return how many it has."""
     count = 0
-    for coordinate in range(len(points.dense)):
-        if points.dense[coordinate, i] != 0.0:
+    for coordinate in range(points.counts.dense_used):
+        if points.is_used[coordinate] and points.dense[coordinate, i] != 0.0:
             coordinates[count], values[count] = coordinate, points.dense[coordinate, i]
             count += 1
     at = points.first_in_point[i]
@@ -170,7 +176,7 @@ class Packed(NamedTuple):
 
 def pack(points: Points) -> Packed:
     size = int(points.counts.points)
-    length = int(np.count_nonzero(points.dense) + points.counts.entries)
+    length = int(np.count_nonzero(points.dense[: points.counts.dense_used]) + points.counts.entries)
     starts, coordinates = np.zeros(size + 1, np.int64), np.zeros(length, np.int32)
     packed = Packed(starts, coordinates, np.zeros(length), points.squared_norms[:size].copy())
     _pack(points, packed)
