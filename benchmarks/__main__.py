@@ -6,14 +6,27 @@ import subprocess
 import sys
 from pathlib import Path
 
-from benchmarks import late_labels, peers, sizing
-from benchmarks.streams import load_streams
+from benchmarks import command_line, late_labels, overheads, peers, promises, quality, sizing
+from benchmarks.streams import files_in, load_streams
 from benchmarks.tables import DOCS, publish
-from perceptrond.pipeline.pipeline import prepare
+from perceptrond.service.process import prepare_all
 
-ON_A_BROKER = ("broker_cpu", "broker_commits", "broker_waiting", "http_latency")
-GENERATED = {"sizing": sizing.sizing_table, "endurance": sizing.endurance_table, "drift": sizing.drift_table}
-USUAL = ("peers", "late_labels", "sizing", *ON_A_BROKER)
+ON_A_BROKER = ("broker_cpu", "broker_commits", "broker_waiting", "decoders", "http_latency")
+ON_STREAMS = {
+    "boosted": quality.boosted_table,
+    "sharding": quality.sharding_table,
+    "late_labels": late_labels.late_labels_table,
+    "promises": promises.promises_table,
+}
+GENERATED = {
+    "payments": quality.payments_table,
+    "overheads": overheads.overheads_table,
+    "sizing": sizing.sizing_table,
+    "endurance": sizing.endurance_table,
+    "drift": sizing.drift_table,
+}
+USUAL = ("peers", "command_line", "classes", *ON_STREAMS, "payments", "overheads", "sizing", *ON_A_BROKER)
+BESIDE_THE_COMMAND = ("adult", "codrna", "sms_spam", "weather", "Shuttle")
 
 
 def compare_with_peers(data: Path | None, passes: int) -> None:
@@ -36,17 +49,24 @@ def main() -> None:
         parser.error(f"there is no part {unknown.pop()}")
     if options.data and not any(options.data.glob("*.csv.gz")):
         parser.error(f"{options.data} holds no .csv.gz file")
-    prepare()
+    prepare_all()
     for part in options.parts or USUAL:
         print(f"Running {part}", file=sys.stderr)
         if part == "peers":
             compare_with_peers(options.data, options.passes)
-        elif part == "late_labels":
-            publish(part, late_labels.late_labels_table(load_streams(options.data)))
+        elif part == "command_line":
+            streams = [each for each in load_streams(options.data) if each.name in BESIDE_THE_COMMAND]
+            publish(part, command_line.command_line_table(streams, options.passes))
+        elif part == "classes":
+            if streams := options.data and files_in(options.data / "classes"):
+                publish(part, quality.classes_table(streams))
+        elif part in ON_STREAMS:
+            publish(part, ON_STREAMS[part](load_streams(options.data)))
         elif part in GENERATED:
             publish(part, GENERATED[part]())
         elif shutil.which("java") and shutil.which("mvn"):
             command = [sys.executable, "-m", f"benchmarks.{part}"]
+            command += ["--data", str(options.data)] * (part == "broker_cpu" and options.data is not None)
             publish(part, subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout)
         else:
             print(f"Skipped {part}: install Java 17 and Maven", file=sys.stderr)

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.contenders import ARF, BATCH, CONTENDERS, LOGISTIC, NO_READOUT, OURS, PERCEPTRON
+from benchmarks.quality import calibration_error
 from benchmarks.streams import Stream
 from benchmarks.tables import table
 from perceptrond.pipeline.pipeline import Pipeline
@@ -82,19 +83,28 @@ def bounds_table(streams: list[Stream]) -> str:
             predictions = pipeline.process(stream.lines[start : start + BATCH]).predictions
             probabilities += [json.loads(text)["probability"] for _, text in predictions]
         p, y = np.array(probabilities), np.array([json.loads(line)["label"] for line in stream.lines])
-        calibration = np.abs(np.bincount(np.minimum(p * 10, 9).astype(int), p - y)).sum() / len(p)
         report = pipeline.report()
         bounds = (
             report["sharp"]["ratio"],
+            report["theorem10_tight"]["ratio"],
             report["theorem10"]["ratio"],
             report["eviction_loss"],
-            calibration,
+            calibration_error(p, y),
         )
         rows.append(
             [stream.name, f"{len(p):,}", f"{report['mistake_ratio']:.4f}", *(f"{b:.3f}" for b in bounds)]
         )
     return table(
-        ["stream", "rows", "Perceptron", "sharp bound", "Theorem 10", "eviction loss", "calibration error"],
+        [
+            "stream",
+            "rows",
+            "Perceptron",
+            "sharp bound",
+            "Theorem 10",
+            "its closed form",
+            "eviction loss",
+            "calibration error",
+        ],
         rows,
     )
 

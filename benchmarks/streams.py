@@ -21,12 +21,15 @@ class Stream(NamedTuple):
 def load_streams(folder: Path | None = None) -> list[Stream]:
     from river import datasets
 
-    files = sorted(folder.glob("*.csv.gz")) if folder else []
     bundled = (datasets.Phishing(), datasets.Bananas(), datasets.Shuttle())
-    return [_from_csv(file) for file in files] + [
+    return (files_in(folder) if folder else []) + [
         Stream(type(data).__name__, _lines({**x, "label": int(y)} for x, y in data), (), ())
         for data in bundled
     ]
+
+
+def files_in(folder: Path) -> list[Stream]:
+    return list(map(_from_csv, sorted(folder.glob("*.csv.gz"))))
 
 
 def _from_csv(file: Path) -> Stream:
@@ -42,7 +45,7 @@ def _from_csv(file: Path) -> Stream:
             continue
         for row, number in zip(rows, numbers, strict=True):
             row[column] = number
-    categories = tuple(column for column in strings if column != "text")
+    categories = tuple(column for column in strings if column not in ("text", "label"))
     return Stream(
         file.name.removesuffix(".csv.gz"), _lines(rows), categories, ("text",) * ("text" in strings)
     )

@@ -7,6 +7,7 @@ from prometheus_client import generate_latest
 
 from perceptrond.web import metrics
 from perceptrond.web.published import Board
+from tests.support.payments import ROLES, broken, payments
 from tests.support.programs import ROOT, require
 from tests.support.web import halfspace, own
 
@@ -40,10 +41,10 @@ def test_each_alert_has_its_runbook():
         assert rule["annotations"]["runbook"] == f"docs/alerts.md#{name.lower()}"
 
 
-def scraped_each_minute(batches):
+def scraped_each_minute(batches, **settings):
     """The model's gauges as the daemon exports them, with one batch learned between scrapes."""
     board = Board()
-    pipeline = own(board, [])
+    pipeline = own(board, [], **settings)
     registry = metrics.registry(board, metrics.PredictCounters())
     values = {}
     for minute, batch in enumerate(batches):
@@ -51,27 +52,52 @@ def scraped_each_minute(batches):
         board.publish(0, pipeline.view())
         exposition = generate_latest(registry).decode()
         for series, value in re.findall(
-            r"^(perceptrond_(?:mistake_|recent|theorem)\S+) (\S+)", exposition, re.M
+            r"^(perceptrond_(?:mistake_|recent|theorem|auc|log_loss_skill|baseline|field_warning)\S+) (\S+)",
+            exposition,
+            re.M,
         ):
             values.setdefault(series, ["_"] * minute).append(repr(float(value)))
     return [{"series": series, "values": " ".join(column)} for series, column in values.items()]
 
 
 @pytest.mark.parametrize("flips", [True, False], ids=["flipping", "steady"])
-def test_on_a_real_stream_only_a_flip_raises_an_alert(flips, tmp_path):
+def test_on_a_real_stream_only_a_flip_raises_the_drift_alert(flips, tmp_path):
     minutes, flip = 70, 55
     batches = (halfspace(2000, seed=minute, flipped=flips and minute >= flip) for minute in range(minutes))
-    ever_fired = 'count by (alertname) (last_over_time(ALERTS{alertstate="firing"}[1d]))'
-    drift = [{"labels": '{alertname="PerceptrondDrift"}', "value": 1}]
+    drift = ["PerceptrondDrift"] * flips
+    assert_fired(
+        tmp_path,
+        scraped_each_minute(batches),
+        {flip - 1: [], minutes: drift},
+        "Drift|AboveBound" if flips else ".*",
+    )
+
+
+@pytest.mark.parametrize("threshold", [0.01, 0.05, 0.5])
+@pytest.mark.parametrize("dies", [True, False], ids=["dead", "healthy"])
+def test_a_dead_model_raises_an_alert_and_a_healthy_one_none_at_any_threshold(dies, threshold, tmp_path):
+    records, death = payments(160_000), 40
+    records[2000 * death :] = [broken(each, "all null") if dies else each for each in records[2000 * death :]]
+    batches = (records[start : start + 2000] for start in range(0, len(records), 2000))
+    series = scraped_each_minute(batches, **ROLES, threshold=threshold)
+    fired = ["PerceptrondFieldChanged", "PerceptrondWorseThanBaseline"] * dies
+    assert_fired(
+        tmp_path, series, {death - 1: [], 80: fired}, "FieldChanged|WorseThanBaseline" if dies else ".*"
+    )
+
+
+def assert_fired(tmp_path, series, by_minute, among):
+    firing = f'ALERTS{{alertstate="firing", alertname=~"Perceptrond({among})"}}'
     test = {
         "interval": "1m",
-        "input_series": [
-            {"series": 'up{job="perceptrond"}', "values": f"1x{minutes}"},
-            *scraped_each_minute(batches),
-        ],
+        "input_series": [{"series": 'up{job="perceptrond"}', "values": f"1x{max(by_minute)}"}, *series],
         "promql_expr_test": [
-            {"expr": ever_fired, "eval_time": f"{flip - 1}m", "exp_samples": []},
-            {"expr": ever_fired, "eval_time": f"{minutes}m", "exp_samples": drift if flips else []},
+            {
+                "expr": f"group by (alertname) (last_over_time({firing}[1d]))",
+                "eval_time": f"{minute}m",
+                "exp_samples": [{"labels": f'{{alertname="{name}"}}', "value": 1} for name in names],
+            }
+            for minute, names in by_minute.items()
         ],
     }
     (tmp_path / "test.yml").write_text(yaml.safe_dump({"rule_files": [str(RULES)], "tests": [test]}))

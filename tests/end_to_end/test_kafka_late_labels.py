@@ -8,6 +8,7 @@ from datetime import UTC, datetime
 
 import pytest
 
+from tests.support.classes import blobs
 from tests.support.cli import invoke, json_of
 from tests.support.moments import BEFORE_THE_OFFSETS
 from tools import traffic
@@ -193,3 +194,20 @@ def test_a_restore_to_a_later_time_teaches_no_waiting_record_as_negative(group, 
     [report] = group.settle(*others)
     assert (report["late_labels"]["expired"], report["waiting_records"]) == (0 if own_topic else 100, 200)
     assert report["examples"] == report["late_labels"]["matched"] == (100 if own_topic else 0)
+
+
+def test_many_classes_with_late_labels_across_five_kills(group):
+    events = delayed(blobs(3000, 12), 200)
+    group.create()
+    flags = ["--multiclass", "--label-wait", 300, "--promise", "error=0.1", "--explain", 1]
+    for start in range(0, len(events), 1200):
+        daemon = group.start(*flags, *group.outputs).until_ready()
+        send(group, events[start : start + 600], group.topic)
+        group.settle()
+        send(group, events[start + 600 : start + 1200], group.topic)
+        daemon.kill()
+    [report] = group.learn([], *flags, *group.outputs)
+    replayed = group.folder / "predictions.jsonl"
+    assert report == group.replay([message for *_, message in events], *flags, "--predictions", replayed)
+    assert [each.value for each in group.read(group.predictions)] == replayed.read_bytes().splitlines()
+    assert len(report["classes"]) == 12

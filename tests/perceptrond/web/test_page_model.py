@@ -8,6 +8,8 @@ from perceptrond.settings import ModelSettings
 from perceptrond.snapshots import snapshot
 from perceptrond.words.spelling import percent
 from tests.support.browser import browser, errors, visit  # noqa: F401
+from tests.support.classes import blobs
+from tests.support.payments import ROLES, broken, payments
 from tests.support.web import feed, halfspace, own, steady_board
 
 pytestmark = pytest.mark.xdist_group("browser")
@@ -61,3 +63,25 @@ def test_the_budgets_advice_is_about_the_budget_in_force(visit):
     restart(4096)
     expect(page.locator("#budget-advice")).to_contain_text("no call for a larger budget")
     expect(page.locator("#warnings")).to_be_hidden()
+
+
+def test_a_broken_field_leads_the_page_and_its_table(visit):
+    board, records = steady_board(), payments(8000)
+    pipeline = own(board, records[:6000], **ROLES)
+    page = visit(board)
+    expect(page.locator("#quality")).to_contain_text("Average precision")
+    expect(page.locator("#fields tr", has_text="ts").first).to_be_visible()
+    feed(board, pipeline, [broken(record, "one null") for record in records[6000:]])
+    expect(page.locator("#warnings")).to_contain_text("Field 'channel' is missing far more often")
+    expect(page.locator("#fields tbody tr").first).to_contain_text("100%, usually 0%")
+    expect(page.locator("#state")).to_have_text("Needs attention")
+
+
+def test_each_class_has_its_precision_and_recall(visit):
+    board = steady_board()
+    first = own(board, blobs(2000, 5), id="id", multiclass=True).report()["classes"][0]
+    page = visit(board)
+    row = page.locator("#classes tbody tr").first
+    expect(row).to_contain_text(first["name"])
+    expect(row).to_contain_text(percent(first["recall"]).removesuffix("%").removesuffix(".0"))
+    expect(page.locator("#figures")).to_contain_text("does not apply to --multiclass")

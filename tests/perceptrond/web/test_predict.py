@@ -177,3 +177,14 @@ def test_under_a_promise_it_gives_a_decision_that_counts_for_nothing():
         answers = predict(url, [POSITIVE, {"a": 0.001, "b": 0.001, "c": 0, "d": 0}, NEGATIVE] * 50).json
         assert call(url, "/status.json").json["models"][0]["promise"] == made
     assert [answer["decision"] for answer in answers] == [True, None, False] * 50
+
+
+def test_reasons_come_on_request():
+    board = Board()
+    own(board, halfspace(500))
+    with serving(board) as url:
+        record = halfspace(1)[0]
+        assert "reasons" not in predict(url, record).json
+        assert len(predict(url, record, "?explain=2").json["reasons"]) == 2
+        assert [predict(url, record, f"?explain={bad}").status for bad in ("101", "-1", "x")] == [400] * 3
+        assert "knows none" in predict(url, {"amuont": 3}).json["warning"]
