@@ -82,6 +82,8 @@ def prometheus(broker, tmp_path_factory):
             prometheus.start(daemon.url.removeprefix("http://"))
             for run in (1, 2):
                 prometheus.until("count_over_time(perceptrond_lifetime_examples[4s]) > 1")
+                if run == 1:  # A gain needs a sample from a whole interval before.
+                    prometheus.until(f"perceptrond_lifetime_examples offset {RATE_SECONDS}s")
                 group.send([*halfspace(WATCHED, seed=run), b"not JSON"])
                 prometheus.until(f"perceptrond_lifetime_examples == {UNWATCHED + run * WATCHED}")
                 if run == 1:

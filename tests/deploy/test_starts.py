@@ -21,7 +21,8 @@ from tests.support.web import predict
 from tools.daemon import Daemon
 from tools.processes import Child
 
-pytestmark = pytest.mark.xdist_group("deployments")
+# The first test waits for the image's compilation, beside other tests.
+pytestmark = [pytest.mark.xdist_group("deployments"), pytest.mark.timeout(600)]
 
 PATH = f"{Path(sys.executable).parent}:{os.defpath}"
 

@@ -9,6 +9,8 @@ import sysconfig
 import urllib.request
 from contextlib import suppress
 
+import pytest
+
 from tests.support.programs import ROOT, free_port, require
 from tests.support.tables import as_table, people
 from tools.processes import wait_until
@@ -38,6 +40,7 @@ def install_from_wheel_and_git(folder):
     shutil.rmtree(source)
 
 
+@pytest.mark.timeout(600)  # It compiles, beside other tests.
 def test_replay_and_demo_run_from_a_read_only_install(tmp_path):
     install_from_wheel_and_git(tmp_path)
     installed, scratch = tmp_path / "wheel", tmp_path / "scratch"

@@ -74,6 +74,8 @@ def test_an_edit_of_any_array_is_refused_by_name_or_gives_a_working_model(config
         if config is not CONFIGS[0] and name.startswith(("forest.", "watch.")):
             continue  # These are the same under every config.
         for edited in edits(array, rng):
+            if config not in (CONFIGS[0], CLASSES) and rng.random() < 0.7:
+                continue  # These share all their code with the first, but the kernel's.
             try:
                 loaded = Learner.load(config, saved | {name: edited})
             except ValueError as error:

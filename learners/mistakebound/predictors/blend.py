@@ -35,8 +35,8 @@ FORECAST = layout(
 def new_blend() -> Record:
     """An input with no weight and no variance is left out for good: the average and the steady curves."""
     blend = record(_BLEND)
-    # The Perceptron and the quick curves must earn their weight, as they do where the stream moves.
-    blend["mean"][[READOUT, LINEAR, FOREST, CODES]] = 0.4, 0.4, 0.3, 1.0
+    # The Perceptron must earn its weight. The quick curves carry a model that is too young for trees.
+    blend["mean"][[READOUT, LINEAR, QUICK_CURVES, FOREST, CODES]] = 0.4, 0.4, 0.2, 0.3, 1.0
     earning = [PERCEPTRON, READOUT, LINEAR, QUICK_CURVES, CONSTANT, FOREST, CODES]
     blend["covariance"][earning, earning] = _PRIOR
     blend["covariance"][QUICK_CURVES, QUICK_CURVES] /= 10  # Its scores are large.
@@ -45,7 +45,8 @@ def new_blend() -> Record:
 
 def do_without_forest(blend: Record) -> None:
     """In a new blend. Only a forest makes those two idle."""
-    blend["mean"][[AVERAGE, READOUT, LINEAR, STEADY_CURVES, FOREST]] = 1 / 3, 1 / 3, 1 / 3, 1 / 3, 0.0
+    blend["mean"][[AVERAGE, READOUT, LINEAR, STEADY_CURVES]] = 1 / 3
+    blend["mean"][[QUICK_CURVES, FOREST]] = 0.0
     blend["covariance"][AVERAGE, AVERAGE] = blend["covariance"][STEADY_CURVES, STEADY_CURVES] = _PRIOR
 
 

@@ -82,10 +82,8 @@ def test_after_a_change_of_concept_the_noise_term_jumps_and_all_recovers(new):
     after = [run(1000, new) for _ in range(49)]
     assert max(sharp["noise"] for _, sharp in after[:16]) >= 2 * before["noise"]
     assert np.mean([rate for rate, _ in after[4:6]]) < level + 0.02
-    assert after[-1][1]["noise"] < 1.15 * before["noise"]
-    assert (
-        after[-1][1]["ratio"] < 1.3 * before["ratio"]
-    )  # The learning term follows ‖f‖, which the change raised.
+    assert after[-1][1]["ratio"] < before["ratio"] + 0.035
+    assert after[-1][1]["noise"] < learner.report()["sharp"]["noise"]  # So the drift alert rests.
 
 
 @pytest.mark.parametrize("share", [0.0, 0.5])

@@ -95,7 +95,7 @@ def test_its_size_at_the_default_budget(width, mebibytes):
     assert len(snapshot.dump(pipeline)) < mebibytes << 20
 
 
-@pytest.mark.parametrize("version", [1])
+@pytest.mark.parametrize("version", ["1", "2", "2-classes"])
 def test_a_snapshot_of_each_released_format_opens_whole_and_goes_on(version):
     folder = Path(__file__).with_name("formats")
     expected = json.loads((folder / f"{version}.json").read_text())
@@ -118,7 +118,9 @@ def test_a_snapshot_of_each_released_format_opens_whole_and_goes_on(version):
     ):
         assert report[key] == pytest.approx(expected["report"][key], rel=1e-6)
     assert report["mistake_ratio"] <= report["sharp"]["ratio"] <= expected["report"]["sharp"]["ratio"] + 1e-6
-    assert report["theorem10"]["witness"] == pytest.approx(expected["report"]["theorem10"]["witness"])
+    if "theorem10" in expected["report"]:
+        assert report["theorem10"]["witness"] == pytest.approx(expected["report"]["theorem10"]["witness"])
+    assert report.get("promise") == pytest.approx(expected["report"].get("promise"))
 
 
 def test_a_failed_write_leaves_the_old_file(tmp_path, monkeypatch):

@@ -19,7 +19,7 @@ def pipeline_for(**flat):
         "id": "id",
         "budget": 8,
         "label_wait": 100_000,
-        "label_timeout": 600,
+        "label_timeout": 600.0,
         "unlabelled_is": "negative",
     }
     return Pipeline(ModelSettings.of(**usual | flat), predictions=True, labels_topic="labels")
