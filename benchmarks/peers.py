@@ -24,8 +24,10 @@ def measure(streams: list[Stream], passes: int) -> tuple[Mistakes, Costs]:
     for stream in streams:
         for contender in CONTENDERS.values():  # Imports and first calls are nobody's steady cost.
             contender(stream._replace(lines=stream.lines[:200]))
-        for _ in range(passes):
+        for number in range(passes):
             for name, contender in CONTENDERS.items():
+                if number and name == ARF:  # One pass of it takes longer than all the others' together.
+                    continue
                 start = time.process_time()
                 count = contender(stream)
                 seconds = time.process_time() - start
@@ -48,7 +50,9 @@ def mistakes_table(mistakes: Mistakes) -> str:
 
 def costs_table(costs: Costs) -> str:
     def cell(passes: list[float] | None) -> str:
-        return f"{statistics.median(passes):.1f} ± {(max(passes) - min(passes)) / 2:.1f}" if passes else ""
+        if not passes or len(passes) == 1:
+            return f"{passes[0]:.1f}" if passes else ""
+        return f"{statistics.median(passes):.1f} ± {(max(passes) - min(passes)) / 2:.1f}"
 
     return table(
         ["stream", *CONTENDERS], [[s, *(cell(row.get(n)) for n in CONTENDERS)] for s, row in costs.items()]

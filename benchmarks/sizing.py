@@ -86,7 +86,7 @@ def _unlabelled() -> Iterator[list[dict]]:
 
 
 LONG_RUNS = {
-    "10 numbers": (50_000_000, {}, lambda: batches(10, noise=0.02)),
+    "10 numbers": (10_000_000, {}, lambda: batches(10, noise=0.02)),
     "a new category each": (2_000_000, {}, lambda: _with_new(lambda i: {"ref": f"r{i}"})),
     "a new field name each": (2_000_000, {}, lambda: _with_new(lambda i: {f"field{i}": 1.0})),
     "no label ever, 100,000 wait": (1_000_000, {"id": "id", "label_wait": 100_000}, _unlabelled),
@@ -106,7 +106,7 @@ def endurance_table() -> str:
 
 
 def _change_after(age: int) -> list[str]:
-    pipeline, window = Pipeline(ModelSettings()), ModelSettings().window
+    pipeline, window = Pipeline(ModelSettings()), ModelSettings().config.window
 
     def step(source: Iterator[list[dict]], records: int) -> tuple[float, dict]:
         before = pipeline.report()["served_mistakes"]
@@ -126,4 +126,4 @@ def _change_after(age: int) -> list[str]:
 def drift_table() -> str:
     header = ["age at the change", "served mistakes before, %", "in the fifth 1,000 after, %"]
     header += ["noise term, within a window", "recent bound, after three"]
-    return table(header, [_change_after(age) for age in (100_000, 20_000_000)])
+    return table(header, [_change_after(age) for age in (100_000, 5_000_000)])
