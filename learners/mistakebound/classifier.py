@@ -9,10 +9,11 @@ from river import base
 from mistakebound import schema
 from mistakebound.config import FIRST_READING, FIXED, READING, Config, Roles
 from mistakebound.encoding.encoder import Encoder
-from mistakebound.encoding.examples import UNLABELLED, Builder, Examples
+from mistakebound.encoding.examples import Builder, Examples
 from mistakebound.encoding.roles import read_weight
 from mistakebound.estimator import files, tables
 from mistakebound.estimator.labels import OwnLabels
+from mistakebound.estimator.pending import MOST_PENDING, Pending
 from mistakebound.learner import Learner
 from mistakebound.model.report import Report
 from mistakebound.rejection import MAX_FIELDS, Rejection
@@ -20,7 +21,6 @@ from mistakebound.rounds.forecasts import Forecasts
 
 Features = Mapping[Any, Any]
 
-_MOST_WAITING = 256
 _CONFIG = tuple(field.name for field in dataclasses.fields(Config) if field.name != "reading")
 _FIELD_LISTS = ("ignore", "categorical", "text", "time")
 _PARAMETERS = (*_CONFIG, "positive", "own_labels", *_FIELD_LISTS)
@@ -121,7 +121,7 @@ class KernelPerceptron(base.MiniBatchClassifier):
         learner = learner or Learner(config)
         encoder = Encoder(roles, config, learner.classes)
         learner.reconfigure(config)
-        self._learner, self._encoder, self._waiting = learner, encoder, Builder()
+        self._learner, self._encoder, self._pending = learner, encoder, Pending(encoder, self._sparse)
         self._roles, self._found = roles, found
         self.__dict__.update(parameters)
 
@@ -142,11 +142,10 @@ class KernelPerceptron(base.MiniBatchClassifier):
         return bool(self._learner.config.multiclass)
 
     def learn_one(self, x: Features, y: Any, w: float = 1.0) -> None:
-        # A call into compiled code costs more than a round does, so examples wait for the next question.
-        features, weight = self._features(x), 1.0 if w == 1.0 else read_weight("w", w)
+        features, weight = self._pending.features(x), 1.0 if w == 1.0 else read_weight("w", w)
         label = self._label(y)
-        self._waiting.add(features, label, weight)
-        if len(self._waiting) >= _MOST_WAITING:
+        self._pending.rows.append((features, label, weight))
+        if len(self._pending.rows) >= MOST_PENDING:
             self._catch_up()
 
     def predict_one(self, x: Features, **kwargs: Any) -> Any:
@@ -166,9 +165,7 @@ class KernelPerceptron(base.MiniBatchClassifier):
     def explain_one(self, x: Features) -> dict[str, float]:
         """Each field's effect in log-odds, towards the positive label or the predicted class."""
         self._catch_up()
-        question = Builder()
-        question.add(self._features(x), UNLABELLED)
-        return dict((self._learner.predict(question.examples(), explain=MAX_FIELDS).reasons or {})[0])
+        return dict((self._learner.predict(self._pending.take(x), explain=MAX_FIELDS).reasons or {})[0])
 
     def learn_many(self, X: Any, y: Any, w: Any = None) -> None:
         """Learn the rows in order, exactly as `learn_one` would. If one is rejected, none is learned."""
@@ -224,7 +221,7 @@ class KernelPerceptron(base.MiniBatchClassifier):
 
     def __getstate__(self) -> dict[str, Any]:
         self._catch_up()
-        own = ("_learner", "_encoder", "_waiting", "_roles", "_found", "_labels", "_sparse")
+        own = ("_learner", "_encoder", "_pending", "_roles", "_found", "_labels", "_sparse")
         return {
             "version": schema.VERSION,
             "reading": self._learner.config.reading,
@@ -291,19 +288,11 @@ class KernelPerceptron(base.MiniBatchClassifier):
         named = ((self._own(label), label, chances) for label, chances in forecasts.distributions().items())
         return {label if own is None else own: chances for own, label, chances in named}
 
-    def _features(self, x: Features) -> dict[str, float]:
-        named = {str(name): value for name, value in (x.items() if hasattr(x, "items") else enumerate(x))}
-        if self._sparse:
-            named = {name: value for name, value in named.items() if name not in self._sparse or value != 0}
-        return self._encoder.features(named)
-
     def _ask(self, x: Features, whole: bool = False) -> Forecasts:
-        self._waiting.add(self._features(x), UNLABELLED)
-        return self._catch_up(whole)
+        return self._learner.run(self._pending.take(x), whole=whole)
 
-    def _catch_up(self, whole: bool = False) -> Forecasts:
-        waiting, self._waiting = self._waiting, Builder()
-        return self._learner.run(waiting.examples(), whole=whole)
+    def _catch_up(self) -> None:
+        self._learner.run(self._pending.take())
 
     def _declare_categories(self, columns: dict[str, set[Any]]) -> None:
         """From now on, in dicts too. Only where it matters, so that the daemon needs no further flags."""

@@ -96,11 +96,12 @@ def text_blocks(chunks: Iterable[bytes], name: str, known_utf8: bool) -> Iterato
                 log.warning(
                     "%s, line %d is read as Windows-1252. If it is not, pass --encoding", name, number
                 )
-        text = block.decode(encoding or "ascii", "surrogateescape")
-        if text.isascii() or not _BAD_BYTE.search(text):
-            yield list(text.split("\n"))
-        else:
+        try:
+            decoded: Lines = list(block.decode(encoding or "ascii").split("\n"))
+        except UnicodeDecodeError:
+            text = block.decode(encoding or "ascii", "surrogateescape")
             refusal = Rejection(
                 Reason.NOT_UTF8, f"the line is not {encoding}. If the file is not, pass --encoding"
             )
-            yield [refusal if _BAD_BYTE.search(line) else line for line in text.split("\n")]
+            decoded = [refusal if _BAD_BYTE.search(line) else line for line in text.split("\n")]
+        yield decoded

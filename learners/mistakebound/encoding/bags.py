@@ -1,7 +1,7 @@
 """A column of texts or of lists of tags, as rows of the fast path's table of names."""
 
 from collections.abc import Mapping, Sequence
-from itertools import chain
+from itertools import chain, compress
 
 import numpy as np
 
@@ -19,7 +19,7 @@ _SPACE = ord(" ")
 
 def bag_table(prefix: str, bags: list[list[str]], names: Mapping[str, int]) -> Ints | None:
     """With a column a bag. Looking a name up in `names` adds it. None if the table would be too large."""
-    return _table(prefix, bags, np.arange(len(bags), dtype=np.int32), np.arange(len(bags) + 1), names)
+    return _table(prefix, [], bags, np.arange(len(bags), dtype=np.int32), np.arange(len(bags) + 1), names)
 
 
 def word_table(prefix: str, texts: Texts, names: Mapping[str, int]) -> Ints | None:
@@ -29,19 +29,31 @@ def word_table(prefix: str, texts: Texts, names: Mapping[str, int]) -> Ints | No
     starts, ends = np.empty((2, size // 2 + len(texts)), np.int64)
     _cut(texts.data, texts.starts, texts.ends, folded, starts, ends, edges)
     pieces, places = Texts(folded, starts[: edges[-1]], ends[: edges[-1]]).distinct
-    return _table(prefix, list(words.of_pieces(pieces)), places, edges, names)
+    is_word = np.fromiter(map(str.isascii, pieces), bool, len(pieces))  # The others are cut again.
+    bags = list(words.of_pieces(list(compress(pieces, (~is_word).tolist()))))
+    moved = np.where(is_word, is_word.cumsum(), is_word.sum() + (~is_word).cumsum()).astype(np.int32) - 1
+    return _table(prefix, list(compress(pieces, is_word.tolist())), bags, moved[places], edges, names)
 
 
 def _table(
-    prefix: str, bags: Sequence[Sequence[str]], places: Ints, edges: Ints, names: Mapping[str, int]
+    prefix: str,
+    singles: list[str],
+    bags: Sequence[Sequence[str]],
+    places: Ints,
+    edges: Ints,
+    names: Mapping[str, int],
 ) -> Ints | None:
-    """Column i gets the distinct names in the bags at `places` from edges[i] to before edges[i + 1]."""
-    bag_edges = np.concatenate([[0], np.fromiter(map(len, bags), np.int64, len(bags)).cumsum()])
+    """Column i gets the distinct names in the bags at `places` from edges[i] to before edges[i + 1].
+
+    `singles` are bags of one name each, and come first.
+    """
+    sizes = np.fromiter(map(len, bags), np.int64, len(bags))
+    bag_edges = np.concatenate([np.arange(len(singles) + 1), len(singles) + sizes.cumsum()])
     totals = np.concatenate([[0], np.diff(bag_edges)[places].cumsum()])
     depth = int(np.diff(totals[edges]).max())
     if depth * len(edges) > MOST_CELLS or len(prefix) * bag_edges[-1] > MAX_NAME_CHARACTERS:
         return None
-    named = map(names.__getitem__, map(prefix.__add__, chain.from_iterable(bags)))
+    named = map(names.__getitem__, map(prefix.__add__, chain(singles, chain.from_iterable(bags))))
     numbers, table = (
         np.fromiter(named, np.int32, bag_edges[-1]),
         np.full((len(edges) - 1, depth), MISSING, np.int32),

@@ -23,7 +23,7 @@ class TwoLabels:
             raise ValueError(f"the positive label cannot be {quoted(positive)}, which means a missing value")
 
     def read(self, value: object) -> int:
-        compared = self.compared(value)
+        compared = float(value) if type(value) is bool else self.compared(value)
         if compared is None:
             return UNLABELLED
         if self._positive is not None:

@@ -18,7 +18,7 @@ IsBag = Callable[[Items], bool]
 
 BALL_TOLERANCE = 1e-9  # Rounding puts many unit vectors just outside the ball.
 _EXACT = 1 << 53
-_PLAIN = {str, float, int, bool, type(None)}
+PLAIN = {str, float, int, bool, type(None)}
 
 
 class NameAllowance:
@@ -36,7 +36,7 @@ class NameAllowance:
 
 def flatten(record: dict[str, Any], is_bag: IsBag) -> dict[str, Any]:
     """Nested objects and arrays as dotted names. A bag stays a list. A flat record is not copied."""
-    if _PLAIN.issuperset(map(type, record.values())):
+    if PLAIN.issuperset(map(type, record.values())):
         flat = record
     else:
         flat = {}
@@ -54,7 +54,7 @@ def _flatten_into(
         )
     for key, value in items:
         name = f"{prefix}{key}"
-        if type(value) not in _PLAIN:
+        if type(value) not in PLAIN:
             if isinstance(value, np.ndarray):
                 value = value.tolist()
             if isinstance(value, list | tuple) and is_bag(value):

@@ -1,6 +1,7 @@
 """How numba compiles this package, and where it keeps the result."""
 
 import atexit
+import gc
 import hashlib
 import os
 import shutil
@@ -9,7 +10,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import numba
 from numba.core import event
@@ -23,7 +24,11 @@ _OPTIONS = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 
 def compiled(function: Function) -> Function:
     """Compile a function that only compiled code calls. It is inlined: a call would copy whole groups."""
-    return numba.njit(no_cpython_wrapper=True, forceinline=True, **_OPTIONS)(function)
+    dispatcher: Any = numba.njit(no_cpython_wrapper=True, forceinline=True, **_OPTIONS)(function)
+    typed = dispatcher.get_call_template
+    # numba would compile it anew for each constant that it is passed.
+    dispatcher.get_call_template = lambda types, named: typed(tuple(map(numba.types.unliteral, types)), named)
+    return cast(Function, dispatcher)
 
 
 def _never_inline(typing: Any) -> Any:
@@ -65,8 +70,13 @@ def when_compiling(announce: Callable[[], None]) -> Iterator[None]:
         def on_end(self, _: object) -> None:
             pass
 
-    with event.install_listener("numba:compile", Listener()):
-        yield
+    usual = gc.get_threshold()
+    gc.set_threshold(100_000)  # Compiling makes millions of objects, and few of them are garbage.
+    try:
+        with event.install_listener("numba:compile", Listener()):
+            yield
+    finally:
+        gc.set_threshold(*usual)
 
 
 @cache

@@ -47,7 +47,7 @@ class LateLabels:
             message.usable_example()
         label, identity, step = message.label, id_text(message.id), None
         time = stamp if stamp and stamp > 0 else 0 if stamp is None else self.clock.time.now
-        waited = len(self.records) + len(self._early_labels)
+        waited = self.records.count() + self._early_labels.count()
         if label == UNLABELLED:
             if only_label:
                 field = quoted(self._settings.roles.label)
@@ -62,12 +62,17 @@ class LateLabels:
             if identity is not None:
                 self.results["repeated"] += self._early_labels.pop(identity) is not None
         if stamp is not None:
-            self._tick(stamp, identity if len(self.records) + len(self._early_labels) > waited else None)
+            waits = self.records.count() + self._early_labels.count() > waited
+            self._tick(stamp, identity if waits else None)
         return step
 
     def catch_up(self) -> bool:
         """End the waits that are over, and teach the serving copy. False if the schedule fills first."""
         schedule, serving = self.schedule, self._serving
+        if not serving and self._timeout == math.inf:  # Then only a crowd ends a wait.
+            most = self._settings.label_wait
+            if self.records.count() <= most and self._early_labels.count() <= most:
+                return not schedule.full
         while not schedule.full:
             if waiting := self._overdue(self.records):
                 self._expire(waiting)
@@ -101,7 +106,8 @@ class LateLabels:
         if misdated := self.clock.tick(stamp, waits):
             self.records.restamp(misdated, time.now)
             self._early_labels.restamp(misdated, time.now)
-        self.trouble.note_clock(time.wrong > wrong)
+        if time.wrong > wrong or self.trouble.clock_suspect_for:
+            self.trouble.note_clock(time.wrong > wrong)
 
     def _is_known(self, identity: str | None) -> bool:
         return identity is not None and bool(self.records.get(identity) or self._settled.get(identity))
@@ -163,7 +169,7 @@ class LateLabels:
         self.trouble.note_match()
 
     def _overdue(self, queue: Journal) -> Entry | None:
-        count = len(queue)
+        count = queue.count()
         if count > self._settings.label_wait:
             return queue.oldest()
         if count and self._timeout < math.inf and self.clock.age(queue.oldest().time) > self._timeout:
@@ -186,5 +192,5 @@ class LateLabels:
 
     def _settle(self, identity: str, how: bytes) -> None:
         self._settled.add(Entry(identity, 0, how))
-        while len(self._settled) > self._settings.label_wait:
+        while self._settled.count() > self._settings.label_wait:
             self._settled.pop(self._settled.oldest().id)

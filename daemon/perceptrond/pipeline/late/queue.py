@@ -49,19 +49,17 @@ class _Part:
 class Journal:
     def __init__(self) -> None:
         self._entries: OrderedDict[str, Entry] = OrderedDict()
+        self.get, self.count = self._entries.get, self._entries.__len__  # Asked several times a message.
         self._parts: list[_Part] = []
         # For each entry that is in a part. Two tables, which fill far faster than one of pairs.
         self._part_of: dict[str, _Part] = {}
         self._position_of: dict[str, int] = {}
 
     def __len__(self) -> int:
-        return len(self._entries)
+        return self.count()
 
     def __iter__(self) -> Iterator[Entry]:
         return iter(self._entries.values())
-
-    def get(self, identity: str) -> Entry | None:
-        return self._entries.get(identity)
 
     def oldest(self) -> Entry:
         return next(iter(self._entries.values()))

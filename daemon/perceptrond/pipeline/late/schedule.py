@@ -44,7 +44,9 @@ class Schedule:
 
     @property
     def full(self) -> bool:
-        return max(len(self._labels), self.chores) >= _MOST_STEPS or self._revived_size >= _MOST_SIZE
+        return (
+            len(self._labels) >= _MOST_STEPS or self.chores >= _MOST_STEPS or self._revived_size >= _MOST_SIZE
+        )
 
     def add(self, example: int, label: int) -> int:
         """Returns the step's number."""
@@ -72,7 +74,7 @@ class Schedule:
 
     def teach(self, entry: Entry, label: int) -> int:
         if entry.receipt:
-            step = self.add(len(self._examples) + len(self._revived), label)
+            step = self.add(len(self._sizes) + len(self._revived), label)
             self._revived.append(entry.body)
             self._revived_size += entry.size or 8 * len(entry.body)
         else:
