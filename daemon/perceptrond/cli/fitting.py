@@ -104,7 +104,7 @@ def fit(
 
 
 def _read_whole(file: _LabelledFile, settings: ModelSettings) -> Any:
-    fields, leaks, parts, values = FieldChecks(settings.roles.text), Leaks(multiclass=False), [], 0
+    fields, leaks, parts, values = FieldChecks(settings.roles), Leaks(multiclass=False), [], 0
     for examples in file.batches():
         values += len(examples.rows.keys)
         try:

@@ -33,6 +33,9 @@ def warnings_for(extra, count=1000, batch=250, **options):
         (lambda i, y: {"copy": y}, ["'copy'", "equals the label", "--ignore"]),
         (lambda i, y: {"verdict": "spam" if y else "ham"}, ["'verdict'", "equals the label"]),
         (lambda i, y: {"kg": "12 kg" if i % 400 == 399 else i % 5}, ["'kg'", "'12 kg'", "--categorical"]),
+        (lambda i, y: {"day": f"{i % 28 + 1}/03/2026"}, ["'day'", "'1/03/2026'", "ISO 8601"]),
+        (lambda i, y: {"day": f"{i % 28 + 1} Mar 2026"}, ["'day'", "ISO 8601"]),
+        (lambda i, y: {"at": f"06.03.2026 {i // 60}:{i % 60:02}"}, ["'at'", "ISO 8601"]),
         (lambda i, y: {"label": "spam"}, ["nearly every record", "--positive"]),
     ],
 )
@@ -51,8 +54,8 @@ def test_a_warning_is_not_repeated_by_later_samples_or_a_full_vocabulary(caplog)
 
 
 def test_the_mend_silences_it():
-    extra = lambda i, y: {"row": i, "note": f"note n{i}", "copy": y}  # noqa: E731
-    assert warnings_for(extra, id="row", text=("note",), ignore=("copy",)) == []
+    extra = lambda i, y: {"row": i, "note": f"note n{i}", "copy": y, "day": f"3/{i % 9 + 1}/26"}  # noqa: E731
+    assert warnings_for(extra, id="row", text=("note",), ignore=("copy",), categorical=("day",)) == []
 
 
 @pytest.mark.parametrize("stream", [datasets.Phishing, datasets.Bananas, datasets.Shuttle])

@@ -20,7 +20,7 @@ OF_REJECTIONS = "nearly every record is rejected"
 
 class Advice:
     def __init__(self, settings: ModelSettings, encoder: Encoder, learner: Learner) -> None:
-        self._fields, self._leaks = FieldChecks(settings.roles.text), Leaks(settings.config.multiclass)
+        self._fields, self._leaks = FieldChecks(settings.roles), Leaks(settings.config.multiclass)
         self._labels = LabelChecks(settings, encoder.fields.labels.seen)
         self._strangers, self._settings = Strangers(learner), UnmatchedSettings(settings.roles)
         self._records = 0

@@ -1,4 +1,4 @@
-"""Fields that are poor features as they are: ids, timestamps, unsplit text, and numbers with a stray word.
+"""Fields that are poor features as they are: ids, unread times, unsplit text, and numbers with a stray word.
 
 They are judged from a short sample of the stream, taken again now and then, so this costs next to nothing.
 """
@@ -11,6 +11,7 @@ from itertools import pairwise
 
 import numpy as np
 
+from mistakebound.config import Roles
 from mistakebound.engine import MAX_SLOTS, WEEKDAYS, Examples
 from mistakebound.rejection import quoted
 
@@ -23,12 +24,18 @@ _SHORT_SAMPLE, _SAMPLE = 100, 300
 _NEARLY_ALL = 0.95
 _MOST_REMEMBERED = 50_000
 _ID_NAME = re.compile(r"(^|[_.\- ])(id|ID|Id|uuid|key)$|[a-z]I[dD]$")
+_MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
+_LOCAL_DATE = re.compile(
+    rf"(\d\d?[-/.]\d\d?[-/.](19|20)\d\d|\d\d?/\d\d?/\d\d|\d\d?[- ]{_MONTH}[- ]\d+|{_MONTH} \d\d?,? \d+)( |$)",
+    re.IGNORECASE,
+)
 _NEW_NAMES_MEND = "leave an id out with --id or --ignore, or split free text into words with --text"
 
 
 class FieldChecks:
-    def __init__(self, text: tuple[str, ...]) -> None:
-        self._words = tuple(field + mark for field in text for mark in ":.")
+    def __init__(self, roles: Roles) -> None:
+        self._words = tuple(field + mark for field in roles.text for mark in ":.")
+        self._categories = tuple(field + mark for field in roles.categorical for mark in "=.")
         self._suspects: dict[str, str] = {}
         self._always_new: dict[str, _Novelty] = {}
         self._recurring: set[str] = set()
@@ -82,7 +89,7 @@ class FieldChecks:
         common = (
             (name, column) for name, column in columns.items() if len(column) >= _NEARLY_ALL * len(sample)
         )
-        self._suspects = {
+        self._suspects = self._local_dates(columns) | {
             name: f"field {quoted(name)} {looks}"
             for name, column in common
             if (looks := _looks(name, column))
@@ -95,11 +102,26 @@ class FieldChecks:
             found = (
                 (field, names)
                 for field, names in self._never_repeated(columns)
-                if field not in self._recurring
+                if field not in self._recurring and field not in self._suspects
             )
             self._always_new = {
                 field: self._always_new.get(field) or _Novelty(field, names) for field, names in found
             }
+
+    def _local_dates(self, columns: dict[str, list[float]]) -> dict[str, str]:
+        """They are not read as times, since 01/02/2026 may be in either month."""
+        dates = defaultdict(list)
+        for name, column in columns.items():
+            field, _, value = name.partition("=")
+            if _LOCAL_DATE.match(value) and not name.startswith(self._categories):
+                dates[field] += [value] * len(column)
+        return {
+            field: self._suspects.get(field)
+            or f"field {quoted(field)} holds dates such as {quoted(values[0])}, which are read as "
+            "categories; write them as ISO 8601, such as 2026-01-31, or pass --categorical or --ignore"
+            for field, values in dates.items()
+            if 2 * len(values) > len(self._sample)
+        }
 
     def _never_repeated(self, columns: dict[str, list[float]]) -> Iterator[tuple[str, list[str]]]:
         seen_once, least = defaultdict(list), len(self._sample) - 1
