@@ -24,6 +24,7 @@ QUERIES = {
     for panel in PANELS
     for target in panel["targets"]
 }
+OF_CLASSES = {name: QUERIES.pop(name) for name in list(QUERIES) if name[1] == "{{class}}"}
 RATE_SECONDS = 5
 UNWATCHED, WATCHED = 50_000, 1000  # Records learned before Prometheus starts, and in each run after.
 
@@ -110,6 +111,21 @@ def test_every_query_returns_data(prometheus):
         lines = prometheus.lines(query)
         assert lines and all(line and all(map(math.isfinite, line)) for line in lines), name
         assert len(lines) == 1 or "{{" in name[1], name
+
+
+def test_the_queries_of_classes_return_a_line_a_class(group, tmp_path):
+    group.create()
+    group.send([{"id": f"r{i}", "x": i % 3, "label": "abc"[i % 3]} for i in range(300)])
+    daemon, prometheus = group.start("--multiclass"), Prometheus(tmp_path)
+    group.settle()
+    try:
+        prometheus.start(daemon.url.removeprefix("http://"))
+        prometheus.until("perceptrond_lifetime_examples offset 1s == 300")
+        assert len(OF_CLASSES) == 2
+        for query in OF_CLASSES.values():
+            assert [line[-1] > 0.9 for line in prometheus.lines(query)] == [True] * 3
+    finally:
+        prometheus.kill()
 
 
 def test_the_manuals_query_returns_data(prometheus):

@@ -12,11 +12,14 @@ from perceptrond.errors import Failure
 from perceptrond.kafka.cluster import Cluster
 from perceptrond.kafka.failures import Interrupted
 from perceptrond.kafka.fetching import Consumer
+from perceptrond.kafka.membership import Membership
+from perceptrond.kafka.patches import coordinator_of
 from perceptrond.kafka.producing import TransactionalProducer
 from perceptrond.kafka.sender import Sender
 from perceptrond.kafka.timing import TIMING
 from perceptrond.messages.batch import Partition
 from perceptrond.settings import Connection
+from perceptrond.threads import spawn
 from tools.processes import free_port, wait_until
 
 
@@ -44,6 +47,28 @@ def test_asking_about_a_topic_does_not_create_it(group, connection):
     with KafkaConsumer(group.labels, bootstrap_servers=group.broker.address, allow_auto_create_topics=False):
         wait_until(lambda: group.labels in topics(group.broker), "the library to ignore that setting")
     assert group.topic not in topics(group.broker)
+
+
+def test_a_join_that_new_metadata_began_is_finished_though_it_outlasts_a_poll(group, connection):
+    group.create()
+    member, stop, joins = Membership(connection, group.name, group.topic), threading.Event(), []
+    serving = spawn("membership", lambda: member.serve(stop))
+    try:
+        wait_until(lambda: member.assigned, "the first join")
+        coordinator = coordinator_of(member._consumer)
+        wait_until(lambda: not coordinator.need_rejoin(), "the group to settle")
+        join = coordinator._do_join_and_sync_async
+
+        async def slow_join():
+            joins.append(await join())
+            await coordinator._net.sleep(1.5)
+            return joins[-1]
+
+        coordinator._do_join_and_sync_async, coordinator._assignment_snapshot = slow_join, {}
+        wait_until(lambda: joins and coordinator.stable(), "heartbeats to go on", 30)
+    finally:
+        stop.set()
+        serving.result()
 
 
 def test_an_offset_that_has_been_deleted_is_not_skipped(group, connection):

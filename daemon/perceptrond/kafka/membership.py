@@ -94,6 +94,9 @@ class Membership:
         coordinator = coordinator_of(self._consumer)
         last_contact = time.monotonic()
         while not (stop.is_set() or self._loop_is_stuck()):
+            if coordinator.rejoining:
+                # Or the library forgets a join that new metadata began, and never sends a heartbeat again.
+                coordinator.request_rejoin()
             self._consumer.poll(timeout_ms=1000 if coordinator.need_rejoin() else 200)
             if self._expelled():
                 self.assigned = None

@@ -98,7 +98,7 @@ def test_sparse_dummies_are_scored_alike_one_or_many_at_a_time(kind):
 
 def test_a_column_of_times_is_learned():
     times = pd.Series(pd.date_range("2026-01-01", periods=2000, freq="37min"))
-    model = learned(times.to_frame("at"), (times.dt.hour < 6) | (times.dt.weekday == 6))
+    model = learned(times.to_frame("at"), (times.dt.hour < 6) | (times.dt.day_of_week == 6))
     assert model.report()["served_mistake_ratio"] < 0.05 and model.report()["fields"][0]["kind"] == "time"
 
 

@@ -33,7 +33,7 @@ WAITING = [record | {"label": None} for record in RECORDS]
 LATE = WAITING[:5] + [half for pair in zip(WAITING[5:], LABELS, strict=False) for half in pair]
 
 
-@pytest.mark.parametrize(("one", "other"), combinations(FEATURES, 2), ids=" ".join)
+@pytest.mark.parametrize(("one", "other"), list(combinations(FEATURES, 2)), ids=" ".join)
 def test_a_pair(one, other, tmp_path):
     flags, model, out = ["--id", "id", *one, *other], tmp_path / "model", tmp_path / "out"
     stream = messages(LATE if "--label-wait" in flags else RECORDS)
