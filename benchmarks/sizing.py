@@ -15,28 +15,42 @@ from perceptrond.pipeline.pipeline import Pipeline, prepare
 from perceptrond.settings import ModelSettings
 from perceptrond.snapshots import snapshot
 
+MOST_VALUES = 1_000_000  # In a batch.
+SPARSE_NAMES = 100_000
+
 
 def batches(width: int, noise: float, sign: int = 1) -> Iterator[list[dict]]:
     """Gaussian records labelled by a halfspace, with a share of the labels flipped."""
     rng, names = np.random.default_rng(0), [f"x{j}" for j in range(width)]
+    size = min(BATCH, MOST_VALUES // width)
     while True:
-        X = rng.normal(size=(BATCH, width)).round(4)
-        y = (sign * X.sum(axis=1) > 0) != (rng.random(BATCH) < noise)
+        X = rng.normal(size=(size, width)).round(4)
+        y = (sign * X.sum(axis=1) > 0) != (rng.random(size) < noise)
         yield [
             dict(zip(names, x, strict=True), label=label)
             for x, label in zip(X.tolist(), y.tolist(), strict=True)
         ]
 
 
+def sparse_batches(width: int, noise: float) -> Iterator[list[dict]]:
+    """The same values, each record's under other names."""
+    rng, names = np.random.default_rng(1), np.array([f"x{j}" for j in range(SPARSE_NAMES)], object)
+    for batch in batches(width, noise):
+        yield [
+            dict(zip([*rng.choice(names, width, replace=False), "label"], x.values(), strict=True))
+            for x in batch
+        ]
+
+
 def feed(pipeline: Pipeline, source: Iterator[list[dict]], records: int) -> float:
     """CPU microseconds a record, from JSON bytes on."""
-    seconds = 0.0
-    for _ in range(records // BATCH):
+    seconds, fed = 0.0, 0
+    while fed < records:
         messages = list(map(msgspec.json.encode, next(source)))
         start = time.process_time()
         pipeline.process(messages)
-        seconds += time.process_time() - start
-    return 1e6 * seconds / records
+        seconds, fed = seconds + time.process_time() - start, fed + len(messages)
+    return 1e6 * seconds / fed
 
 
 def peak_memory() -> str:
@@ -53,14 +67,15 @@ def alone(job: Callable, *arguments: object):
         return pool.submit(job, *arguments).result()
 
 
-def _steady_cost(budget: int, width: int) -> list[str]:
-    pipeline, source = Pipeline(ModelSettings.of(budget=budget)), batches(width, noise=0.1)
+def _steady_cost(budget: int, width: int, sparse: bool = False) -> list[str]:
+    pipeline = Pipeline(ModelSettings.of(budget=budget))
+    source = (sparse_batches if sparse else batches)(width, noise=0.1)
     while not pipeline.report()["evictions"]:
         feed(pipeline, source, BATCH)
     cost = feed(pipeline, source, 20_000 if budget * width <= 256 * 100 and budget <= 512 else 4000)
     return [
         f"{budget:,}",
-        f"{width:,}",
+        f"{width:,}" + f" of {SPARSE_NAMES:,}" * sparse,
         f"{cost:.1f}",
         f"{len(snapshot.dump(pipeline)) / 2**20:.2f}",
         peak_memory(),
@@ -68,9 +83,8 @@ def _steady_cost(budget: int, width: int) -> list[str]:
 
 
 def sizing_table() -> str:
-    shapes = [(budget, 10) for budget in (64, 128, 256, 512, 1024, 2048)] + [
-        (256, w) for w in (20, 100, 1000)
-    ]
+    shapes = [(budget, 10) for budget in (64, 128, 256, 512, 1024, 2048)]
+    shapes += [*((256, width) for width in (20, 100, 1000, 10_000)), (256, 1000, True)]
     rows = [alone(_steady_cost, *shape) for shape in shapes]
     return table(["budget", "features", "CPU µs a record", "snapshot, MiB", "peak memory, MB"], rows)
 

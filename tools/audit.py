@@ -2,12 +2,13 @@
 
 import json
 import subprocess
+import sys
 from collections import Counter
-from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from tools import traffic
+from mistakebound.estimator import files
+from tools import released, traffic
 from tools.broker import Broker
 from tools.daemon import PERCEPTROND
 from tools.load import LABEL_WAIT, LABELS, LATE_MODEL, MODELS, STRAY, TOPIC
@@ -15,7 +16,7 @@ from tools.load import LABEL_WAIT, LABELS, LATE_MODEL, MODELS, STRAY, TOPIC
 GROUP, PREDICTIONS, DEAD_LETTERS = "chaos", "predictions", "dead-letters"
 MODEL_FLAGS = ("--id", "id", "--label-wait", str(LABEL_WAIT), "--label-timeout", "600")
 # What depends only on the order of the labels, and not on how they fell among the records.
-LEARNED_FROM_LABELS = ("examples", "mistakes", "support_vectors", "evictions", "baseline_mistakes")
+LEARNED_FROM_LABELS = ("examples", "mistakes", "support_vectors", "evictions")
 NOT_LEARNED = {"model", "rejected", "rejected_by_reason", "warnings"}
 
 
@@ -31,19 +32,23 @@ def audit(broker: Broker, scratch: Path) -> tuple[dict[str, int], dict[str, int]
     predictions = [json.loads(message.value) for message in traffic.consume(broker, PREDICTIONS)]
     predicted = Counter(prediction["id"] for prediction in predictions)
     letters = Counter(message.value for message in traffic.consume(broker, DEAD_LETTERS))
-    reports = _perceptrond("inspect", "--brokers", broker.address, "--group", GROUP)["models"]
+    where = "--brokers", broker.address, "--group", GROUP
+    reports = _run(*PERCEPTROND, "inspect", *where)["models"]
     fed = Counter(message.partition % MODELS for message in good)
 
     def differs_from_replay(report: dict[str, Any]) -> bool:
         own = [each for each in predictions if each["model"] == report["model"]]
+        upgraded_at = report["examples"] - _learned_since_the_upgrade(where, report["model"], scratch)
         if report["model"] != LATE_MODEL:
-            replayed = _replay((records[each["id"]] for each in own), scratch)
-            return any(report[key] != replayed[key] for key in replayed.keys() - NOT_LEARNED)
-        replayed = _replay((records[name] | {"label": label} for name, label in labels.items()), scratch)
+            replayed = _replay([records[each["id"]] for each in own], upgraded_at, scratch)
+            return _differ(report, replayed, replayed.keys() - NOT_LEARNED)
+        labelled = [records[name] | {"label": label} for name, label in labels.items()]
+        replayed = _replay(labelled, upgraded_at, scratch)
         served = sum(each["prediction"] != labels[each["id"]] for each in own if each["id"] in labels)
-        return report["served_mistakes"] != served or any(
-            report[key] != replayed[key] for key in LEARNED_FROM_LABELS
-        )
+        # The other baseline repeats the last label that had come when a record was served.
+        baselines = report["baseline_mistakes"] | {"majority": replayed["baseline_mistakes"]["majority"]}
+        known = {"served_mistakes": served, "baseline_mistakes": baselines}
+        return _differ(report, replayed | known, {*LEARNED_FROM_LABELS, *known})
 
     sizes = {
         "Valid records sent": len(good),
@@ -63,15 +68,28 @@ def audit(broker: Broker, scratch: Path) -> tuple[dict[str, int], dict[str, int]
     }
 
 
-def _replay(records: Iterable[dict[str, Any]], scratch: Path) -> Any:
-    path = scratch / "replayed.jsonl"
-    path.write_text("\n".join(map(json.dumps, records)))
-    report = _perceptrond("replay", str(path), *MODEL_FLAGS[:4])
-    path.unlink()
-    return report
+def _differ(report: dict[str, Any], replayed: dict[str, Any], keys: set[str]) -> bool:
+    differing = sorted(key for key in keys if report[key] != replayed[key])
+    for key in differing:
+        print(f"Model {report['model']} has {key} {report[key]}, not {replayed[key]}", file=sys.stderr)
+    return bool(differing)
 
 
-def _perceptrond(*arguments: str) -> Any:
-    return json.loads(
-        subprocess.run([*PERCEPTROND, *arguments, "--json"], capture_output=True, check=True).stdout
-    )
+def _learned_since_the_upgrade(where: tuple[str, ...], model: int, scratch: Path) -> int:
+    """The release has no forest, so that has seen only these."""
+    path = scratch / f"model-{model}.snapshot"
+    _run(*PERCEPTROND, "inspect", *where, "--model", model, "--save", path)
+    return files.load(path).learner.save()["forest.status.rounds"].item()
+
+
+def _replay(records: list[dict[str, Any]], upgraded_at: int, scratch: Path) -> Any:
+    """By the release and then by this version, since a model keeps the release's reading and predictors."""
+    before, after, saved = scratch / "before.jsonl", scratch / "after.jsonl", scratch / "before.snapshot"
+    before.write_text("\n".join(map(json.dumps, records[:upgraded_at])))
+    after.write_text("\n".join(map(json.dumps, records[upgraded_at:])))
+    _run(*released.perceptrond(), "replay", before, *MODEL_FLAGS[:4], "--save", saved)
+    return _run(*PERCEPTROND, "replay", after, *MODEL_FLAGS[:4], "--warm-start", saved)
+
+
+def _run(*command: object) -> Any:
+    return json.loads(subprocess.run([*map(str, command), "--json"], capture_output=True, check=True).stdout)
