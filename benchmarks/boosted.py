@@ -26,8 +26,7 @@ def refitted(stream: Stream, **settings: object) -> tuple[np.ndarray, np.ndarray
         model = HistGradientBoostingClassifier(
             categorical_features=native, random_state=0, early_stopping=False, **settings
         )
-        p[start:end, model.fit(X[:start], y[:start]).classes_] = model.predict_proba(X[start:end])[
-            :, : len(model.classes_)
-        ]
+        seen = model.fit(X[:start], y[:start]).classes_
+        p[start:end, seen] = model.predict_proba(X[start:end])[:, : len(seen)]
         start = end
     return p / p.sum(axis=1, keepdims=True), y
