@@ -1,20 +1,26 @@
 """What the forest, a promise, the watch on fields, reasons and the library's calls cost."""
 
-import json
+from collections import deque
+from contextlib import nullcontext
+from functools import partial
+from itertools import islice
 from unittest import mock
 
+import msgspec
 from river import linear_model, preprocessing
 
-from benchmarks.contenders import run_pipeline
+from benchmarks.contenders import BATCH
 from benchmarks.quality import timed
 from benchmarks.sizing import batches
-from benchmarks.streams import Stream
 from benchmarks.tables import table
 from mistakebound import KernelPerceptron
 from mistakebound.monitoring.watch import Watch
+from perceptrond.pipeline.pipeline import Pipeline
+from perceptrond.settings import ModelSettings
 from tests.support.runs import feed, pipeline_for
 
 RECORDS, PAIRS, PASSES = 1_000_000, 50_000, 3
+UNWATCHED = 2  # Its place among the pipelines.
 
 
 def least(*works, records: int) -> list[float]:
@@ -30,23 +36,28 @@ def in_turn(model, pairs) -> None:
         model.learn_one(x, y)
 
 
-def unwatched(stream: Stream) -> None:
-    with mock.patch.object(Watch, "run"):
-        run_pipeline(stream)
+def pipeline_costs(source) -> list[float]:
+    """As usual, without the forest, without the watch, and with a promise.
+
+    They take each batch in turn, so that a busy moment on the machine costs all of them alike.
+    """
+    pipelines = [
+        Pipeline(ModelSettings.of(**given)) for given in ({}, {"trees": False}, {}, {"promise": "error=0.05"})
+    ]
+    costs, order = [0.0] * len(pipelines), deque(range(len(pipelines)))
+    for batch in islice(source, RECORDS // BATCH):
+        lines = list(map(msgspec.json.encode, batch))
+        order.rotate()
+        for i in order:
+            with mock.patch.object(Watch, "run", lambda *_: None) if i == UNWATCHED else nullcontext():
+                costs[i] += timed(partial(pipelines[i].process, lines), RECORDS)[1]
+    return costs
 
 
 def overheads_table() -> str:
     source = batches(10, noise=0.05)
-    records = [record for _ in range(RECORDS // 1000) for record in next(source)]
-    stream = Stream("generated", [json.dumps(record).encode() for record in records], (), ())
-    usual, *others = least(
-        lambda: run_pipeline(stream),
-        lambda: run_pipeline(stream, trees=False),
-        lambda: unwatched(stream),
-        lambda: run_pipeline(stream, promise="error=0.05"),
-        records=RECORDS,
-    )
-    pairs = [(x, x.pop("label")) for x in records[:PAIRS]]
+    usual, *others = pipeline_costs(source)
+    pairs = [(x, x.pop("label")) for batch in islice(source, PAIRS // BATCH) for x in batch]
     ours, rivers = least(
         lambda: in_turn(KernelPerceptron(), pairs),
         lambda: in_turn(preprocessing.StandardScaler() | linear_model.LogisticRegression(), pairs),
