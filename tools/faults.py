@@ -57,7 +57,7 @@ class Faults:
             time.sleep(2)
             daemon.kill() if daemon is self.daemons[-1] else self._stop(daemon)
             self._start(daemon)
-            self.done[f"daemon, upgraded from {released.COMMIT[:7]}"] += 1
+            self.done["daemon, upgraded from 0.1.0"] += 1
 
     def round(self, number: signal.Signals) -> None:
         """Brief faults and a timed takeover, each from a steady state. Then faults on top of each other."""
