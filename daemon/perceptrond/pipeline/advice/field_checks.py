@@ -110,7 +110,7 @@ class FieldChecks:
 
     def _local_dates(self, columns: dict[str, list[float]]) -> dict[str, str]:
         """They are not read as times, since 01/02/2026 may be in either month."""
-        dates = defaultdict(list)
+        dates: defaultdict[str, list[str]] = defaultdict(list)
         for name, column in columns.items():
             field, _, value = name.partition("=")
             if _LOCAL_DATE.match(value) and not name.startswith(self._categories):
