@@ -109,10 +109,13 @@ def _floats(array: Any) -> Any:
 def _blocks(file: Any, columns: list[str]) -> Iterator[Any]:
     """Runs of rows of at most a record's size, or single rows of any."""
     for group in range(file.num_row_groups):
-        most = _rows_a_block(file.metadata.row_group(group), set(columns))
+        metadata = file.metadata.row_group(group)
+        chunks, total = _chunks_of(metadata, set(columns)), max(metadata.num_rows, 1)
+        most = _rows_a_block(chunks, total)
+        at_once = min(most, _rows_a_read(chunks, total))
         gathered: list[Any] = []
         count = size = 0
-        for rows in file.iter_batches(min(most, _READ_ROWS), [group], columns, use_threads=False):
+        for rows in file.iter_batches(at_once, [group], columns, use_threads=False):
             rows = _without_dictionaries(rows)
             if gathered and (
                 count + len(rows) > most or size + rows.get_total_buffer_size() > MAX_RECORD_BYTES
@@ -147,10 +150,20 @@ def _without_dictionaries(rows: Any) -> Any:
     return rows
 
 
-def _rows_a_block(group: Any, columns: set[str]) -> int:
+def _chunks_of(group: Any, columns: set[str]) -> list[Any]:
     every = map(group.column, range(group.num_columns))
-    chunks = [c for c in every if c.path_in_schema in columns or c.path_in_schema.split(".")[0] in columns]
-    rows = max(group.num_rows, 1)
+    return [c for c in every if c.path_in_schema in columns or c.path_in_schema.split(".")[0] in columns]
+
+
+def _rows_a_read(chunks: list[Any], rows: int) -> int:
+    """More where a row is known to be small: it has no list, and no text is longer than its whole column."""
+    if any(chunk.num_values != rows for chunk in chunks):
+        return _READ_ROWS
+    texts = sum(chunk.total_uncompressed_size for chunk in chunks if "BYTE_ARRAY" in chunk.physical_type)
+    return max(_READ_ROWS, _READ_ROWS * MAX_RECORD_BYTES // (texts + 1))
+
+
+def _rows_a_block(chunks: list[Any], rows: int) -> int:
     size = sum(chunk.total_uncompressed_size for chunk in chunks) * min(PAGE_ROWS / rows, 1)
     values = sum(chunk.num_values for chunk in chunks) // rows
     if size > MAX_PAGES_BYTES or 8 * values > MAX_PAGES_BYTES:

@@ -115,3 +115,17 @@ def test_a_column_too_large_to_unpack_is_named_and_can_be_ignored(tmp_path, monk
     with pytest.raises(UsageError, match="--ignore the column of 'image'"):
         read(path)
     assert len(read(path, ModelSettings.of(ignore=("image",)))) == 20
+
+
+@pytest.mark.parametrize(
+    ("value", "few"),
+    [(1.5, False), ("DE", False), ("x" * 1_000_000, True), (["DE", "FR"], True)],
+    ids=["number", "category", "long text", "list"],
+)
+def test_many_rows_are_unpacked_at_once_only_if_each_must_be_small(value, few, tmp_path, monkeypatch):
+    unpacked, real = [], parquet._without_dictionaries
+    monkeypatch.setattr(
+        parquet, "_without_dictionaries", lambda rows: unpacked.append(len(rows)) or real(rows)
+    )
+    assert len(read(write(tmp_path, as_parquet([{"field": value, "label": 1}] * 100)))) == 100
+    assert (max(unpacked) < 100) == few
