@@ -39,7 +39,7 @@ Job = Iterator[Processed]
 
 
 def say_compiling() -> None:
-    log.info("compiling the learner for this machine, which takes about a minute")
+    log.info("compiling the learner for this machine, which takes a minute or two")
 
 
 def prepare(like: Config | None = None) -> None:
