@@ -13,7 +13,7 @@ from perceptrond.kafka.cluster import Cluster
 from perceptrond.kafka.failures import Interrupted
 from perceptrond.kafka.fetching import Consumer
 from perceptrond.kafka.membership import Membership
-from perceptrond.kafka.patches import coordinator_of
+from perceptrond.kafka.patches import coordinator_of, transactions_of
 from perceptrond.kafka.producing import TransactionalProducer
 from perceptrond.kafka.sender import Sender
 from perceptrond.kafka.timing import TIMING
@@ -96,18 +96,21 @@ def test_nothing_is_committed_after_a_failed_send(group, connection):
 
 
 @pytest.mark.parametrize("writes", [True, False])
-def test_a_fenced_producer_cannot_commit(group, connection, writes):
+def test_a_fenced_producer_can_neither_commit_nor_disturb_its_successor(group, connection, writes):
     group.create()
     with fenced_producer(connection, group) as old:
         old.offset_of(old.send(group.topic, None, b"before"))
         with fenced_producer(connection, group) as new:
+            new.offset_of(new.send(group.topic, None, b"open"))
             with pytest.raises(Interrupted):
                 if writes:
                     old.send(group.topic, None, b"after")
                 old.commit(group.name, {Partition(group.topic, 0): 1})
+            old.abort()
+            wait_until(transactions_of(old._client).has_fatal_error, "the old producer to give up")
             new.send(group.topic, None, b"new")
             new.commit(group.name, {})
-    assert [each.value for each in group.read(group.topic)] == [b"new"]
+    assert [each.value for each in group.read(group.topic)] == [b"open", b"new"]
 
 
 def test_a_commit_has_a_deadline_and_leaves_no_thread(group, connection, monkeypatch):

@@ -178,6 +178,11 @@ def transactions_of(producer: Any) -> Any:
     return producer._transaction_manager
 
 
+def stay_fenced(producer: Any) -> None:
+    """After a refused write the library asks for a new epoch, which aborts the next owner's transaction."""
+    producer._transaction_manager._supports_epoch_bump = lambda: False
+
+
 def add_to_transaction(producer: Any, partitions: Collection[Partition]) -> Any:
     """Returns the result to wait for."""
     manager = producer._transaction_manager

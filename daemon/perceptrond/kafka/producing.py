@@ -110,6 +110,7 @@ class TransactionalProducer(Producer):
         super().__init__(
             connection, limits, batch_size, transactional_id=name, transaction_timeout_ms=timeout
         )
+        patches.stay_fenced(self._client)
         self._open = False
 
     def fence(self) -> None:
