@@ -101,22 +101,22 @@ class Watch:
     def fields(self, log_odds: LogOdds) -> list[dict[str, Any]]:
         """Each one's health, the most important first."""
         status, fields, importance = self.watch.status, self.watch.fields, self._importance(log_odds)
-        listed = []
-        for place in fields["key"].nonzero()[0].tolist():
-            field = fields[place]
-            so_far = field.windows == 0 and status.in_window
-            missing = 1 - int(field.seen) / int(status.in_window) if so_far else float(field.missing)
+        places, in_window, listed = fields["key"].nonzero()[0], int(status.in_window), []
+        # By columns, since numpy is slow to give a record's numbers one by one.
+        columns = "key", "kinds", "windows", "seen", "missing", "usual_missing", "shift", "warned"
+        rows = zip(places.tolist(), *(fields[name][places].tolist() for name in columns), strict=True)
+        for place, key, kinds, closed, seen, missing, usual_missing, shift, warned in rows:
+            if in_window and not closed:
+                missing = 1 - seen / in_window
             listed.append(
                 {
                     "name": self._names[place],
-                    "kind": next(
-                        (name for kind, name in _KINDS.items() if field.kinds >> kind & 1), "number"
-                    ),
+                    "kind": next((name for kind, name in _KINDS.items() if kinds >> kind & 1), "number"),
                     "missing_ratio": missing,
-                    "usual_missing_ratio": float(field.usual_missing) if field.windows else missing,
-                    "shift": float(field.shift),
-                    "importance": importance.get(int(field.key), 0.0),
-                    "warned": bool(field.warned),
+                    "usual_missing_ratio": usual_missing if closed else missing,
+                    "shift": shift,
+                    "importance": importance.get(key, 0.0),
+                    "warned": bool(warned),
                 }
             )
         return sorted(listed, key=lambda field: (-field["importance"], field["name"]))
