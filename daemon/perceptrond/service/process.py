@@ -27,7 +27,7 @@ def prepare(like: Config | None = None) -> None:
 
 
 def prepare_all() -> None:
-    """For an image, in which no start should have to compile."""
+    """For an image, in which only a change of budget should have to compile."""
     for multiclass in (False, True):
         prepare(Config(multiclass=multiclass))
 
