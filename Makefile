@@ -4,7 +4,7 @@ INSTALL := $(BIN)/pip install --quiet --constraint constraints.txt --editable
 # Where .ci/install-programs puts the programs that Debian lacks.
 export PATH := $(CURDIR)/.cache/tools/bin:$(PATH)
 
-.PHONY: help demo demo-kafka broker lint test chaos bench
+.PHONY: help demo demo-kafka broker lint test compiled chaos bench
 
 help: ## List the targets
 	@sed -n 's/^\([a-z-]*\):.*## \(.*\)/\1\t\2/p' Makefile | expand -t 12
@@ -24,9 +24,14 @@ lint: .venv/installed-dev ## The linter, the type checker and the import rules
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-test: lint ## Those, and every test
-	$(BIN)/python -c "from perceptrond.service.process import prepare_all; prepare_all()"
+test: .venv/installed-dev ## Those, and every test
+	@$(MAKE) --no-print-directory --jobs 2 lint compiled
 	$(BIN)/pytest --numprocesses 3 --dist loadgroup
+
+# Once, or each of the tests' processes would do it.
+compiled: .venv/installed-dev
+	$(BIN)/python -m compileall -q daemon learners tools tests/support
+	$(BIN)/python -c "from perceptrond.service.process import prepare_all; prepare_all()"
 
 chaos: .venv/installed-dev ## Kill, freeze and restart three daemons and their broker under load
 	$(BIN)/python -m tools.chaos

@@ -8,6 +8,7 @@ from collections import Counter
 from contextlib import contextmanager
 
 from tests.support.cli import json_of
+from tests.support.forked import ForkedDaemon
 from tests.support.programs import ROOT
 from tools import traffic
 from tools.daemon import Daemon
@@ -66,11 +67,12 @@ class Group:
     def start(self, *flags, brokers=None, accident=None, wrapper=(), **timing):
         """A daemon with short timeouts (see hasty.py), not yet ready."""
         plan = json.dumps({"timing": timing, "accident": accident})
-        program = [*wrapper, sys.executable, str(ROOT / "tests/support/hasty.py"), plan]
+        script = [str(ROOT / "tests/support/hasty.py"), plan]
+        kind, program = (Daemon, [*wrapper, sys.executable, *script]) if wrapper else (ForkedDaemon, script)
         where = ["--brokers", brokers or self.broker.address, "--group", self.name, "--topic", self.topic]
         usual = ["--id", "id", "--commit-interval", 0.3]
         log = self.folder / f"{self.name}-{len(self.daemons)}.log"
-        self.daemons.append(Daemon([*where, *usual, *flags], log, program))
+        self.daemons.append(kind([*where, *usual, *flags], log, program))
         return self.daemons[-1]
 
     def settle(self, *other_topics):
