@@ -3,8 +3,10 @@ BIN := .venv/bin
 INSTALL := $(BIN)/pip install --quiet --constraint constraints.txt --editable
 # Where .ci/install-programs puts the programs that Debian lacks.
 export PATH := $(CURDIR)/.cache/tools/bin:$(PATH)
+# Most modules of the tools are never imported, so pip leaves them to be compiled on first use.
+unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: help demo demo-kafka broker lint test compiled chaos bench
+.PHONY: help demo demo-kafka broker lint test compiled servers chaos bench
 
 help: ## List the targets
 	@sed -n 's/^\([a-z-]*\):.*## \(.*\)/\1\t\2/p' Makefile | expand -t 12
@@ -24,14 +26,17 @@ lint: .venv/installed-dev ## The linter, the type checker and the import rules
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-test: .venv/installed-dev ## Those, and every test
-	@$(MAKE) --no-print-directory --jobs 2 lint compiled
+test: ## Those, and every test
+	@$(MAKE) --no-print-directory --jobs 3 lint compiled servers
 	$(BIN)/pytest --numprocesses 3 --dist loadgroup
 
 # Once, or each of the tests' processes would do it.
 compiled: .venv/installed-dev
-	$(BIN)/python -m compileall -q daemon learners tools tests/support
 	$(BIN)/python -c "from perceptrond.service.process import prepare_all; prepare_all()"
+
+# Kafka and the registry. Without Maven, the tests that need them say so.
+servers:
+	@if command -v mvn >/dev/null; then $(PYTHON) -c "from tools import jars, registry; jars.fetch(); registry.runner()"; fi
 
 chaos: .venv/installed-dev ## Kill, freeze and restart three daemons and their broker under load
 	$(BIN)/python -m tools.chaos
@@ -46,4 +51,4 @@ $(BIN)/pip:
 	@echo "Installing into .venv" && $(INSTALL) . && touch $@
 
 .venv/installed-%: pyproject.toml constraints.txt | $(BIN)/pip
-	@echo "Installing into .venv, with the $* tools" && $(INSTALL) ".[$*]" && touch $@ .venv/installed
+	@echo "Installing into .venv, with the $* tools" && $(INSTALL) ".[$*]" --no-compile && touch $@ .venv/installed
