@@ -112,6 +112,9 @@ class Reader:
                     while not queue.left and self._decode(queue):
                         pass
                 decoded += queue.decoded_bytes - before
+                if self.decoding:  # Out of time. It keeps its turn, or those that have begun would run ahead.
+                    waiting.appendleft(queue)
+                    break
             fitting = max(1, queue.count_within(self._batch_bytes - size))
             if count := min(run if waiting else limit, limit - len(partitions), queue.left, fitting):
                 for column, source in zip(columns, queue.messages, strict=True):

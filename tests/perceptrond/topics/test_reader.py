@@ -1,7 +1,9 @@
 """The order in which a model's partitions are learned, however their fetches are cut and timed."""
 
+import itertools
 import tracemalloc
 from random import Random
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import given
@@ -80,6 +82,19 @@ def test_a_time_that_was_the_last_of_its_partition_is_seen_to_be_wrong_when_more
         order += batch.times
     order.remove(10**9)
     assert order == sorted(order)
+
+
+@pytest.mark.parametrize("seconds_a_decoding", [0, 0.005, 0.06])
+def test_every_partition_begins_early_however_slow_the_decoding(monkeypatch, seconds_a_decoding):
+    clock = SimpleNamespace(monotonic=itertools.count(0, seconds_a_decoding).__next__)
+    monkeypatch.setattr("perceptrond.topics.reader.time", clock)
+    logs = {Partition("topic", number): [1] * 300 for number in range(64)}
+    consumer = Logs(logs, Random(1), batch=300, answering=1)
+    reader, order = Reader(consumer, dict.fromkeys(logs, 0), {}, Room.of(1, 64), by_time=False), []
+    reader.poll(0)
+    while len(order) < 64 * 300 // 4:
+        order += reader.take(4096).partitions
+    assert set(order[: 64 * 300 // 4]) == set(logs)
 
 
 @pytest.mark.parametrize("by_time", [False, True])
