@@ -1,10 +1,12 @@
 """Operators' slips: a group used twice, topics deleted or copied, and names that cannot be."""
 
 import json
+import signal
 
 import pytest
 
 from tests.support.group import Group, log_lines, until_logged
+from tests.support.moments import BEFORE_A_SNAPSHOT
 from tools import traffic
 from tools.processes import wait_until
 from tools.traffic import records, unlabelled
@@ -49,6 +51,23 @@ def test_a_state_topic_that_is_deleted_under_a_running_group_is_written_again(gr
     assert sum(report["examples"] for report in reports) == len(good) - 50
     assert sum(report["waiting_records"] for report in reports) == 50
     assert all(daemon.running for daemon in daemons)
+
+
+def test_a_commit_that_straddles_the_state_topics_deletion_is_not_taken_for_a_whole_one(group):
+    """It names the waiting records by where they lay in the old topic."""
+    group.create()
+    group.send(map(unlabelled, records(50, 10**6)))
+    with group.trickling() as sent:
+        # The long probe lets the commit go on before the daemon next looks at its topics.
+        accident = (BEFORE_A_SNAPSHOT, 5, signal.SIGSTOP)
+        daemon = group.start("--label-wait", 100, accident=accident, session=120, probe=10)
+        until_logged(daemon, "accident")
+        group.delete(group.state)
+        group.broker.create_topic(group.state, 1, {"cleanup.policy": "compact"})  # As another member would.
+        daemon.thaw()
+        until_logged(daemon, "written again")
+    [report] = group.settle()
+    assert (report["examples"], report["waiting_records"]) == (len(sent), 50)
 
 
 def test_the_model_outlives_the_deletion_of_every_topic_under_its_daemon(group):

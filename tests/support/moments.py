@@ -1,5 +1,6 @@
 """The functions at which a test may give a daemon an accident (see hasty.py)."""
 
+BEFORE_A_SNAPSHOT = "topics.state:StateWriter.write"
 SENDING_A_SNAPSHOT = "topics.state:StateWriter._send"
 BEFORE_THE_OFFSETS = "kafka.producing:TransactionalProducer.commit"
 AWAITING_THE_BROKER = "kafka.producing:TransactionalProducer._await"  # For the offsets, then for the commit.

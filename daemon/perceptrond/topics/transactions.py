@@ -79,6 +79,8 @@ class Transactions:
         self.check_topics("commit")
         self._producer.begin()
         self._state.write(commit.checkpoint)
+        self._producer.flush()
+        self.check_topics("commit")  # A new state topic would lack the pieces that earlier commits wrote.
         self._producer.commit(self._group, commit.offsets)
 
     def close(self) -> None:
