@@ -1,6 +1,7 @@
 from hypothesis import HealthCheck, settings
 
 from tests.support.fixtures import broker, group  # noqa: F401
+from tests.support.installed import installed  # noqa: F401
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)

@@ -8,27 +8,19 @@ import os
 import shlex
 import signal
 import socket
-import subprocess
 import sys
 import time
-from pathlib import Path
 
 import pytest
 
 from tests.support.deployments import UNIT, composed, image_stages, kustomized, unit_values
+from tests.support.installed import MARKS, only
 from tests.support.notify import notify_socket, received
 from tests.support.web import predict
 from tools.daemon import Daemon
 from tools.processes import Child
 
-# The first test waits for the image's compilation, beside other tests.
-pytestmark = [pytest.mark.xdist_group("deployments"), pytest.mark.timeout(600)]
-
-PATH = f"{Path(sys.executable).parent}:{os.defpath}"
-
-
-def only(environment):
-    return ["env", "-i", *(f"{name}={value}" for name, value in (environment | {"PATH": PATH}).items())]
+pytestmark = MARKS
 
 
 def surroundings(group):
@@ -51,16 +43,10 @@ def assert_learns_and_stops(group, daemon):
     assert "is not a setting" not in daemon.log
 
 
-@pytest.fixture(scope="module")
-def image(tmp_path_factory):
+@pytest.fixture
+def image(installed):
     """The image's command and environment, after its build stage has compiled the code."""
-    stages = image_stages()
-    build, image = stages["build"], stages["image"]
-    assert build.environment.items() <= image.environment.items()
-    cache = {"NUMBA_CACHE_DIR": tmp_path_factory.mktemp("compiled")}
-    [compile_step] = [step for step in build.instructions["RUN"] if "prepare" in step]
-    subprocess.run([*only(build.environment | cache), "sh", "-c", compile_step], check=True)
-    return json.loads(image.instructions["ENTRYPOINT"][0]), image.environment | cache
+    return json.loads(image_stages()["image"].instructions["ENTRYPOINT"][0]), installed[1]
 
 
 def test_in_kubernetes(group, image):

@@ -72,6 +72,7 @@ def test_a_scorer_stays_as_it_was_and_cannot_learn():
 
 @pytest.mark.parametrize(("old", "new"), [(200, 20), (20, 200), (None, 20), (None, 600), (20, None), (64, 1)])
 @pytest.mark.parametrize("at", [0, 20, 1024, 1500])
+@pytest.mark.xdist_group("budgets")  # One worker compiles the change of budget, not each.
 def test_a_new_budget_takes_effect_and_the_bounds_hold(old, new, at):
     learner = Learner(Config(old))
     run(learner, 0, at)

@@ -123,6 +123,7 @@ def test_it_is_calibrated_and_counts_each_class():
 
 
 @pytest.mark.parametrize("change", [{"budget": 6}, {"budget": 100}, {"readout": False}])
+@pytest.mark.xdist_group("budgets")  # One worker compiles the change of budget, not each.
 def test_it_goes_on_under_new_rules_and_the_bound_holds(change):
     learner, records = learner_of(0, budget=30), blobs(1500, 9, spread=0.3)
     learn(learner, records[:700])

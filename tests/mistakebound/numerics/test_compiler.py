@@ -4,6 +4,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 from mistakebound.numerics import compiler
 
 SCRIPT = """
@@ -14,15 +16,18 @@ with when_compiling(lambda: print("compiling")):
 """
 
 
-def run_with_cache(folder):
-    env = {**os.environ, "NUMBA_CACHE_DIR": str(folder)}
+def run_with_cache(folder, variable="NUMBA_CACHE_DIR"):
+    env = {name: value for name, value in os.environ.items() if name != "NUMBA_CACHE_DIR"}
+    env[variable] = str(folder)
     return subprocess.run(
         [sys.executable, "-c", SCRIPT], env=env, check=True, capture_output=True, text=True
     ).stdout
 
 
-def test_only_the_first_run_compiles(tmp_path):
-    assert [run_with_cache(tmp_path) for _ in range(2)] == ["compiling\n", ""]
+@pytest.mark.parametrize("variable", ["NUMBA_CACHE_DIR", "XDG_CACHE_HOME"])
+def test_only_the_first_run_compiles(tmp_path, variable):
+    assert [run_with_cache(tmp_path, variable) for _ in range(2)] == ["compiling\n", ""]
+    assert list((tmp_path / "mistakebound").rglob("*.nbi"))
 
 
 def test_it_runs_where_no_cache_can_be_made(tmp_path):
