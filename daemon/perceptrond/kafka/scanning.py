@@ -1,7 +1,4 @@
-"""Finds where each record's parts lie in a batch's bytes. It is compiled: varints cost more than learning.
-
-numba sees a change in this file alone, so compiled code here must call none from elsewhere.
-"""
+"""Finds where each record's parts lie in a batch's bytes. It is compiled: varints cost more than learning."""
 
 import numpy as np
 from numpy.typing import NDArray

@@ -27,7 +27,7 @@ def run_with_cache(folder, variable="NUMBA_CACHE_DIR"):
 @pytest.mark.parametrize("variable", ["NUMBA_CACHE_DIR", "XDG_CACHE_HOME"])
 def test_only_the_first_run_compiles(tmp_path, variable):
     assert [run_with_cache(tmp_path, variable) for _ in range(2)] == ["compiling\n", ""]
-    assert list((tmp_path / "mistakebound").rglob("*.nbi"))
+    assert list((tmp_path / "mistakebound").rglob("*.nbc"))
 
 
 def test_it_runs_where_no_cache_can_be_made(tmp_path):
@@ -35,11 +35,31 @@ def test_it_runs_where_no_cache_can_be_made(tmp_path):
     assert run_with_cache(tmp_path / "file") == "compiling\n"
 
 
-def test_a_change_in_any_file_of_the_library_makes_a_new_cache(tmp_path, monkeypatch):
-    copy = shutil.copytree(Path(compiler.__file__).parents[1], tmp_path / "library")
-    monkeypatch.setattr(compiler, "__file__", str(copy / "numerics" / "compiler.py"))
-    files, digests = sorted(copy.rglob("*.py")), {compiler._source_digest()}
-    for file in files:
-        file.write_text(file.read_text() + "\n")
-        digests.add(compiler._source_digest())
-    assert len(digests) == len(files) + 1
+CALLER = """
+import sys
+from mistakebound import kernels
+from mistakebound.numerics.compiler import entry_point, when_compiling
+@entry_point
+def call(x):
+    return kernels.evaluate(kernels.Kernel(kernels.DESIGNED, x, 1.0), 0.5, 1.0, 1.0)
+with when_compiling(lambda: print("compiling")):
+    print(call(kernels.np.ones(1)))
+"""
+
+
+def test_only_a_change_in_what_it_uses_compiles_it_again(tmp_path):
+    copy = shutil.copytree(Path(compiler.__file__).parents[1], tmp_path / "mistakebound")
+    env = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "cache"), "PYTHONDONTWRITEBYTECODE": "1"}
+
+    def after(old, new):
+        source = (copy / "kernels.py").read_text()
+        assert old in source
+        (copy / "kernels.py").write_text(source.replace(old, new))
+        return subprocess.check_output(
+            [sys.executable, "-c", CALLER], env=env, cwd=tmp_path, text=True
+        ).split()
+
+    assert after("", "") == ["compiling", "1.0"]
+    assert after("import math", "import math  # A comment.\nUNUSED = 1") == ["1.0"]
+    assert after("Bx = 2.0", "Bx = 4.0") == ["compiling", "2.0"]
+    assert after("return value * inner", "return value + inner") == ["compiling", "6.0"]
