@@ -8,15 +8,15 @@ from river import compose, feature_extraction, forest, linear_model, preprocessi
 
 from benchmarks.command_line import vw_features
 from benchmarks.streams import Stream
+from mistakebound.settings import Settings
 from perceptrond.pipeline.pipeline import Pipeline
-from perceptrond.settings import ModelSettings
 
 BATCH = 1000
 Contender = Callable[[Stream], int | None]  # None where it does not run.
 
 
 def run_pipeline(stream: Stream, **settings: object) -> dict:
-    pipeline = Pipeline(ModelSettings.of(text=stream.text, **settings))
+    pipeline = Pipeline(Settings(text=stream.text, **settings))
     for start in range(0, len(stream.lines), BATCH):
         pipeline.process(stream.lines[start : start + BATCH])
     return pipeline.report()

@@ -8,8 +8,8 @@ import numpy as np
 from benchmarks.contenders import BATCH
 from benchmarks.streams import Stream
 from benchmarks.tables import table
+from mistakebound.settings import Settings
 from perceptrond.pipeline.pipeline import Pipeline
-from perceptrond.settings import ModelSettings
 
 DELAY, WAIT = 1000, 10_000
 
@@ -26,7 +26,7 @@ def served(stream: Stream, delays: Sequence[float], *, only_positives: bool) -> 
     ]
     messages = [json.dumps(message).encode() for _, message in sorted(timed, key=lambda pair: pair[0])]
     unlabelled_is = "negative" if only_positives else "dropped"
-    settings = ModelSettings.of(text=stream.text, id="id", label_wait=WAIT, unlabelled_is=unlabelled_is)
+    settings = Settings(text=stream.text, id="id", label_wait=WAIT, unlabelled_is=unlabelled_is)
     pipeline = Pipeline(settings, predictions=True)
     return [
         json.loads(text)

@@ -15,8 +15,8 @@ from benchmarks.sizing import batches
 from benchmarks.tables import table
 from mistakebound import KernelPerceptron
 from mistakebound.monitoring.watch import Watch
+from mistakebound.settings import Settings
 from perceptrond.pipeline.pipeline import Pipeline
-from perceptrond.settings import ModelSettings
 from tests.support.runs import feed, pipeline_for
 
 RECORDS, PAIRS, PASSES = 1_000_000, 50_000, 3
@@ -42,7 +42,7 @@ def pipeline_costs(source) -> list[float]:
     They take each batch in turn, so that a busy moment on the machine costs all of them alike.
     """
     pipelines = [
-        Pipeline(ModelSettings.of(**given)) for given in ({}, {"trees": False}, {}, {"promise": "error=0.05"})
+        Pipeline(Settings(**given)) for given in ({}, {"trees": False}, {}, {"promise": "error=0.05"})
     ]
     costs, order = [0.0] * len(pipelines), deque(range(len(pipelines)))
     for batch in islice(source, RECORDS // BATCH):

@@ -11,8 +11,8 @@ from benchmarks.contenders import ARF, BATCH, CONTENDERS, LOGISTIC, NO_READOUT, 
 from benchmarks.quality import calibration_error
 from benchmarks.streams import Stream
 from benchmarks.tables import table
+from mistakebound.settings import Settings
 from perceptrond.pipeline.pipeline import Pipeline
-from perceptrond.settings import ModelSettings
 
 Mistakes = dict[str, dict[str, float]]  # In %, by stream and contender.
 Costs = dict[str, dict[str, list[float]]]  # CPU microseconds a record, in each pass.
@@ -82,7 +82,7 @@ def ratios_table(costs: Costs, streams: list[Stream]) -> str:
 def bounds_table(streams: list[Stream]) -> str:
     rows = []
     for stream in streams:
-        pipeline, probabilities = Pipeline(ModelSettings.of(text=stream.text), predictions=True), []
+        pipeline, probabilities = Pipeline(Settings(text=stream.text), predictions=True), []
         for start in range(0, len(stream.lines), BATCH):
             predictions = pipeline.process(stream.lines[start : start + BATCH]).predictions
             probabilities += [json.loads(text)["probability"] for _, text in predictions]

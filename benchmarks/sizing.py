@@ -11,8 +11,8 @@ import numpy as np
 
 from benchmarks.contenders import BATCH
 from benchmarks.tables import table
+from mistakebound.settings import Settings
 from perceptrond.pipeline.pipeline import Pipeline, prepare
-from perceptrond.settings import ModelSettings
 from perceptrond.snapshots import snapshot
 
 MOST_VALUES = 1_000_000  # In a batch.
@@ -68,7 +68,7 @@ def alone(job: Callable, *arguments: object):
 
 
 def _steady_cost(budget: int, width: int, sparse: bool = False) -> list[str]:
-    pipeline = Pipeline(ModelSettings.of(budget=budget))
+    pipeline = Pipeline(Settings(budget=budget))
     source = (sparse_batches if sparse else batches)(width, noise=0.1)
     while not pipeline.report()["evictions"]:
         feed(pipeline, source, BATCH)
@@ -109,7 +109,7 @@ LONG_RUNS = {
 
 def _long_run(name: str) -> list[str]:
     records, settings, source = LONG_RUNS[name]
-    pipeline, stream = Pipeline(ModelSettings.of(**settings)), source()
+    pipeline, stream = Pipeline(Settings(**settings)), source()
     fifths = [(f"{feed(pipeline, stream, records // 5):.1f}", peak_memory()) for _ in range(5)]
     return [name, f"{records:,}", *(", ".join(column) for column in zip(*fifths, strict=True))]
 
@@ -120,7 +120,7 @@ def endurance_table() -> str:
 
 
 def _change_after(age: int) -> list[str]:
-    pipeline, window = Pipeline(ModelSettings()), ModelSettings().config.window
+    pipeline, window = Pipeline(Settings()), Settings().window
 
     def step(source: Iterator[list[dict]], records: int) -> tuple[float, dict]:
         before = pipeline.report()["served_mistakes"]

@@ -5,8 +5,8 @@ import shlex
 
 import pytest
 
+from mistakebound.settings import Settings
 from perceptrond.pipeline.pipeline import Pipeline
-from perceptrond.settings import ModelSettings
 from tests.support.cli import invoke
 from tests.support.programs import ROOT
 from tests.support.tables import as_table, people
@@ -60,7 +60,7 @@ def test_every_key_of_the_report_is_documented():
     documented = {
         key for row in re.findall(r"^\| (`.*?) \|", table, re.MULTILINE) for key in re.findall(r"\w+", row)
     }
-    assert documented == set(Pipeline(ModelSettings()).report())
+    assert documented == set(Pipeline(Settings()).report())
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

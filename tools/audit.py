@@ -7,7 +7,7 @@ from collections import Counter
 from pathlib import Path
 from typing import Any
 
-from mistakebound.estimator import files
+from mistakebound.classifier import files
 from tools import released, traffic
 from tools.broker import Broker
 from tools.daemon import PERCEPTROND

@@ -8,9 +8,9 @@ from matplotlib.axes import Axes
 
 from benchmarks.paper.experiment import Columns, command, separable
 from mistakebound.bounds import theorem10
-from mistakebound.config import Config, Roles
 from mistakebound.encoding.encoder import Encoder
-from mistakebound.learner import Learner
+from mistakebound.learner.learner import Learner
+from mistakebound.settings import Settings
 from mistakebound.theory.design import least_B_polynomial
 from mistakebound.theory.guarantees import LOG_BX, log_paper_B
 
@@ -26,8 +26,8 @@ def measure() -> Columns:
         "Theorem 10": log_paper_B(GAMMA, ALPHA),
         "with the least B": math.log(least_B_polynomial(GAMMA, ALPHA).B),
     }
-    learner = Learner(Config(budget=None, scale="none"))
-    encoder = Encoder(Roles(), learner.config)
+    learner = Learner(Settings(budget=None, scale="none"))
+    encoder = Encoder(learner.settings)
     names, rows = [f"x{i}" for i in range(DIMENSIONS)], []
     for start, end in zip((0, *ROUNDS), ROUNDS, strict=False):
         span = zip(X[start:end].tolist(), y[start:end].tolist(), strict=True)

@@ -1,40 +1,14 @@
 """The settings, with their defaults. A field's name is its flag's, with underscores for hyphens."""
 
-from dataclasses import asdict, dataclass, field, fields
+from dataclasses import dataclass, field
+from itertools import combinations
 from pathlib import Path
-from typing import Any, Self
 
-from mistakebound.config import Config, Roles
-
-MAX_REASONS = 100
+from perceptrond.errors import UsageError
 
 
 def flag(name: str, value: str | None = None) -> str:
     return "--" + name.replace("_", "-") + (f" {value}" if value else "")
-
-
-@dataclass(frozen=True)
-class ModelSettings:
-    """What shapes a model. A snapshot holds these."""
-
-    roles: Roles = field(default_factory=Roles)
-    config: Config = field(default_factory=Config)
-    label_wait: int = 0
-    label_timeout: float | None = None
-    unlabelled_is: str = "dropped"
-    explain: int = 0
-
-    @classmethod
-    def of(cls, **flat: Any) -> Self:
-        """From the settings as users give them: by name, with no groups."""
-        roles, config = (
-            {f.name: flat.pop(f.name) for f in fields(kind) if f.name in flat} for kind in (Roles, Config)
-        )
-        return cls(Roles(**roles), Config(**config), **flat)
-
-    def flat(self) -> dict[str, Any]:
-        own = asdict(self)
-        return {**own.pop("roles"), **own.pop("config"), **own}
 
 
 @dataclass(frozen=True)
@@ -86,6 +60,16 @@ class GroupSettings:
     dead_letter_topic: str | None = None
     labels_topic: str | None = None
     warm_start: Path | None = None
+
+    def check_topics(self) -> None:
+        names = ("topic", "labels_topic", "predictions_topic", "dead_letter_topic")
+        topics = {flag(name): getattr(self, name) for name in names if getattr(self, name)}
+        topics["the state topic of --group"] = f"{self.group}-state"
+        for first, second in combinations(topics, 2):
+            if topics[first] == topics[second]:
+                raise UsageError(
+                    f"{first} and {second} are both {topics[first]}. Give each a topic of its own."
+                )
 
 
 @dataclass(frozen=True)

@@ -2,13 +2,15 @@
 
 from typing import TYPE_CHECKING, Any
 
-from mistakebound import _old_names as _old_names
 from mistakebound.rejection import Rejection
+from mistakebound.store import old_pickles
 
 if TYPE_CHECKING:
     from mistakebound.classifier import KernelPerceptron
 
 __all__ = ["KernelPerceptron", "Rejection"]
+
+old_pickles.install()
 
 
 def __getattr__(name: str) -> Any:

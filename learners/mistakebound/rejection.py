@@ -39,17 +39,32 @@ class Reason(StrEnum):
 HARMLESS = frozenset({Reason.TOMBSTONE, Reason.IGNORED_EVENT})
 
 
-class Rejection(ValueError):
+class Worded(ValueError):
+    """An error that names settings, which the library's users and the daemon's spell differently."""
+
+    def __init__(self, *parts: str) -> None:
+        """Every second part holds no one's text, and names settings as {name} or {name=value}."""
+        self.parts = parts
+        super().__init__(self.worded(lambda name, value: f"{name}={value!r}" if value else name))
+
+    def worded(self, spell: Callable[[str, str | None], str]) -> str:
+        return "".join(
+            _SETTING.sub(lambda setting: spell(setting[1], setting[2]), part) if i % 2 else part
+            for i, part in enumerate(self.parts)
+        )
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), self.parts
+
+
+class Rejection(Worded):
     """A record that is refused whole. The message names the field and the cause."""
 
     def __init__(self, reason: Reason, message: str, mend: str = "") -> None:
-        """`mend` follows it, holds no one's text, and names settings as {name} or {name=value}."""
-        self.reason, self.cause, self.mend = reason, message, mend
-        super().__init__(self.worded(lambda name, value: f"{name}={value!r}" if value else f"{name}=…"))
-
-    def worded(self, spell: Callable[[str, str | None], str]) -> str:
-        """The message, with its settings spelled as the caller's users write them."""
-        return self.cause + _SETTING.sub(lambda setting: spell(setting[1], setting[2]), self.mend)
+        self.reason, self.cause, self.mend, self.parts = reason, message, mend, (message, mend)
+        ValueError.__init__(
+            self, self.worded(lambda name, value: f"{name}={value!r}" if value else f"{name}=…")
+        )
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self.reason, self.cause, self.mend), vars(self)

@@ -10,9 +10,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from mistakebound.model import growth, soundness
-from mistakebound.model.growth import Room
-from mistakebound.model.state import Model, Rules
+from mistakebound.learner.binary.state import Model, new_model
+from mistakebound.learner.shared import growth, soundness
+from mistakebound.learner.shared.growth import Room
+from mistakebound.learner.shared.state import Rules
 from mistakebound.numerics.arrays import Arrays, Records, layout
 from mistakebound.numerics.storage import Listing, all_zero, load_listed, require, save_listed, stored
 from mistakebound.predictors.blend import FORECAST
@@ -118,10 +119,9 @@ def save(model: Any, *listings: Listing) -> Arrays:
 
 def load(rules: Rules, saved: Arrays, names: int) -> Model:
     """Raises ValueError for arrays that compiled code could not rely on."""
-    model = growth.new_model(rules, *load_points(rules, saved, names))
+    model = new_model(rules, *load_points(rules, saved, names))
     load_listed(model, saved, soundness.RANGES, *LISTINGS)
     soundness.check_common(model, names)
-    soundness.check_binary(model, names)
     return model
 
 

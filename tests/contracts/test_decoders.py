@@ -9,9 +9,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from mistakebound.rejection import MAX_RECORD_BYTES
+from mistakebound.settings import Settings
 from perceptrond.messages.batch import Batch
 from perceptrond.pipeline.pipeline import Pipeline
-from perceptrond.settings import MessageSettings, ModelSettings
+from perceptrond.settings import MessageSettings
 from tests.support import orders as made
 from tests.support.orders import event, for_avro, for_connect, for_protobuf
 from tests.support.schemas import StandIn, avro, decoded, encoded_headers
@@ -88,7 +89,7 @@ class Format:
 
     def run(self, payloads, size=1000, **flags):
         """The report, and each prediction and rejection in order."""
-        pipeline = Pipeline(ModelSettings.of(id="id", **flags), predictions=True, messages=self.messages)
+        pipeline = Pipeline(Settings(id="id", **flags), predictions=True, messages=self.messages)
         outputs = {}
         for start in range(0, len(payloads), size):
             part = payloads[start : start + size]
@@ -165,7 +166,7 @@ def test_each_damaged_message_is_learned_or_rejected_in_bounded_memory(formats, 
             at = int(where * len(body))
             body = body[:at] + put + body[at + cut :]
         payloads.append(written.start[:5] + body)
-    pipeline = Pipeline(ModelSettings.of(id="id", budget=16), messages=written.messages)
+    pipeline = Pipeline(Settings(id="id", budget=16), messages=written.messages)
     batch = Batch(payloads, headers=[written.header] * 20)
     decoded(pipeline._decoder, [written.write(ORDERS[0])], [written.header])  # Its schema is fetched once.
     tracemalloc.start()

@@ -9,8 +9,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from mistakebound.config import Roles
 from mistakebound.rejection import MAX_RECORD_BYTES, Reason
+from mistakebound.settings import Settings
 from perceptrond.errors import UsageError
 from perceptrond.files import open_records, source
 from tests.support.cli import invoke, json_of
@@ -108,7 +108,7 @@ def test_memory_does_not_grow_with_the_file(format, tmp_path, monkeypatch):
         path, arrows = saved(tmp_path, format, rows), []
         tracemalloc.start()
         try:
-            with open_records(path, None, Roles()) as opened:
+            with open_records(path, None, Settings()) as opened:
                 arrows += (pa.total_allocated_bytes() for _ in opened.batches())
             return tracemalloc.get_traced_memory()[1] + max(arrows)
         finally:

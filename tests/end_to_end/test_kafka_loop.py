@@ -2,8 +2,9 @@
 
 from contextlib import closing
 
+from mistakebound.settings import Settings
 from perceptrond.service.loop import Loop
-from perceptrond.settings import Connection, GroupSettings, MessageSettings, ModelSettings
+from perceptrond.settings import Connection, GroupSettings, MessageSettings
 from perceptrond.web.published import PUBLISH_SECONDS, Board
 from tools.processes import wait_until
 from tools.traffic import records
@@ -17,7 +18,7 @@ def test_it_publishes_and_commits_when_the_clock_says_and_commits_on_closing(gro
         Connection((group.broker.address,)),
         settings,
         MessageSettings(),
-        ModelSettings.of(id="id"),
+        Settings(id="id"),
         board,
         clock=lambda: now[0],
     )

@@ -7,16 +7,16 @@ import pytest
 
 from mistakebound import schema
 from mistakebound.bounds import sharp, witnesses
-from mistakebound.config import Config
-from mistakebound.learner import Learner
+from mistakebound.learner.learner import Learner
 from mistakebound.numerics import simd, storage, symmetric
 from mistakebound.predictors import blend, curves
+from mistakebound.settings import Settings
 from tests.support.streams import encode, mixed_records
 
 RECORDS = mixed_records(400)
 LABELS = [1 if record.pop("label") else -1 for record in RECORDS]
-CONFIGS = [Config(8), Config(None, kernel="rbf"), Config(8, kernel="designed", gamma=0.2, alpha=3)]
-CLASSES = Config(8, multiclass=True)
+CONFIGS = [Settings(8), Settings(None, kernel="rbf"), Settings(8, kernel="designed", gamma=0.2, alpha=3)]
+CLASSES = Settings(8, multiclass=True)
 
 
 def leaves(group):
@@ -100,4 +100,4 @@ def test_a_missing_array_is_named():
     saved = Learner().save()
     for name in saved.keys() - {"kernel.coefficients"}:
         with pytest.raises(ValueError, match=f"{name} is missing"):
-            Learner.load(Config(), {other: array for other, array in saved.items() if other != name})
+            Learner.load(Settings(), {other: array for other, array in saved.items() if other != name})

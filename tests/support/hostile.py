@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from mistakebound.config import Config
-from mistakebound.learner import Learner
+from mistakebound.learner.learner import Learner
+from mistakebound.settings import Settings
 from tests.support.streams import examples_of, on_sphere
 
 KERNELS = [{}, {"kernel": "rbf"}, {"kernel": "designed", "gamma": 0.2, "alpha": 3.0}]
@@ -17,7 +17,7 @@ def play(seed, labeller, rounds, **config):
     pool = on_sphere(rng, int(rng.choice([1, 2, 3, 5, 30, 300])), width)
     pool *= rng.choice([1.0, 1.0, 0.5, 0.0], (len(pool), 1), p=[0.45, 0.4, 0.1, 0.05])
     w, period = on_sphere(rng, 1, width)[0], int(rng.integers(5, 80))
-    learner = Learner(Config(**{"scale": "none", **config}))
+    learner = Learner(Settings(**{"scale": "none", **config}))
     for t in range(rounds):
         x = pool[[rng.integers(len(pool))]]
         truth = 1 if x[0] @ w > 0 else -1

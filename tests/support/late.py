@@ -4,8 +4,8 @@ import json
 
 import numpy as np
 
+from mistakebound.settings import Settings
 from perceptrond.pipeline.pipeline import Pipeline
-from perceptrond.settings import ModelSettings
 from tests.support.streams import messages, mixed_records
 
 RECORDS = mixed_records(6000)
@@ -28,7 +28,7 @@ def delayed(delay, keep=lambda label: True):
 
 def run(stream, batch=500, **options):
     pipeline = Pipeline(
-        ModelSettings.of(**{"id": "id", "label_wait": 2000, "budget": 32, **options}), predictions=True
+        Settings(**{"id": "id", "label_wait": 2000, "budget": 32, **options}), predictions=True
     )
     predictions = []
     for start in range(0, len(stream), batch):

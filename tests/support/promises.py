@@ -4,16 +4,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mistakebound.config import Config
 from mistakebound.numerics.arrays import record
-from mistakebound.predictors import decision
 from mistakebound.predictors.blend import FORECAST
-from mistakebound.predictors.promise import PROMISE
+from mistakebound.promise import decision
+from mistakebound.promise.rule import PROMISE
+from mistakebound.settings import Settings
 
 
 def new_promise(promise, slack=20.0):
     state = record(PROMISE)
-    decision.adopt(state, Config(promise=promise, promise_slack=slack))
+    decision.adopt(state, Settings(promise=promise, promise_slack=slack))
     return state
 
 
@@ -38,7 +38,7 @@ def worst_window(costs):
     return float((sums - np.minimum.accumulate(sums)).max())
 
 
-def decide_all(state, probabilities, labels, delay=0, window=Config.window):
+def decide_all(state, probabilities, labels, delay=0, window=Settings.window):
     """The decisions for a stream whose every label comes `delay` records late."""
     count = len(labels)
     forecasts, records = np.zeros(count, FORECAST), np.arange(count)

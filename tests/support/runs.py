@@ -2,12 +2,12 @@
 
 import json
 
+from mistakebound.settings import Settings
 from perceptrond.pipeline.pipeline import Pipeline
-from perceptrond.settings import ModelSettings
 
 
 def pipeline_for(**flat):
-    return Pipeline(ModelSettings.of(**flat), predictions=True)
+    return Pipeline(Settings(**flat), predictions=True)
 
 
 def feed(pipeline, records, batch=1000):

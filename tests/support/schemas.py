@@ -16,12 +16,13 @@ from google.type import date_pb2
 from grpc_tools import protoc
 from kafka.record.util import encode_varint
 
-from mistakebound.engine import Table
+from mistakebound.encoding.encoder import Table
 from mistakebound.rejection import Rejection
+from mistakebound.settings import Settings
 from perceptrond.errors import Unavailable
 from perceptrond.messages.batch import Batch
-from perceptrond.messages.decoder import new_decoder
-from perceptrond.settings import MessageSettings, ModelSettings
+from perceptrond.messages.decoder import Decoder
+from perceptrond.settings import MessageSettings
 from tests.support.json_server import JsonServer
 
 
@@ -51,7 +52,7 @@ class StandIn(JsonServer):
         return number.to_bytes(5)
 
     def decoder(self, envelope=None, **model):
-        return new_decoder(ModelSettings.of(**model), MessageSettings(envelope, self.url))
+        return Decoder(Settings(**model), MessageSettings(envelope, self.url))
 
     def decode(self, *payloads, headers=()):
         return decoded(self.decoder(), payloads, headers)

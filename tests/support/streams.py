@@ -1,14 +1,14 @@
 """Generated streams, and short ways to run them."""
 
 import json
+from dataclasses import asdict
 
 import numpy as np
 
-from mistakebound.config import Config, Roles
 from mistakebound.encoding.encoder import Encoder
 from mistakebound.encoding.examples import Builder
-from mistakebound.learner import Learner
-from perceptrond.settings import ModelSettings
+from mistakebound.learner.learner import Learner
+from mistakebound.settings import Settings
 
 
 def names_for(X):
@@ -24,17 +24,17 @@ def examples_of(X, y):
 
 
 def encode(records, labels, scale="standard", **roles):
-    pieces = list(Encoder(Roles("", **roles), Config(scale=scale)).encode([records]))
+    pieces = list(Encoder(Settings("", **roles, scale=scale)).encode([records]))
     assert not any(piece.rejections for piece in pieces)
     return Builder().examples().join(*(piece.examples for piece in pieces)).with_labels(labels)
 
 
 def changed(settings, **flat):
-    return ModelSettings.of(**settings.flat() | flat)
+    return Settings(**asdict(settings) | flat)
 
 
 def learn(X, y, **config):
-    learner = Learner(Config(**config))
+    learner = Learner(Settings(**config))
     return learner, learner.run(examples_of(X, y))
 
 

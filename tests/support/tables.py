@@ -9,9 +9,10 @@ import pyarrow as pa
 from pyarrow import parquet
 
 from mistakebound.rejection import Rejection
+from mistakebound.settings import Settings
 from perceptrond.cli.reading import payloads_of
 from perceptrond.files import open_records
-from perceptrond.settings import FileFormat, ModelSettings
+from perceptrond.settings import FileFormat
 
 
 def people(count=200):
@@ -55,7 +56,7 @@ def write(folder, content, name="data"):
 
 def read(path, settings=None, **format):
     """The records by line, with a rejection as its reason."""
-    with open_records(path, FileFormat(**format), (settings or ModelSettings()).roles) as source:
+    with open_records(path, FileFormat(**format), (settings or Settings())) as source:
         return [
             (line, record.reason if isinstance(record, Rejection) else record)
             for batch in source.batches()

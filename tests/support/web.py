@@ -9,8 +9,9 @@ from urllib.parse import urlsplit
 import numpy as np
 from prometheus_client.parser import text_string_to_metric_families
 
+from mistakebound.settings import Settings
 from perceptrond.pipeline.pipeline import Pipeline
-from perceptrond.settings import ModelSettings, WebSettings
+from perceptrond.settings import WebSettings
 from perceptrond.web.published import Board
 from perceptrond.web.server import serve
 
@@ -62,7 +63,7 @@ def halfspace(count, seed=0, flipped=False, noise=0.02):
 
 def own(board, records, model=0, **settings):
     """Learns `records` as a loop would, and gives the pipeline."""
-    pipeline = Pipeline(ModelSettings.of(**settings), model, counters=board.counters[model])
+    pipeline = Pipeline(Settings(**settings), model, counters=board.counters[model])
     pipeline.process(records)
     board.publish(model, pipeline.view())
     board.not_ready = None

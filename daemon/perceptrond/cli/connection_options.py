@@ -93,7 +93,7 @@ def _check_password(connection: Connection) -> None:
 
 
 def _check_oauth(connection: Connection) -> None:
-    from perceptrond.access import is_plain_url
+    from perceptrond.credentials import is_plain_url
 
     if not all(map(_EXTENSION.fullmatch, connection.oauth_extension)):
         raise UsageError("--oauth-extension takes NAME=VALUE, such as logicalCluster=lkc-abc123.")

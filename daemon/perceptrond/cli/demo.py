@@ -10,9 +10,10 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from mistakebound.settings import Settings
 from perceptrond.cli import types
 from perceptrond.cli.options import demo_options, option, web_options
-from perceptrond.settings import ModelSettings, WebSettings
+from perceptrond.settings import WebSettings
 
 if TYPE_CHECKING:
     from perceptrond.web.published import Board
@@ -25,7 +26,7 @@ MAX_BATCH = 4096
 @option("--rate", type=types.number("a rate above 0", lambda x: x > 0), default=250, help="Records a second.")
 @demo_options
 @web_options
-def command(rate: float, settings: ModelSettings, web: WebSettings) -> None:
+def command(rate: float, settings: Settings, web: WebSettings) -> None:
     """Watch the daemon learn River's Shuttle stream. It needs no broker."""
     _on_stop(lambda *_: os._exit(0))  # The compiler may swallow an exception.
     with suppress(KeyboardInterrupt):
@@ -49,7 +50,7 @@ def _on_stop(handler: Callable[..., Any]) -> None:
         signal.signal(number, handler)
 
 
-def _learn_shuttle(board: "Board", settings: ModelSettings, rate: float) -> None:
+def _learn_shuttle(board: "Board", settings: Settings, rate: float) -> None:
     from river.datasets import Shuttle
 
     from perceptrond.pipeline.pipeline import Pipeline, prepare
@@ -59,7 +60,7 @@ def _learn_shuttle(board: "Board", settings: ModelSettings, rate: float) -> None
     _on_stop(signal.default_int_handler)
     pipeline = Pipeline(settings, counters=board.counters[0])
     stream = Shuttle()
-    records = ({**features, settings.roles.label: label} for features, label in stream)
+    records = ({**features, settings.label: label} for features, label in stream)
     board.note = f"Demo: finding the anomalies among {stream.n_samples:,} readings from a space shuttle."
 
     learned, started = 0, time.monotonic()

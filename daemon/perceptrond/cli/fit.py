@@ -6,12 +6,12 @@ from typing import Any
 
 import click
 
-from mistakebound.config import KERNELS, Config
+from mistakebound.settings import KERNELS, Settings
 from perceptrond.cli import options
 from perceptrond.cli.theory_options import SHARE, alpha_option, delta_option, gamma_option
 from perceptrond.cli.types import INPUT_FILE, Parsed, choice
 from perceptrond.errors import UsageError
-from perceptrond.settings import FileFormat, ModelSettings
+from perceptrond.settings import FileFormat
 
 
 def _norm_bound(text: str) -> str | float:
@@ -27,7 +27,7 @@ def _norm_bound(text: str) -> str | float:
 @gamma_option(required=True)
 @alpha_option(required=True)
 @options.option("--test", type=INPUT_FILE, help="A file to measure the error on. It changes nothing.")
-@options.option("--kernel", type=choice(*KERNELS), default=Config.kernel, help="As for replay.")
+@options.option("--kernel", type=choice(*KERNELS), default=Settings.kernel, help="As for replay.")
 @options.option(
     "--norm-bound",
     type=Parsed("paper|least|x", _norm_bound, "paper, least or a number above 0"),
@@ -48,7 +48,7 @@ def command(
     norm_bound: str | float,
     tolerance: float,
     delta: float,
-    settings: ModelSettings,
+    settings: Settings,
     format: FileFormat,
     as_json: bool,
 ) -> None:
@@ -59,7 +59,9 @@ def command(
     """
     if str(file) == str(test) == "-":
         raise UsageError("FILE and --test cannot both be standard input. Give one of them a file.")
-    from mistakebound.theory.commands import OutOfRange, choose_B, new_kernel
+    from mistakebound.theory.batch import choose_B
+    from mistakebound.theory.guarantees import OutOfRange
+    from mistakebound.theory.kernel import new_kernel
     from perceptrond.cli.fitting import fit
 
     try:

@@ -5,7 +5,6 @@ import math
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
-from dataclasses import replace
 from functools import partial
 from itertools import chain
 from pathlib import Path
@@ -15,8 +14,11 @@ import numpy as np
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 
-from mistakebound.engine import Encoder, Examples
-from mistakebound.theory.commands import BatchModel, Solution, TooLarge, check_size
+from mistakebound.encoding.encoder import Encoder
+from mistakebound.encoding.examples import Examples
+from mistakebound.settings import Settings
+from mistakebound.theory.batch import BatchModel, TooLarge, check_size
+from mistakebound.theory.hinge import Solution
 from perceptrond.cli.reading import FieldNames, RejectedRows
 from perceptrond.errors import Failure, UsageError
 from perceptrond.files import Source, open_records
@@ -24,21 +26,21 @@ from perceptrond.messages.decoder import Decoder
 from perceptrond.pipeline.advice.field_checks import FieldChecks
 from perceptrond.pipeline.advice.leaks import Leaks
 from perceptrond.pipeline.view import with_flags
-from perceptrond.settings import FileFormat, ModelSettings
+from perceptrond.settings import FileFormat
 
 log = logging.getLogger(__name__)
 
 
 class _LabelledFile:
-    def __init__(self, source: Source, settings: ModelSettings) -> None:
+    def __init__(self, source: Source, settings: Settings) -> None:
         self.source, self._settings = source, settings
         self.rejected = RejectedRows(source)
         self.count = 0
 
     def batches(self) -> Iterator[Examples]:
         """At least one batch, and none empty."""
-        roles, names = self.source.roles, FieldNames()
-        decoder, encoder = Decoder(roles), Encoder(roles, self._settings.config)
+        settings, names = self.source.settings, FieldNames()
+        decoder, encoder = Decoder(settings), Encoder(settings)
         for batch in self.source.batches():
             names.note(batch)
             for encoded in encoder.encode(decoder.blocks(batch), "required"):
@@ -48,7 +50,7 @@ class _LabelledFile:
                     self.count += len(encoded.examples)
                     yield encoded.examples
         if not self.count:
-            names.check_for(roles.label, self.source.name)
+            names.check_for(settings.label, self.source.name)
             raise self.rejected.no_usable_row()
 
 
@@ -56,18 +58,18 @@ def fit(
     file: Path,
     test: Path | None,
     format: FileFormat,
-    settings: ModelSettings,
+    settings: Settings,
     kernel: Any,
     B: float,
     tolerance: float,
     delta: float,
 ) -> dict[str, Any]:
     with ExitStack() as stack:
-        training = _LabelledFile(stack.enter_context(open_records(file, format, settings.roles)), settings)
-        settings = replace(settings, roles=training.source.roles)
+        training = _LabelledFile(stack.enter_context(open_records(file, format, settings)), settings)
+        settings = training.source.settings
         rows = _read_whole(training, settings)
         if test:  # Begun now, so that a wrong test file is refused before the long part.
-            testing = _LabelledFile(stack.enter_context(open_records(test, format, settings.roles)), settings)
+            testing = _LabelledFile(stack.enter_context(open_records(test, format, settings)), settings)
             test_batches = testing.batches()
             first = next(test_batches)
             if not np.isin(first.rows.keys, rows.keys).any():
@@ -77,7 +79,7 @@ def fit(
 
         bar = stack.enter_context(_progress_bar())
         show = partial(bar.update, bar.add_task("Fitting", total=1))
-        standard, progress = settings.config.scale == "standard", partial(_show_gap, show, tolerance)
+        standard, progress = settings.scale == "standard", partial(_show_gap, show, tolerance)
         try:
             model = BatchModel(rows, kernel, B, standard=standard, tolerance=tolerance, progress=progress)
         except MemoryError:
@@ -103,8 +105,8 @@ def fit(
     return report
 
 
-def _read_whole(file: _LabelledFile, settings: ModelSettings) -> Any:
-    fields, leaks, parts, values = FieldChecks(settings.roles), Leaks(multiclass=False), [], 0
+def _read_whole(file: _LabelledFile, settings: Settings) -> Any:
+    fields, leaks, parts, values = FieldChecks(settings), Leaks(multiclass=False), [], 0
     for examples in file.batches():
         values += len(examples.rows.keys)
         try:

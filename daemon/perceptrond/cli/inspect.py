@@ -1,17 +1,19 @@
 """perceptrond inspect"""
 
 from contextlib import closing
+from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
+from mistakebound.settings import Settings
 from perceptrond.cli.connection_options import optional_connection_options
 from perceptrond.cli.options import group_name_option, json_option, print_json
 from perceptrond.cli.types import EXISTING_FILE, OUTPUT_FILE, whole_number
 from perceptrond.errors import UsageError
 from perceptrond.logs import escaped
-from perceptrond.settings import Connection, ModelSettings
+from perceptrond.settings import Connection
 
 if TYPE_CHECKING:
     from perceptrond.snapshots.snapshot import Saved
@@ -74,7 +76,7 @@ def _from_state_topic(connection: Connection, group: str, model: int | None, *, 
 def _described(saved: "Saved") -> dict[str, Any]:
     import msgspec
 
-    settings = saved.pipeline.settings.flat()
+    settings = asdict(saved.pipeline.settings)
     return {**saved.pipeline.report(), "settings": settings, "place": msgspec.to_builtins(saved.place)}
 
 
@@ -84,10 +86,10 @@ def _heading(saved: "Saved") -> str:
         f"Model {pipeline.model}"
         + (f" of {place.models}, counted from 0" if place and place.models > 1 else "")
     ]
-    defaults = ModelSettings().flat()
+    defaults = asdict(Settings())
     changed = {
         name.replace("_", "-"): value
-        for name, value in pipeline.settings.flat().items()
+        for name, value in asdict(pipeline.settings).items()
         if value != defaults[name]
     }
     lines.append(

@@ -3,17 +3,25 @@
 import functools
 import json
 from collections.abc import Callable, Mapping
+from dataclasses import asdict
 from typing import Any
 
 import click
 from click.core import ParameterSource
 
-from mistakebound.config import KERNELS, MAX_CLASSES, MAX_SLACK, SCALES, Conflict
-from perceptrond.cli import conflicts, types
+from mistakebound.settings import (
+    FIELD_LISTS,
+    KERNELS,
+    SCALES,
+    UNLABELLED_IS,
+    Conflict,
+    Settings,
+)
+from perceptrond.cli import types
 from perceptrond.cli.config import Setting
-from perceptrond.cli.types import EXISTING_FILE, FIELD, SECONDS, TOPIC, choice, number, whole_number
+from perceptrond.cli.types import EXISTING_FILE, FIELD, TOPIC, choice, number, ruled, whole_number
 from perceptrond.errors import UsageError
-from perceptrond.settings import MAX_REASONS, FileFormat, GroupSettings, ModelSettings, WebSettings, flag
+from perceptrond.settings import FileFormat, GroupSettings, WebSettings, flag
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 
@@ -67,32 +75,36 @@ _MODEL = {
     **_RECORD,
     "weight": setting(FIELD, "The field with a record's weight. It is never a feature."),
     "multiclass": setting(bool, "Each distinct label is a class. Fixed for a model's life.", is_flag=True),
-    "max_classes": setting(whole_number(2, MAX_CLASSES), "With --multiclass, a further label is rejected."),
-    "budget": setting(types.BUDGET, "The most support vectors. With none, the textbook algorithm."),
+    "max_classes": setting(ruled("max_classes", int), "With --multiclass, a further label is rejected."),
+    "budget": setting(
+        ruled("budget", int, "n|none"), "The most support vectors. With none, the textbook algorithm."
+    ),
     "scale": _SCALE,
-    "window": setting(whole_number(1), "The sharp bound's longest epoch, in examples."),
+    "window": setting(ruled("window", int), "The sharp bound's longest epoch, in examples."),
     "kernel": setting(choice(*KERNELS), "designed needs --gamma and --alpha."),
-    "gamma": setting(number("a margin above 0 and below 1", lambda x: 0 < x < 1), "The designed margin."),
-    "alpha": setting(number("a number of at least 1", lambda x: x >= 1), "The designed noise factor."),
+    "gamma": setting(ruled("gamma", float, "x"), "The designed margin."),
+    "alpha": setting(ruled("alpha", float, "x"), "The designed noise factor."),
     "threshold": setting(
-        number("a probability above 0 and below 1", lambda x: 0 < x < 1, "p"),
+        ruled("threshold", float, "p"),
         "The probability above which the served label is positive.",
     ),
     "readout": setting(bool, "Without the readout, learning is faster and predictions are worse."),
     "trees": setting(bool, "Without the forest, learning is faster and predictions on tables are worse."),
-    "explain": setting(
-        whole_number(0, MAX_REASONS), "Each prediction lists this many fields that moved it most."
-    ),
+    "explain": setting(ruled("explain", int), "Each prediction lists this many fields that moved it most."),
     "promise": setting(
         types.PROMISE, "A target for each decision: error=0.05, precision=0.9, recall=0.9 or flags=0.01."
     ),
     "promise_slack": setting(
-        number(f"a number from 1 to {MAX_SLACK:g}", lambda x: 1 <= x <= MAX_SLACK, "s"),
+        ruled("promise_slack", float, "s"),
         "The bad decisions that the promise allows on top of its target.",
     ),
-    "label_wait": setting(whole_number(0), "The most records that wait for a late label. Needs --id."),
-    "label_timeout": setting(SECONDS, "The longest wait for a label, in record time."),
-    "unlabelled_is": setting(choice("dropped", "negative"), "What becomes of a record whose wait ends."),
+    "label_wait": setting(
+        ruled("label_wait", int), "The most records that wait for a late label. Needs --id."
+    ),
+    "label_timeout": setting(
+        ruled("label_timeout", float, "seconds"), "The longest wait for a label, in record time."
+    ),
+    "unlabelled_is": setting(choice(*UNLABELLED_IS), "What becomes of a record whose wait ends."),
 }
 _FILE = {
     "format": setting(
@@ -130,8 +142,8 @@ def _on_command_line(name: str) -> bool:
     return click.get_current_context().get_parameter_source(name) is ParameterSource.COMMANDLINE
 
 
-def _model(**values: Any) -> ModelSettings:
-    for name in ("ignore", "categorical", "text", "time"):
+def _model(**values: Any) -> Settings:
+    for name in FIELD_LISTS:
         values[name] = tuple(sorted(set(values.get(name, ()))))
     if values.get("kernel", "designed") != "designed":
         # The environment or a shared file may hold these for `plan` and `fit`.
@@ -144,28 +156,37 @@ def _model(**values: Any) -> ModelSettings:
     if not values.get("multiclass") and _on_command_line("max_classes"):
         raise UsageError("--max-classes needs --multiclass: without it there are two classes.")
     try:
-        settings = ModelSettings.of(**values)
+        settings = Settings(**values)
+        settings.check_roles()
     except Conflict as conflict:
-        raise UsageError(conflict.template.format_map({name: flag(name) for name in values}) + ".") from None
-    conflicts.check_model(settings)
+        raise UsageError(conflict.worded(flag) + ".") from None
+    if settings.positive is not None:
+        from mistakebound.encoding.labels import TwoLabels
+
+        try:
+            TwoLabels(settings.label, settings.positive)
+        except ValueError as error:
+            raise UsageError(f"--positive: {error}") from None
     return settings
 
 
 def _group(**values: Any) -> GroupSettings:
     group = GroupSettings(**values)
-    conflicts.check_group(group, click.get_current_context().params.get("label_wait"))
+    group.check_topics()
+    if group.labels_topic and click.get_current_context().params.get("label_wait") == 0:
+        raise UsageError("--labels-topic needs --label-wait N and --id: without them no record waits.")
     return group
 
 
-model_options = bundle("settings", _model, ModelSettings().flat(), _MODEL)
+model_options = bundle("settings", _model, asdict(Settings()), _MODEL)
 demo_options = bundle(
     "settings",
     _model,
-    ModelSettings().flat(),
+    asdict(Settings()),
     {name: _MODEL[name] for name in ("budget", "promise", "promise_slack")},
 )
-record_options = bundle("settings", _model, ModelSettings().flat(), _RECORD)
-feature_options = bundle("settings", _model, ModelSettings().flat(), {**_RECORD, "scale": _SCALE})
+record_options = bundle("settings", _model, asdict(Settings()), _RECORD)
+feature_options = bundle("settings", _model, asdict(Settings()), {**_RECORD, "scale": _SCALE})
 file_options = bundle("format", FileFormat, vars(FileFormat), _FILE)
 group_options = bundle("group", _group, vars(GroupSettings), _GROUP)
 group_name_option = option("--group", default=GroupSettings.group, **_GROUP["group"])

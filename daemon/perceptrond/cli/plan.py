@@ -45,14 +45,14 @@ def command(
         raise UsageError("--target needs --margin-error-ratio: the online bound depends on it.")
     if plot:
         _check_plot(plot)
-    from mistakebound.theory import commands
+    from mistakebound.theory import planning
 
-    goal = commands.Goal(epsilon, delta, margin_error_ratio, target)
-    result = commands.trade_off(gamma, goal) if alpha is None else commands.plan(gamma, alpha, goal)
+    goal = planning.Goal(epsilon, delta, margin_error_ratio, target)
+    result = planning.trade_off(gamma, goal) if alpha is None else planning.plan(gamma, alpha, goal)
     if plot:
         from perceptrond.cli.plan_plot import draw
 
-        draw(result if alpha is None else commands.trade_off(gamma, goal), alpha, plot)
+        draw(result if alpha is None else planning.trade_off(gamma, goal), alpha, plot)
     if as_json:
         print_json(result)
     else:

@@ -9,9 +9,10 @@ from itertools import islice
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
 
-from mistakebound.config import READING
-from mistakebound.engine import Table, flatten
+from mistakebound.encoding.encoder import Table
+from mistakebound.encoding.rows import flatten
 from mistakebound.rejection import Reason, Rejection
+from mistakebound.settings import READING
 from perceptrond.errors import UsageError
 from perceptrond.files import Source
 from perceptrond.files.columns import no_label

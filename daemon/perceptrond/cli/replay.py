@@ -5,18 +5,18 @@ import logging
 import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 from itertools import combinations
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
+from mistakebound.settings import Settings
 from perceptrond.cli import options
 from perceptrond.cli.message_options import message_options
 from perceptrond.cli.types import EXISTING_FILE, INPUT_FILE, OUTPUT_FILE, OUTPUT_FILE_OR_DASH
 from perceptrond.errors import Failure, UsageError
-from perceptrond.settings import FileFormat, MessageSettings, ModelSettings
+from perceptrond.settings import FileFormat, MessageSettings
 
 if TYPE_CHECKING:
     from perceptrond.pipeline.pipeline import Pipeline
@@ -35,7 +35,7 @@ log = logging.getLogger(__name__)
 @options.json_option
 def command(
     file: Path,
-    settings: ModelSettings,
+    settings: Settings,
     format: FileFormat,
     messages: MessageSettings,
     predictions: Path | None,
@@ -86,7 +86,7 @@ def _check_outputs(file: Path, predictions: Path | None, save: Path | None, warm
 def _replay(
     file: Path,
     format: FileFormat,
-    settings: ModelSettings,
+    settings: Settings,
     messages: MessageSettings,
     predictions: Path | None,
     warm_start: Path | None,
@@ -100,16 +100,16 @@ def _replay(
     # Rows with no label are still of use when they wait for one, or when a saved model scores them.
     labelled = not (settings.label_wait or (predictions and warm_start))
     counters, fields, scored, rows = Counters(), FieldNames(), Scored(), 0
-    with open_records(file, format, settings.roles, labelled=labelled) as source:
+    with open_records(file, format, settings, labelled=labelled) as source:
         pipeline = _start(
-            replace(settings, roles=source.roles),
+            source.settings,
             warm_start,
             counters=counters,
             predictions=predictions is not None,
-            lines=not settings.roles.id,
+            lines=not settings.id,
             messages=messages,
         )
-        rejected, reading = RejectedRows(source), pipeline.settings.config.reading
+        rejected, reading = RejectedRows(source), pipeline.settings.reading
         with _output(predictions) as write, batches_with_progress(source, "Learning", reading) as batches:
             for batch in batches:
                 rows += len(batch)
@@ -122,11 +122,11 @@ def _replay(
                         if warm_start:
                             scored.note(lines)
     if labelled and not counters.examples:
-        fields.check_for(settings.roles.label, source.name)
+        fields.check_for(settings.label, source.name)
     if rows == rejected.count:
         raise rejected.no_usable_row()
     if labelled and not counters.examples:
-        raise UsageError(f"{source.name} has no usable row: none has a value for {settings.roles.label!r}.")
+        raise UsageError(f"{source.name} has no usable row: none has a value for {settings.label!r}.")
     pipeline.end()
     has_scored = scored.rows > counters.examples
     return pipeline, scored.report(counters.examples, rejected.count) if has_scored else None
@@ -149,13 +149,13 @@ def _output(path: Path | None) -> Iterator[Callable[[bytes], None]]:
         raise Failure(f"Cannot write the predictions to {where}: {error.strerror}.") from None
 
 
-def _start(settings: ModelSettings, warm_start: Path | None, **options: Any) -> "Pipeline":
+def _start(settings: Settings, warm_start: Path | None, **options: Any) -> "Pipeline":
     from perceptrond.pipeline.pipeline import Pipeline, prepare
     from perceptrond.snapshots import snapshot
     from perceptrond.snapshots.disk import read_snapshot
 
     saved = read_snapshot(warm_start) if warm_start else None
-    prepare(settings.config)
+    prepare(settings)
     gc.freeze()  # Or every full collection walks all that the imports have made.
     if saved is None:
         return Pipeline(settings, **options)

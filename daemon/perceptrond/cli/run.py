@@ -5,10 +5,11 @@ import signal
 
 import click
 
+from mistakebound.settings import Settings
 from perceptrond.cli.connection_options import connection_options
 from perceptrond.cli.message_options import message_options
 from perceptrond.cli.options import group_options, model_options, web_options
-from perceptrond.settings import Connection, GroupSettings, MessageSettings, ModelSettings, WebSettings
+from perceptrond.settings import Connection, GroupSettings, MessageSettings, WebSettings
 
 
 @click.command()
@@ -21,7 +22,7 @@ def command(
     connection: Connection,
     group: GroupSettings,
     messages: MessageSettings,
-    settings: ModelSettings,
+    settings: Settings,
     web: WebSettings,
 ) -> None:
     """Learn from a Kafka topic, and serve metrics and predictions.

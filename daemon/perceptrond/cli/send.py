@@ -11,12 +11,12 @@ from typing import TYPE_CHECKING
 import click
 import msgspec
 
-from mistakebound.config import Roles
 from mistakebound.rejection import MAX_RECORD_BYTES, Rejection
+from mistakebound.settings import Settings
 from perceptrond.cli import options
 from perceptrond.cli.connection_options import connection_options
 from perceptrond.cli.types import INPUT_FILE, TOPIC, number
-from perceptrond.settings import Connection, FileFormat, ModelSettings
+from perceptrond.settings import Connection, FileFormat
 
 if TYPE_CHECKING:
     from perceptrond.cli.reading import RejectedRows
@@ -45,7 +45,7 @@ def command(
     topic: str,
     rate: float | None,
     unlabelled: bool,
-    settings: ModelSettings,
+    settings: Settings,
     format: FileFormat,
     as_json: bool,
 ) -> None:
@@ -58,8 +58,8 @@ def command(
     from perceptrond.files import open_records
     from perceptrond.kafka.sender import Sender
 
-    sent, key_of = 0, _keys(settings.roles)
-    with open_records(file, format, settings.roles, labelled=not unlabelled) as source:
+    sent, key_of = 0, _keys(settings)
+    with open_records(file, format, settings, labelled=not unlabelled) as source:
         rejected = RejectedRows(source)
         with Sender(connection, topic) as sender, batches_with_progress(source, "Sending") as batches:
             started = due = time.monotonic()
@@ -81,15 +81,15 @@ def command(
         click.echo(f"Sent {sent:,} message{'s' * (sent != 1)} to {topic}.{skipped}")
 
 
-def _keys(roles: Roles) -> Callable[[bytes], bytes | None]:
+def _keys(settings: Settings) -> Callable[[bytes], bytes | None]:
     """A message's key is its id, if it has one that can be read."""
-    from mistakebound.engine import Fields, id_text
+    from mistakebound.encoding.roles import Fields, id_text
     from perceptrond.messages.json import as_record
 
-    fields = Fields(roles)
+    fields = Fields(settings)
 
     def key_of(message: bytes) -> bytes | None:
-        if roles.id and isinstance(record := as_record(message), dict):
+        if settings.id and isinstance(record := as_record(message), dict):
             with suppress(Rejection):
                 return (id_text(fields.split(record)[2]) or "").encode() or None
         return None
@@ -105,7 +105,7 @@ def _messages(
     from perceptrond.files.columns import AsWritten
     from perceptrond.files.lines import too_large
 
-    as_written = AsWritten(source.roles)
+    as_written = AsWritten(source.settings)
 
     def typed(name: str, cell: object) -> object:
         if isinstance(cell, float) and math.isinf(cell):
@@ -115,7 +115,7 @@ def _messages(
         text = cell.strip()
         if name in as_written:
             return cell if text else None
-        number = text.removeprefix("+") if name == source.roles.label else text  # LIBSVM has +1 and -1.
+        number = text.removeprefix("+") if name == source.settings.label else text  # LIBSVM has +1 and -1.
         return msgspec.Raw(number.encode()) if _NUMBER.fullmatch(number) else _WORDS.get(text.lower(), text)
 
     for batch in batches:

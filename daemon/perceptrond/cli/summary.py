@@ -7,8 +7,8 @@ from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
-from perceptrond.words import Report, bounds, budget, promise, quality
-from perceptrond.words.spelling import count, percent, printable, sentence
+from perceptrond.wording import Report, bounds, budget, promise, quality
+from perceptrond.wording.spelling import count, percent, printable, sentence
 
 _WIDEST = 100
 _LONGEST_NAME = 40

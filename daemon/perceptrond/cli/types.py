@@ -11,8 +11,7 @@ from typing import Any
 
 import click
 
-from mistakebound.config import MAX_BUDGET as MAX_BUDGET
-from mistakebound.config import read_promise
+from mistakebound.settings import RULES, read_promise
 
 EXISTING_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 INPUT_FILE = click.Path(exists=True, allow_dash=True, path_type=Path)
@@ -83,11 +82,17 @@ def choice(*choices: str) -> click.Choice[str]:
     return click.Choice(choices, case_sensitive=False)
 
 
-def _budget(text: str) -> int | None:
-    if text.strip().lower() == "none":
-        return None
-    _require(1 <= int(text) <= MAX_BUDGET)
-    return int(text)
+def ruled(setting: str, kind: Callable[[str], Any], name: str = "n") -> Parsed:
+    """One of a model's settings, checked by the library's own rule for it."""
+    rule, or_none = RULES[setting], name.endswith("|none")
+
+    def parse(text: str) -> Any:
+        if or_none and text.strip().lower() == "none":
+            return None
+        _require(rule.holds(kind(text)))
+        return kind(text)
+
+    return Parsed(name, parse, rule.wanted + ", or none" * or_none)
 
 
 class _Promise(click.ParamType):  # type: ignore[type-arg]
@@ -146,10 +151,8 @@ def _delimiter(text: str) -> str:
 
 
 PROMISE = _Promise()
-BUDGET = Parsed("n|none", _budget, f"a whole number from 1 to {MAX_BUDGET}, or none")
 FIELD = Parsed("field", _not_empty, "a field's name")
 LABEL_VALUE = Parsed("value", _not_empty, "a value that a label can have")
-SECONDS = number("a number of seconds above 0", lambda value: value > 0, "seconds")
 TOPIC = Parsed("name", lambda text: _kafka_name(text, 249), "a topic's name: up to 249 of A-Z a-z 0-9 . _ -")
 GROUP = Parsed(
     "name", lambda text: _kafka_name(text, 243), "fit to begin a topic's name: up to 243 of A-Z a-z 0-9 . _ -"

@@ -5,9 +5,10 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import islice
 
-from mistakebound.config import Roles
-from mistakebound.engine import Fields, Record
+from mistakebound.encoding.encoder import Record
+from mistakebound.encoding.roles import Fields
 from mistakebound.rejection import Reason, Rejection, quoted
+from mistakebound.settings import Settings
 from perceptrond.files.arff_header import Attribute, read_attributes, words_of
 from perceptrond.files.columns import column_names, no_label
 from perceptrond.files.lines import text_blocks
@@ -24,26 +25,26 @@ log = logging.getLogger(__name__)
 
 class Arff:
     def __init__(
-        self, chunks: Iterable[bytes], name: str, format: FileFormat, roles: Roles, labelled: bool
+        self, chunks: Iterable[bytes], name: str, format: FileFormat, settings: Settings, labelled: bool
     ) -> None:
         self._name = name
         self._blocks = text_blocks(chunks, name, known_utf8=format.encoding is not None)
         self._block: Iterator[tuple[int, str | Rejection]] = iter(())
         self._next_line = 1
         declared = read_attributes((line for block in self._numbered() for line in block), name)
-        names = column_names([attribute.name for attribute in declared], name, roles)
-        if labelled and roles.label not in names:
-            raise no_label(name, roles.label, names, "attribute")
+        names = column_names([attribute.name for attribute in declared], name, settings)
+        if labelled and settings.label not in names:
+            raise no_label(name, settings.label, names, "attribute")
         self._attributes = [replace(each, name=new) for each, new in zip(declared, names, strict=True)]
         self._zeros = {
             each.name: each.zero
             for each in self._attributes
-            if len(names) <= MAX_FILLED_WIDTH or each.name == roles.label
+            if len(names) <= MAX_FILLED_WIDTH or each.name == settings.label
         }
         self._has_weights = False
-        self.roles = _with_declared(roles, self._attributes)
+        self.settings = _with_declared(settings, self._attributes)
         for role in ("categorical", "text"):
-            if added := getattr(self.roles, role)[len(getattr(roles, role)) :]:
+            if added := getattr(self.settings, role)[len(getattr(settings, role)) :]:
                 more = f" and {len(added) - _MOST_LOGGED:,} more" * (len(added) > _MOST_LOGGED)
                 listed = ", ".join(map(quoted, added[:_MOST_LOGGED]))
                 log.info("%s declares as --%s: %s%s. A daemon needs that flag too", name, role, listed, more)
@@ -98,19 +99,19 @@ class Arff:
         return self._zeros | cells
 
 
-def _with_declared(roles: Roles, attributes: list[Attribute]) -> Roles:
+def _with_declared(settings: Settings, attributes: list[Attribute]) -> Settings:
     """Only where a value would mean something else, so that a saved model needs no more flags than that."""
-    fields = Fields(roles)
+    fields = Fields(settings)
     free = [
         each
         for each in attributes
-        if each.name not in (roles.label, roles.id, *roles.time) and not fields.role_of(each.name)
+        if each.name not in (settings.label, settings.id, *settings.time) and not fields.role_of(each.name)
     ]
     return replace(
-        roles,
+        settings,
         categorical=(
-            *roles.categorical,
+            *settings.categorical,
             *(each.name for each in free if not all(map(fields.is_a_category, each.values))),
         ),
-        text=(*roles.text, *(each.name for each in free if each.kind == "string")),
+        text=(*settings.text, *(each.name for each in free if each.kind == "string")),
     )

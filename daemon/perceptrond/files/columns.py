@@ -5,9 +5,9 @@ import logging
 from collections import Counter
 from collections.abc import Iterable
 
-from mistakebound.config import Roles
-from mistakebound.engine import Fields
+from mistakebound.encoding.roles import Fields
 from mistakebound.rejection import quoted
+from mistakebound.settings import Settings
 from perceptrond.errors import UsageError
 
 _MOST_LISTED = 40
@@ -15,18 +15,26 @@ _MOST_LISTED = 40
 log = logging.getLogger(__name__)
 
 
-def column_names(names: list[str], where: str, roles: Roles, mend: str = "") -> list[str]:
+def column_names(names: list[str], where: str, settings: Settings, mend: str = "") -> list[str]:
     """The names, in the letter case that the settings use. An unnamed column has an empty one."""
     if repeated := [column for column, count in Counter(filter(None, names)).items() if count > 1]:
         raise UsageError(f"{where}: two columns are named {quoted(repeated[0])}. Rename one.{mend}")
     lowered = [column.lower() for column in names]
     distinct = len(set(lowered)) == len(set(names))
-    if roles.label not in names and roles.label in lowered and distinct:
+    if settings.label not in names and settings.label in lowered and distinct:
         log.info("%s: the label's column is in another letter case, so all names are lower-cased", where)
         names = lowered
     spellings = Counter(map(str.casefold, names))
     fields = filter(
-        None, (roles.label, roles.id, *roles.ignore, *roles.categorical, *roles.text, *roles.time)
+        None,
+        (
+            settings.label,
+            settings.id,
+            *settings.ignore,
+            *settings.categorical,
+            *settings.text,
+            *settings.time,
+        ),
     )
     spelled = {field.casefold(): field for field in fields if spellings[field.casefold()] == 1}
     return [spelled.get(column.casefold(), column) for column in names]
@@ -35,9 +43,9 @@ def column_names(names: list[str], where: str, roles: Roles, mend: str = "") -> 
 class AsWritten:
     """The columns whose cells are not numbers, whatever they look like."""
 
-    def __init__(self, roles: Roles) -> None:
-        self._id, self._any = roles.id, bool(roles.categorical or roles.text)
-        self._role_of = Fields(Roles(categorical=roles.categorical, text=roles.text)).role_of
+    def __init__(self, settings: Settings) -> None:
+        self._id, self._any = settings.id, bool(settings.categorical or settings.text)
+        self._role_of = Fields(Settings(categorical=settings.categorical, text=settings.text)).role_of
 
     def __contains__(self, column: str) -> bool:
         return column == self._id or (self._any and self._role_of(column) is not None)

@@ -5,8 +5,8 @@ import re
 from collections.abc import Iterable, Iterator
 from operator import itemgetter
 
-from mistakebound.config import FIRST_READING
 from mistakebound.rejection import Rejection, quoted
+from mistakebound.settings import FIRST_READING
 from perceptrond.errors import UsageError
 from perceptrond.files.grid import Grid
 

@@ -6,7 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from mistakebound.engine import SHORTEST_RUN, Texts, entry_point
+from mistakebound.encoding.encoder import SHORTEST_RUN
+from mistakebound.encoding.texts import Texts
+from mistakebound.numerics.compiler import entry_point
 
 _QUOTE, _SPACE, _NEWLINE, _DELETE = b'" \n\x7f'
 

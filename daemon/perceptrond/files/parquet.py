@@ -13,9 +13,10 @@ import numpy as np
 import pyarrow as pa
 from pyarrow.parquet import ParquetFile
 
-from mistakebound.config import Roles
-from mistakebound.engine import Columns, Record, Table
+from mistakebound.encoding.columns import Columns
+from mistakebound.encoding.encoder import Record, Table
 from mistakebound.rejection import MAX_RECORD_BYTES, quoted
+from mistakebound.settings import Settings
 from perceptrond.errors import UsageError
 from perceptrond.files.columns import AsWritten, column_names, no_label
 from perceptrond.files.lines import too_large
@@ -34,9 +35,9 @@ _NO_PARTITION = "__HIVE_DEFAULT_PARTITION__"
 
 
 class Parquet:
-    def __init__(self, place: BinaryIO | Path, name: str, roles: Roles, labelled: bool) -> None:
+    def __init__(self, place: BinaryIO | Path, name: str, settings: Settings, labelled: bool) -> None:
         pa.set_memory_pool(pa.system_memory_pool())  # Arrow's own keeps what is freed.
-        self._name, self._roles, self._as_written = name, roles, AsWritten(roles)
+        self._name, self._roles, self._as_written = name, settings, AsWritten(settings)
         self._parts = _parts_of(place) if isinstance(place, Path) else [(place, {})]
         self.size = self.position = 0
         names: dict[str, None] = {}
@@ -44,8 +45,8 @@ class Parquet:
             with self._opened(part) as file:
                 self.size += file.metadata.num_rows
                 names |= dict.fromkeys(self._names(file, partition).values())
-        if labelled and not any(f"{roles.label}.".startswith(f"{column}.") for column in names):
-            raise no_label(name, roles.label, names)
+        if labelled and not any(f"{settings.label}.".startswith(f"{column}.") for column in names):
+            raise no_label(name, settings.label, names)
 
     @contextmanager
     def _opened(self, part: BinaryIO | Path) -> Iterator[Any]:

@@ -15,7 +15,7 @@ from typing import Any, BinaryIO
 
 from xopen import xopen
 
-from mistakebound.config import READING, Roles
+from mistakebound.settings import READING, Settings
 from perceptrond.errors import UsageError
 from perceptrond.files.arff import Arff
 from perceptrond.files.formats import PARQUET_MARK, detect_format, refuse_other_files
@@ -31,12 +31,12 @@ log = logging.getLogger(__name__)
 
 
 class Source:
-    """`roles` are those given, and those that the file declares. `size` is 0 where it is not known."""
+    """`settings` are those given, and those that the file declares. `size` is 0 where it is not known."""
 
     def __init__(
-        self, place: BinaryIO | Path, name: str, format: FileFormat, roles: Roles, labelled: bool = True
+        self, place: BinaryIO | Path, name: str, format: FileFormat, settings: Settings, labelled: bool = True
     ) -> None:
-        self.name, self.roles, self.size, self.unit = name, roles, 0, "line"
+        self.name, self.settings, self.size, self.unit = name, settings, 0, "line"
         self.is_typed = False  # Otherwise every cell of a row is a string.
         self._position = lambda: 0
         self._reader: Iterable[Batch] | Table
@@ -57,7 +57,7 @@ class Source:
             )
         from perceptrond.files.parquet import Parquet
 
-        self._reader = reader = Parquet(place, self.name, self.roles, labelled)
+        self._reader = reader = Parquet(place, self.name, self.settings, labelled)
         self.size, self.unit, self._position = reader.size, "row", lambda: reader.position
         self.is_typed = True
 
@@ -77,16 +77,16 @@ class Source:
         elif kind == "json":
             self._reader = json_values(chunks, name)
         elif kind == "libsvm":
-            self._reader = libsvm_rows(chunks, name, self.roles.label)
+            self._reader = libsvm_rows(chunks, name, self.settings.label)
         elif kind == "arff":
-            self._reader = reader = Arff(chunks, name, format, self.roles, labelled)
-            self.roles = reader.roles
+            self._reader = reader = Arff(chunks, name, format, self.settings, labelled)
+            self.settings = reader.settings
         elif kind == "vw":
             raise UsageError(f"{name} is in Vowpal Wabbit's format. Convert it to JSON Lines, CSV or LIBSVM.")
         elif kind == "parquet":
             raise UsageError(f"{name} is not Parquet. Leave out --format.")
         else:
-            self._reader = Table(chunks, name, format, self.roles, labelled)
+            self._reader = Table(chunks, name, format, self.settings, labelled)
 
     @property
     def position(self) -> int:
@@ -100,7 +100,7 @@ class Source:
 
 @contextmanager
 def open_records(
-    path: Path | str, format: FileFormat | None, roles: Roles, *, labelled: bool = True
+    path: Path | str, format: FileFormat | None, settings: Settings, *, labelled: bool = True
 ) -> Iterator[Source]:
     """A path of `-` is standard input. If `labelled`, a table with no label column is refused."""
     with ExitStack() as stack:
@@ -115,7 +115,7 @@ def open_records(
                 place, name = stack.enter_context(open(os.open(path, os.O_RDONLY), "rb")), str(path)
             except OSError as error:
                 raise UsageError(f"Cannot read {path}: {error.strerror}.") from None
-        yield Source(place, name, format or FileFormat(), roles, labelled)
+        yield Source(place, name, format or FileFormat(), settings, labelled)
 
 
 def _unpacked(file: BinaryIO, name: str) -> Iterator[bytes]:

@@ -6,9 +6,10 @@ from functools import partial
 from itertools import chain, starmap
 from typing import Any
 
-from mistakebound import engine
-from mistakebound.config import Roles
+from mistakebound.encoding import encoder
+from mistakebound.encoding.columns import Columns
 from mistakebound.rejection import MAX_RECORD_BYTES, Reason, Rejection
+from mistakebound.settings import Settings
 from perceptrond.files.columns import AsWritten, column_names, no_label
 from perceptrond.files.decimals import Cells, Decimals
 from perceptrond.files.grid import Grid, grid_of
@@ -26,7 +27,7 @@ log = logging.getLogger(__name__)
 
 class Table:
     def __init__(
-        self, chunks: Iterable[bytes], name: str, format: FileFormat, roles: Roles, labelled: bool
+        self, chunks: Iterable[bytes], name: str, format: FileFormat, settings: Settings, labelled: bool
     ) -> None:
         pieces = (
             chunk[at : at + _PIECE_BYTES] for chunk in chunks for at in range(0, len(chunk), _PIECE_BYTES)
@@ -34,20 +35,20 @@ class Table:
         blocks = text_blocks(pieces, name, known_utf8=format.encoding is not None)
         sampled = _SAMPLE_LINES + (format.header_line or 0)
         sample = _sample(blocks, sampled)
-        header = find_header(sample[:sampled], name, format, roles.label)
+        header = find_header(sample[:sampled], name, format, settings.label)
         self._delimiter = header.delimiter
         self._header = None if format.no_header else header.cells
-        self._names = names = column_names(header.names, f"{name}, line {header.line}", roles, IF_VALUES)
-        if labelled and roles.label not in names:
+        self._names = names = column_names(header.names, f"{name}, line {header.line}", settings, IF_VALUES)
+        if labelled and settings.label not in names:
             mend = " If that is several columns, pass --delimiter or --format." * (len(names) == 1)
-            raise no_label(name, roles.label, names, mend=mend + IF_VALUES * (not format.no_header))
+            raise no_label(name, settings.label, names, mend=mend + IF_VALUES * (not format.no_header))
         if unnamed := [str(number) for number, column in enumerate(names, 1) if not column]:
             log.info("%s: columns with no name are left out: number %s", name, ", ".join(unnamed[:10]))
-        as_written = AsWritten(roles)
+        as_written = AsWritten(settings)
         numeric = [
             index
             for index, column in enumerate(names)
-            if column and column not in roles.ignore and column not in as_written
+            if column and column not in settings.ignore and column not in as_written
         ]
         self._decimals = partial(Decimals, name, format.decimal, numeric)
         self._rows = Rows(
@@ -75,12 +76,12 @@ class Table:
                 yield record
 
         if refused:
-            merged: dict[int, engine.Record] = {**dict(zip(lines, records(), strict=True)), **refused}
+            merged: dict[int, encoder.Record] = {**dict(zip(lines, records(), strict=True)), **refused}
             return Batch([merged[line] for line in sorted(merged)], sorted(merged))
         by_column: Iterable[Any] = rows.columns if isinstance(rows, Grid) else zip(*rows, strict=False)
-        columns: engine.Columns = dict(zip(self._names, by_column, strict=False))
+        columns: Columns = dict(zip(self._names, by_column, strict=False))
         columns.pop("", None)
-        table: Any = engine.Table(len(rows), columns, records)
+        table: Any = encoder.Table(len(rows), columns, records)
         return Batch(table, lines)
 
     def _sorted_out(self, all_rows: list[Row] | Grid, all_lines: list[int]) -> Cells:

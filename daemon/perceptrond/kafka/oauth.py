@@ -19,7 +19,7 @@ from kafka import errors
 from kafka.net.sasl.oauth import AbstractTokenProvider
 
 from mistakebound.rejection import quoted
-from perceptrond import access
+from perceptrond import credentials
 from perceptrond.errors import Failure, UsageError
 from perceptrond.kafka.failures import Interrupted
 from perceptrond.settings import Connection
@@ -81,7 +81,7 @@ class Tokens(AbstractTokenProvider):
 
 class _FromFile(Tokens):
     def current(self) -> str:
-        token = access.read_secret(self._connection, "oauth_token").strip()
+        token = credentials.read_secret(self._connection, "oauth_token").strip()
         if not _BEARER.fullmatch(token):
             path = self._connection.oauth_token_file
             raise UsageError(f"--oauth-token-file {path} must hold the token alone, on one line.")
@@ -158,9 +158,9 @@ def _request(connection: Connection) -> _Granted:
             again = _post(connection, in_header=False)
             if again[0] == 200 or answer.get("error") in (None, "invalid_client", "invalid_request"):
                 status, answer = again
-    except access.Untrusted as error:
+    except credentials.Untrusted as error:
         raise UsageError(f"{endpoint} {error}. Add its authority to --tls-ca.") from None
-    except access.Unanswered as error:
+    except credentials.Unanswered as error:
         raise Interrupted(f"{endpoint} {error}. Check that it runs, and --oauth-token-url.") from None
     if status >= 500 or status in (408, 429):
         raise Interrupted(f"{endpoint} is failing (HTTP {status}). Look at its log.")
@@ -175,23 +175,23 @@ def _request(connection: Connection) -> _Granted:
 
 def _post(connection: Connection, *, in_header: bool) -> tuple[int, dict[str, Any]]:
     url, client = connection.oauth_token_url or "", connection.oauth_client_id or ""
-    secret = access.read_secret(connection, "oauth_client_secret")
+    secret = credentials.read_secret(connection, "oauth_client_secret")
     form, headers = {"grant_type": "client_credentials"}, {"Accept": "application/json"}
     if connection.oauth_scope:
         form["scope"] = connection.oauth_scope
     if in_header:
-        headers |= access.basic_login(urllib.parse.quote_plus(client), urllib.parse.quote_plus(secret))
+        headers |= credentials.basic_login(urllib.parse.quote_plus(client), urllib.parse.quote_plus(secret))
     else:
         form |= {"client_id": client, "client_secret": secret}
     request = urllib.request.Request(url, urllib.parse.urlencode(form).encode(), headers)
-    trust = _trust(connection) if access.is_https(url) else None
-    status, body = access.ask(request, trust, TIMEOUT_SECONDS, 1 << 20)
+    trust = _trust(connection) if credentials.is_https(url) else None
+    status, body = credentials.ask(request, trust, TIMEOUT_SECONDS, 1 << 20)
     return status, _object(body)
 
 
 def _trust(connection: Connection) -> ssl.SSLContext:
     """Brokers with a private authority often have a public issuer."""
-    context = access.trusting(connection, "tls_ca")
+    context = credentials.trusting(connection, "tls_ca")
     context.load_default_certs()
     return context
 

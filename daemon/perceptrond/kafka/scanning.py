@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from mistakebound.engine import compiled, entry_point
+from mistakebound.numerics.compiler import compiled, entry_point
 
 # The table has a row for each of these, and a column a record. A part that is absent has a size of -1.
 FIELDS = OFFSET, TIME, SIZE, KEY, KEY_SIZE, VALUE, VALUE_SIZE, HEADERS, HEADERS_SIZE = range(9)

@@ -5,7 +5,7 @@ from typing import Any, NoReturn
 
 from kafka import errors
 
-from perceptrond import access
+from perceptrond import credentials
 from perceptrond.errors import UsageError
 from perceptrond.kafka import aws
 from perceptrond.kafka.oauth import tokens_for
@@ -32,7 +32,7 @@ def _login(connection: Connection) -> dict[str, Any]:
     if connection.sasl_mechanism == "AWS_MSK_IAM":
         aws.signed_login(connection.brokers[0].rpartition(":")[0])
         return {}
-    password = access.read_secret(connection, "sasl_password")
+    password = credentials.read_secret(connection, "sasl_password")
     return {"sasl_plain_username": _username(connection), "sasl_plain_password": password}
 
 
@@ -79,13 +79,14 @@ def refusal(error: BaseException, connection: Connection) -> UsageError | None:
 
 
 def _tls_context(connection: Connection) -> ssl.SSLContext:
-    context = access.trusting(connection, "tls_ca")
+    context = credentials.trusting(connection, "tls_ca")
     if connection.tls_cert:
         try:
             context.load_cert_chain(connection.tls_cert, connection.tls_key, password=_refuse_passphrase)
         except OSError as error:
             raise UsageError(
-                f"--tls-cert and --tls-key must be a PEM certificate and its own key ({access.why(error)})."
+                "--tls-cert and --tls-key must be a PEM certificate and its own key "
+                f"({credentials.why(error)})."
             ) from None
     return context
 

@@ -2,11 +2,14 @@
 
 from typing import Any, TypeGuard
 
-from mistakebound.engine import UNLABELLED, ClassNames, Fields, Record
+from mistakebound.encoding.encoder import Record
+from mistakebound.encoding.examples import UNLABELLED
+from mistakebound.encoding.labels import ClassNames
+from mistakebound.encoding.roles import Fields
 from mistakebound.rejection import Reason, Rejection, quoted
+from mistakebound.settings import Settings
 from perceptrond.messages.batch import LabelOnly, Partition
 from perceptrond.messages.json import as_record
-from perceptrond.settings import ModelSettings
 
 Row = dict[str, Any]
 
@@ -24,9 +27,9 @@ def is_event(record: object) -> TypeGuard[Row]:
 
 
 class ChangeEvents:
-    def __init__(self, settings: ModelSettings, labels_topic: str | None) -> None:
-        self._field, self._multiclass = settings.roles.label, settings.config.multiclass
-        self._labels = Fields(settings.roles, classes=ClassNames(0) if self._multiclass else None).labels
+    def __init__(self, settings: Settings, labels_topic: str | None) -> None:
+        self._field, self._multiclass = settings.label, settings.multiclass
+        self._labels = Fields(settings, classes=ClassNames(0) if self._multiclass else None).labels
         self._waits, self._labels_topic = bool(settings.label_wait), labels_topic
         # There a negative label is only a column's default, such as `fraud = false`, which may yet change.
         self._negative_by_default = self._waits and settings.unlabelled_is == "negative"

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Iterator
 from functools import partial
 from itertools import repeat
 
-from mistakebound.config import Roles
-from mistakebound.engine import LONGEST_RUN, Block, Record, Table
+from mistakebound.encoding.encoder import LONGEST_RUN, Block, Record, Table
+from mistakebound.settings import FIRST_READING, Settings
 from perceptrond.messages import registry
 from perceptrond.messages.batch import Batch
 from perceptrond.messages.debezium import ChangeEvents, is_event
@@ -13,8 +13,8 @@ from perceptrond.messages.framed import Framed
 from perceptrond.messages.framing import as_if_prefixed
 from perceptrond.messages.json import as_record
 from perceptrond.messages.json_columns import JsonRuns
-from perceptrond.messages.readers import Readers, shared_readers
-from perceptrond.settings import MessageSettings, ModelSettings
+from perceptrond.messages.readers import shared_readers
+from perceptrond.settings import MessageSettings
 
 _PLAIN_JSON = MessageSettings()
 _UNOPENED_EVENTS = (
@@ -25,18 +25,15 @@ _UNOPENED_EVENTS = (
 
 class Decoder:
     def __init__(
-        self,
-        roles: Roles,
-        *,
-        logical_types: bool = True,
-        multiclass: bool = False,
-        readers: Readers | None = None,
-        events: ChangeEvents | None = None,
+        self, settings: Settings, messages: MessageSettings = _PLAIN_JSON, labels_topic: str | None = None
     ) -> None:
-        # One JSON message's record, as /predict needs it. Any thread may call this.
-        self.record = as_record if logical_types else partial(as_record, logical_types=False)
-        self._runs = JsonRuns(not (roles.id or roles.categorical or roles.text or multiclass), self.record)
-        self._framed, self._events = Framed(readers, self.record) if readers else None, events
+        registry.check(messages)
+        # An older model knows a decimal by its base64.
+        self.record = partial(as_record, logical_types=settings.reading > FIRST_READING)
+        only_numbers = not (settings.id or settings.categorical or settings.text or settings.multiclass)
+        self._runs = JsonRuns(only_numbers, self.record)
+        self._framed = Framed(shared_readers(messages), self.record) if messages.schema_registry else None
+        self._events = ChangeEvents(settings, labels_topic) if messages.envelope else None
         self.warnings: list[str] = []
 
     def blocks(self, batch: Batch, *, as_dicts: bool = False) -> Iterator[Block]:
@@ -79,16 +76,3 @@ class Decoder:
     def _warn(self, warning: str) -> None:
         if warning not in self.warnings:
             self.warnings.append(warning)
-
-
-def new_decoder(
-    settings: ModelSettings, messages: MessageSettings = _PLAIN_JSON, labels_topic: str | None = None
-) -> Decoder:
-    registry.check(messages)
-    return Decoder(
-        settings.roles,
-        logical_types=settings.config.reading > 1,  # An older model knows a decimal by its base64.
-        multiclass=settings.config.multiclass,
-        readers=shared_readers(messages) if messages.schema_registry else None,
-        events=ChangeEvents(settings, labels_topic) if messages.envelope else None,
-    )

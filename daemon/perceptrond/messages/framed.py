@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable, Iterator
 from itertools import repeat
 
-from mistakebound.engine import LONGEST_RUN, Record
+from mistakebound.encoding.encoder import LONGEST_RUN, Record
 from mistakebound.rejection import MAX_FIELDS, MAX_RECORD_BYTES, Reason, Rejection, quoted
 from perceptrond.errors import Unavailable
 from perceptrond.messages.batch import Batch, Payload

@@ -9,7 +9,7 @@ from typing import Any
 
 import msgspec
 
-from mistakebound.engine import Record
+from mistakebound.encoding.encoder import Record
 from mistakebound.rejection import MAX_DEPTH, MAX_RECORD_BYTES, Reason, Rejection, quoted
 from perceptrond.messages.batch import Payload
 from perceptrond.messages.connect import payload_of

@@ -11,7 +11,8 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from mistakebound.engine import LONGEST_RUN, SHORTEST_RUN, Backoff, Block, Columns, Record, Table
+from mistakebound.encoding.columns import Columns
+from mistakebound.encoding.encoder import LONGEST_RUN, SHORTEST_RUN, Backoff, Block, Record, Table
 from mistakebound.rejection import MAX_RECORD_BYTES, Rejection
 from perceptrond.messages.batch import Payload
 from perceptrond.messages.json import ENVELOPE, as_record, parse

@@ -8,7 +8,7 @@ from typing import TypeVar
 import msgspec
 
 from mistakebound.rejection import quoted
-from perceptrond import access
+from perceptrond import credentials
 from perceptrond.errors import Unavailable, UsageError
 from perceptrond.messages.schema import Schema
 from perceptrond.settings import MessageSettings
@@ -55,18 +55,18 @@ def check(settings: MessageSettings) -> None:
             "--schema-registry must not hold a user or a password. "
             "Give them with --schema-registry-username and --schema-registry-password-file."
         )
-    if not access.is_plain_url(url):
+    if not credentials.is_plain_url(url):
         raise UsageError("--schema-registry must be one URL, such as https://registry.example.com:8081.")
     if bool(username) != bool(settings.schema_registry_password_file or settings.schema_registry_password):
         raise UsageError(
             "--schema-registry-username goes with --schema-registry-password-file, "
             "or with PERCEPTROND_SCHEMA_REGISTRY_PASSWORD."
         )
-    if settings.schema_registry_ca and not access.is_https(url):
+    if settings.schema_registry_ca and not credentials.is_https(url):
         raise UsageError("--schema-registry-ca needs an https:// URL in --schema-registry.")
-    access.read_secret(settings, _PASSWORD)
+    credentials.read_secret(settings, _PASSWORD)
     if settings.schema_registry_ca:
-        access.trusting(settings, "schema_registry_ca")
+        credentials.trusting(settings, "schema_registry_ca")
 
 
 class Registry:
@@ -129,16 +129,20 @@ class Registry:
     def _get(self, path: str) -> tuple[int, bytes]:
         settings, headers = self._settings, {"Accept": _ACCEPT}
         try:
-            trust = access.trusting(settings, "schema_registry_ca") if access.is_https(self.url) else None
+            trust = (
+                credentials.trusting(settings, "schema_registry_ca")
+                if credentials.is_https(self.url)
+                else None
+            )
             if username := settings.schema_registry_username:
-                headers |= access.basic_login(username, access.read_secret(settings, _PASSWORD))
+                headers |= credentials.basic_login(username, credentials.read_secret(settings, _PASSWORD))
             request = urllib.request.Request(f"{self.url}/{path}", headers=headers)
-            return access.ask(request, trust, TIMEOUT_SECONDS, MAX_SCHEMA_BYTES)
+            return credentials.ask(request, trust, TIMEOUT_SECONDS, MAX_SCHEMA_BYTES)
         except UsageError as error:
             raise self._unavailable("cannot be asked", str(error)) from None
-        except access.Untrusted as error:
+        except credentials.Untrusted as error:
             raise self._unavailable(str(error), "Give its authority with --schema-registry-ca.") from None
-        except access.Unanswered as error:
+        except credentials.Unanswered as error:
             raise self._unavailable(str(error), "Start it, or check --schema-registry.") from None
 
     def _unavailable(self, trouble: str, mend: str) -> Unavailable:

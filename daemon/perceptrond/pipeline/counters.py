@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from mistakebound.engine import Counts
+from mistakebound.learner.shared.tally import Counts
 from mistakebound.rejection import Reason
 
 PREDICTORS = ("perceptron", "served", "majority", "previous")

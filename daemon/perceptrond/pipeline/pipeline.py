@@ -9,12 +9,15 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from mistakebound.config import Config
-from mistakebound.engine import Block, Encoded, Encoder, Learner, Waits, warm_up
+from mistakebound.encoding.encoder import Block, Encoded, Encoder
+from mistakebound.learner.learner import Learner
+from mistakebound.model.warm_up import warm_up
+from mistakebound.promise.decision import Waits
 from mistakebound.rejection import Rejection
+from mistakebound.settings import Settings
 from perceptrond.errors import Unavailable, UsageError
 from perceptrond.messages.batch import Batch, Payload
-from perceptrond.messages.decoder import new_decoder
+from perceptrond.messages.decoder import Decoder
 from perceptrond.pipeline.advice.advice import Advice
 from perceptrond.pipeline.counters import Counters
 from perceptrond.pipeline.late.course import Course
@@ -22,7 +25,7 @@ from perceptrond.pipeline.late.in_order import Pace, ServingCopy
 from perceptrond.pipeline.late.join import LateLabels
 from perceptrond.pipeline.late.schedule import Learned
 from perceptrond.pipeline.view import ModelView, predictions_of, report_of, with_flags
-from perceptrond.settings import MessageSettings, ModelSettings
+from perceptrond.settings import MessageSettings
 
 log = logging.getLogger(__name__)
 
@@ -42,7 +45,7 @@ def say_compiling() -> None:
     log.info("compiling the learner for this machine, which takes a minute or two")
 
 
-def prepare(like: Config | None = None) -> None:
+def prepare(like: Settings | None = None) -> None:
     """Load the compiled code for such a model, or compile it and say so."""
     warm_up(say_compiling, like)
 
@@ -52,7 +55,7 @@ class Pipeline:
 
     def __init__(
         self,
-        settings: ModelSettings,
+        settings: Settings,
         model: int = 0,
         *,
         counters: Counters | None = None,
@@ -66,18 +69,18 @@ class Pipeline:
         """With `lines`, each prediction has its message's position, as `line`."""
         self.settings, self.model, self._lines = settings, model, lines
         try:
-            self.learner = learner or Learner(settings.config)
-            self._encoder = Encoder(settings.roles, settings.config, self.learner.classes)
+            self.learner = learner or Learner(settings)
+            self._encoder = Encoder(settings, self.learner.classes)
         except ValueError as error:
             raise UsageError(str(error)) from None
         self._counters, self._wants_predictions = counters or Counters(), predictions
-        self._decoder = new_decoder(settings, messages or MessageSettings(), labels_topic)
+        self._decoder = Decoder(settings, messages or MessageSettings(), labels_topic)
         self._advice = Advice(settings, self._encoder, self.learner)
         self.serving: ServingCopy | None = None
         if settings.label_wait and settings.unlabelled_is == "negative":
-            serving = serving or (Learner.load(settings.config, self.learner.save()), Pace(eager=True))
-            serving[0].reconfigure(replace(settings.config, promise=None))  # The first model keeps that.
-            self.learner.reconfigure(replace(settings.config, trees=False))  # They would serve nobody.
+            serving = serving or (Learner.load(settings, self.learner.save()), Pace(eager=True))
+            serving[0].reconfigure(replace(settings, promise=None))  # The first model keeps that.
+            self.learner.reconfigure(replace(settings, trees=False))  # They would serve nobody.
             self.serving = ServingCopy(*serving, settings.label_wait)
         self.late_labels = LateLabels(settings, self.serving)
         self._copy = self.serving.learner if self.serving else None

@@ -4,22 +4,26 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property, partial
 from typing import Any
 
-from mistakebound.config import FIRST_READING
-from mistakebound.engine import Encoder, Examples, Forecasts, Id, Learner, Scorer
+from mistakebound.encoding.encoder import Encoder
+from mistakebound.encoding.examples import Examples
+from mistakebound.encoding.roles import Id
+from mistakebound.learner.learner import Learner, Scorer
+from mistakebound.learner.shared.forecasts import Forecasts
 from mistakebound.rejection import Rejection
+from mistakebound.settings import FIRST_READING, Settings
 from perceptrond.messages.batch import Payload
 from perceptrond.messages.json import as_record
 from perceptrond.pipeline.advice.strangers import stranger_warning
-from perceptrond.settings import ModelSettings, flag
+from perceptrond.settings import flag
 
 Prediction = dict[str, Any]
 
 
 def predictions_of(
-    forecasts: Forecasts, ids: Iterable[Id], model: int, settings: ModelSettings
+    forecasts: Forecasts, ids: Iterable[Id], model: int, settings: Settings
 ) -> list[Prediction]:
     predictions = forecasts.answers(ids, model)
-    if settings.config.promise:
+    if settings.promise:
         for prediction, decision in zip(predictions, forecasts.decisions, strict=True):
             prediction["decision"] = decision
     for index, reasons in (forecasts.reasons or {}).items():
@@ -40,7 +44,7 @@ def report_of(model: int, scorer: Scorer, serving: Scorer | None, counts: dict[s
 class ModelView:
     def __init__(
         self,
-        settings: ModelSettings,
+        settings: Settings,
         model: int,
         learner: Learner,
         serving: Learner | None,
@@ -49,8 +53,8 @@ class ModelView:
         self.settings, self.model, self.warnings = settings, model, tuple(counts["warnings"])
         self._scorer, self._counts = learner.scorer(), counts
         self._serving = serving.scorer() if serving else None
-        self._encoder = Encoder(settings.roles, settings.config)
-        self._record = partial(as_record, logical_types=settings.config.reading > FIRST_READING)
+        self._encoder = Encoder(settings)
+        self._record = partial(as_record, logical_types=settings.reading > FIRST_READING)
         self._report: dict[str, Any] | None = None
 
     def report(self) -> dict[str, Any]:

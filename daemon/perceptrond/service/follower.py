@@ -5,14 +5,15 @@ import queue
 import threading
 from contextlib import closing
 
+from mistakebound.settings import Settings
 from perceptrond.kafka.cluster import Cluster
 from perceptrond.kafka.failures import Interrupted
 from perceptrond.kafka.membership import Membership
 from perceptrond.kafka.timing import TIMING
 from perceptrond.messages.batch import Partition
 from perceptrond.pipeline.view import ModelView
-from perceptrond.service.admission import InUse, foreign_topic
-from perceptrond.settings import GroupSettings, ModelSettings
+from perceptrond.service.foreign_group import InUse, foreign_topic
+from perceptrond.settings import GroupSettings
 from perceptrond.snapshots import snapshot
 from perceptrond.topics.layout import state_topic
 from perceptrond.topics.refusals import Incompatible, Unusable, refusing
@@ -23,7 +24,7 @@ log = logging.getLogger(__name__)
 
 class Follower:
     def __init__(
-        self, cluster: Cluster, group: GroupSettings, settings: ModelSettings, membership: Membership
+        self, cluster: Cluster, group: GroupSettings, settings: Settings, membership: Membership
     ) -> None:
         self._cluster = cluster
         self._group = group

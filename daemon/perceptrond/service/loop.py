@@ -8,6 +8,7 @@ from concurrent.futures import Future, wait
 from functools import partial
 from typing import NamedTuple
 
+from mistakebound.settings import Settings
 from perceptrond.kafka.cluster import Cluster
 from perceptrond.kafka.failures import Interrupted
 from perceptrond.kafka.membership import Membership
@@ -16,7 +17,7 @@ from perceptrond.service.follower import Follower
 from perceptrond.service.owned_model import OwnedModel
 from perceptrond.service.takeover import Takeover
 from perceptrond.service.watcher import Watcher
-from perceptrond.settings import Connection, GroupSettings, MessageSettings, ModelSettings
+from perceptrond.settings import Connection, GroupSettings, MessageSettings
 from perceptrond.threads import spawn
 from perceptrond.topics.layout import state_topic
 from perceptrond.web.published import Board
@@ -43,7 +44,7 @@ class Loop:
         connection: Connection,
         group: GroupSettings,
         messages: MessageSettings,
-        settings: ModelSettings,
+        settings: Settings,
         board: Board,
         warm_start: bytes | None = None,
         clock: Callable[[], float] = time.monotonic,

@@ -5,12 +5,12 @@ import logging
 import signal
 from types import FrameType
 
-from mistakebound.config import Config
+from mistakebound.settings import Settings
 from perceptrond.kafka import scanning
 from perceptrond.pipeline import pipeline
 from perceptrond.service.loop import Loop
 from perceptrond.service.systemd import Notifier
-from perceptrond.settings import Connection, GroupSettings, MessageSettings, ModelSettings, WebSettings
+from perceptrond.settings import Connection, GroupSettings, MessageSettings, WebSettings
 from perceptrond.snapshots import snapshot
 from perceptrond.snapshots.disk import read_snapshot
 from perceptrond.topics.refusals import check_copies
@@ -20,7 +20,7 @@ from perceptrond.web.server import serve
 log = logging.getLogger(__name__)
 
 
-def prepare(like: Config | None = None) -> None:
+def prepare(like: Settings | None = None) -> None:
     """Load all the compiled code that a daemon needs, or compile it."""
     pipeline.prepare(like)
     scanning.load()
@@ -29,21 +29,21 @@ def prepare(like: Config | None = None) -> None:
 def prepare_all() -> None:
     """For an image, in which only a change of budget should have to compile."""
     for multiclass in (False, True):
-        prepare(Config(multiclass=multiclass))
+        prepare(Settings(multiclass=multiclass))
 
 
 def run(
     connection: Connection,
     group: GroupSettings,
     messages: MessageSettings,
-    settings: ModelSettings,
+    settings: Settings,
     web: WebSettings,
 ) -> None:
     """Learn until SIGTERM or SIGINT."""
     board, notifier = Board(group.models), Notifier()
     with serve(board, web) as url:
         log.info("serving", extra={"url": url})
-        prepare(settings.config)
+        prepare(settings)
         warm_start = _checked_warm_start(group, settings)
         gc.freeze()  # Or every full collection walks all that the imports have made.
         signals: list[int] = []
@@ -67,7 +67,7 @@ def run(
     log.info("stopped")
 
 
-def _checked_warm_start(group: GroupSettings, settings: ModelSettings) -> bytes | None:
+def _checked_warm_start(group: GroupSettings, settings: Settings) -> bytes | None:
     if group.warm_start is None:
         return None
     data = read_snapshot(group.warm_start)

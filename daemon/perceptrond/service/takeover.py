@@ -7,6 +7,7 @@ from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from mistakebound.settings import Settings
 from perceptrond.kafka.cluster import Cluster
 from perceptrond.kafka.failures import Interrupted
 from perceptrond.kafka.fetching import Consumer
@@ -15,7 +16,7 @@ from perceptrond.messages.batch import Partition
 from perceptrond.pipeline.counters import Counters
 from perceptrond.pipeline.pipeline import Pipeline
 from perceptrond.service.owned_model import OwnedModel
-from perceptrond.settings import GroupSettings, MessageSettings, ModelSettings
+from perceptrond.settings import GroupSettings, MessageSettings
 from perceptrond.snapshots import snapshot
 from perceptrond.topics.layout import Layout, input_topics, state_topic
 from perceptrond.topics.offsets import (
@@ -49,7 +50,7 @@ class Takeover:
     cluster: Cluster
     group: GroupSettings
     messages: MessageSettings
-    settings: ModelSettings
+    settings: Settings
     warm_start: bytes | None
     client_id: str  # Of this process's membership.
     clock: Callable[[], float]

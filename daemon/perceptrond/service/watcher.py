@@ -8,9 +8,9 @@ from collections.abc import Callable
 from perceptrond.kafka.cluster import Cluster
 from perceptrond.kafka.failures import Interrupted
 from perceptrond.kafka.timing import TIMING
-from perceptrond.service.admission import check_group
-from perceptrond.service.rescue import Rescue
-from perceptrond.service.stalls import Stalls
+from perceptrond.service.foreign_group import check_group
+from perceptrond.service.lost_state import Rescue
+from perceptrond.service.stuck_outputs import Stalls
 from perceptrond.settings import GroupSettings
 from perceptrond.topics.layout import Layout, MissingTopic, UnequalPartitions, check_state_topic, find_layout
 

@@ -2,7 +2,8 @@
 
 from pathlib import Path
 
-from mistakebound.engine import read_if_marked, replace_file, unseal
+from mistakebound.snapshot.disk import read_if_marked, replace_file
+from mistakebound.snapshot.envelope import unseal
 from perceptrond.errors import SnapshotError, UsageError
 
 

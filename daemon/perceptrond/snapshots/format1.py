@@ -2,7 +2,7 @@
 
 from msgspec import Struct
 
-from mistakebound.engine import Array, Count, FirstSettings
+from mistakebound.snapshot.body import Array, Count, FirstSettings
 from perceptrond.pipeline.late.in_order import Pace
 from perceptrond.pipeline.late.queue import Entry, Listing
 

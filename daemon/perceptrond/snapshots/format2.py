@@ -4,7 +4,7 @@ from typing import Any
 
 from msgspec import Struct, convert, field, structs, to_builtins
 
-from mistakebound.engine import Array, Count, Settings
+from mistakebound.snapshot.body import Array, Count, StoredSettings
 from perceptrond.pipeline.late.clock import Time
 from perceptrond.pipeline.late.trouble import Trouble
 from perceptrond.snapshots import format1
@@ -27,7 +27,7 @@ class Place(Struct):
 class Body(Struct, kw_only=True):
     """The library writes none of the keys that have a default."""
 
-    settings: Settings
+    settings: StoredSettings
     model: Count = 0
     place: Place | None = None
     rejected: dict[str, Count] = {}
@@ -43,7 +43,7 @@ class Body(Struct, kw_only=True):
 def from_format1(old: format1.Body) -> Body:
     """The arrays stay as they are: the library migrates those."""
     settings, place = (
-        convert(to_builtins(old.settings), Settings),
+        convert(to_builtins(old.settings), StoredSettings),
         convert(to_builtins(old.place), Place | None),
     )
     fields: dict[str, Any] = structs.asdict(old) | {"settings": settings, "place": place}

@@ -1,29 +1,22 @@
 """A pipeline and its place in the input, to bytes and back. docs/snapshots.md gives the format."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import replace
+from dataclasses import asdict, replace
 from typing import Any, NamedTuple
 
 import msgspec
 
-from mistakebound.config import FIXED
-from mistakebound.engine import (
-    DAMAGE,
-    Settings,
-    arrays_of,
-    learner_of,
-    pack,
-    unpack,
-    unseal,
-    when_compiling,
-)
+from mistakebound.numerics.compiler import when_compiling
 from mistakebound.rejection import quoted
+from mistakebound.settings import FIXED, Settings
+from mistakebound.snapshot.body import DAMAGE, StoredSettings, arrays_of, learner_of, pack, unpack
+from mistakebound.snapshot.envelope import unseal
 from perceptrond.errors import SnapshotError as SnapshotError
 from perceptrond.pipeline.counters import LATE_LABEL_RESULTS
 from perceptrond.pipeline.late.queue import Journal
 from perceptrond.pipeline.pipeline import Pipeline, say_compiling
 from perceptrond.pipeline.view import ModelView
-from perceptrond.settings import ModelSettings, flag
+from perceptrond.settings import flag
 from perceptrond.snapshots import format1, format2
 from perceptrond.snapshots.format1 import Queue, Serving
 from perceptrond.snapshots.format2 import Body
@@ -65,7 +58,7 @@ def _encode(pipeline: Pipeline, place: Place | None, queue_of: Callable[[Journal
     records, early_labels, settled = map(queue_of, pipeline.late_labels.journals)
     serving = pipeline.serving
     body = Body(
-        settings=Settings(**pipeline.settings.flat()),
+        settings=StoredSettings(**asdict(pipeline.settings)),
         model=pipeline.model,
         place=place and _sorted(place),
         rejected=dict(sorted(pipeline.rejected.items())),
@@ -93,7 +86,7 @@ def _sorted(place: Place) -> Place:
 
 def load(
     snapshot: bytes,
-    settings: ModelSettings | None = None,
+    settings: Settings | None = None,
     *,
     parts: Mapping[str, bytes] | None = None,
     model: int | None = None,
@@ -122,7 +115,7 @@ def _fill(journal: Journal, queue: Queue, parts: Mapping[str, bytes]) -> None:
         journal.add(entry)
 
 
-def load_view(snapshot: bytes, settings: ModelSettings, *, model: int | None = None) -> ModelView:
+def load_view(snapshot: bytes, settings: Settings, *, model: int | None = None) -> ModelView:
     """A checkpoint's model for predicting, which needs none of its parts."""
     body, pipeline = _open(snapshot, settings, model, {})
     records = body.queues[0]
@@ -147,13 +140,13 @@ def _decode(snapshot: bytes) -> tuple[int, Body]:
 
 
 def _open(
-    snapshot: bytes, settings: ModelSettings | None, model: int | None, options: dict[str, Any]
+    snapshot: bytes, settings: Settings | None, model: int | None, options: dict[str, Any]
 ) -> tuple[Body, Pipeline]:
     version, body = _decode(snapshot)
     try:
-        then = ModelSettings.of(**msgspec.structs.asdict(body.settings))
-        learner = learner_of(body.arrays, then.config, version)
-        without_promise = replace(then.config, promise=None)
+        then = Settings(**msgspec.structs.asdict(body.settings))
+        learner = learner_of(body.arrays, then, version)
+        without_promise = replace(then, promise=None)
         serving = (
             (learner_of(body.serving.arrays, without_promise, version), body.serving.pace)
             if body.serving
@@ -161,10 +154,12 @@ def _open(
         )
     except DAMAGE as error:
         raise SnapshotError(f"the snapshot is corrupt: {error}") from None
-    settings = ModelSettings.of(**(settings or then).flat() | {"reading": then.config.reading})
-    _check_meaning(then.flat(), settings.flat(), waiting=bool(body.queues[0].entries or body.queues[0].parts))
+    settings = replace(settings or then, reading=then.reading)
+    _check_meaning(
+        asdict(then), asdict(settings), waiting=bool(body.queues[0].entries or body.queues[0].parts)
+    )
     with when_compiling(say_compiling):  # The first change of budget needs code of its own.
-        learner.reconfigure(settings.config)
+        learner.reconfigure(settings)
     pipeline = Pipeline(
         settings, body.model if model is None else model, learner=learner, serving=serving, **options
     )

@@ -49,7 +49,7 @@ class _BoardCollector(Collector):
         for model, counters in enumerate(board.counters):
             labels = {"model": str(model)}
             view = board.view(model)
-            yield from _counted(counters, labels, bool(view and view.settings.config.multiclass))
+            yield from _counted(counters, labels, bool(view and view.settings.multiclass))
             yield Sample("model_owned", model in owned, labels)
         # Only the owner speaks for a model, so that no query meets a stale twin of its gauges.
         for model, view in owned.items():

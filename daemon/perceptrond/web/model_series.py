@@ -5,7 +5,7 @@ import math
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from perceptrond.words import Report, quality
+from perceptrond.wording import Report, quality
 
 MAX_NAMES = 100  # Of fields, and of classes, for each model.
 MAX_WARNED_NAMES = 20  # Further fields, so that an alert can still name one.

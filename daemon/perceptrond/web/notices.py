@@ -7,10 +7,10 @@ from typing import Literal, TypedDict
 
 from perceptrond.pipeline.advice.advice import OF_REJECTIONS
 from perceptrond.pipeline.view import ModelView
-from perceptrond.web.lately import Lately
 from perceptrond.web.published import Board
-from perceptrond.words import Report, budget, promise, quality, rejections
-from perceptrond.words.spelling import count, percent, sentence
+from perceptrond.web.recent import Lately
+from perceptrond.wording import Report, budget, promise, quality, rejections
+from perceptrond.wording.spelling import count, percent, sentence
 
 Level = Literal["bad", "warn", "advice"]
 Found = Iterator[tuple[Level, str]]

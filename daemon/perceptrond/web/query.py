@@ -4,8 +4,8 @@ from urllib.parse import parse_qs
 
 from aiohttp import web
 
+from mistakebound.settings import MAX_REASONS
 from perceptrond.kafka.partitioner import partition_of
-from perceptrond.settings import MAX_REASONS
 from perceptrond.web.published import Board
 from perceptrond.web.refusal import Refusal
 

@@ -11,7 +11,7 @@ from aiohttp.typedefs import Handler
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 
 from perceptrond.web import metrics, page
-from perceptrond.web.access import Access
+from perceptrond.web.auth import Access
 from perceptrond.web.connections import note_request_in_hand
 from perceptrond.web.predict import LANES, Predictor
 from perceptrond.web.published import Board

@@ -12,7 +12,7 @@ from aiohttp import web
 
 from perceptrond.errors import UsageError
 from perceptrond.settings import WebSettings
-from perceptrond.web.access import Access
+from perceptrond.web.auth import Access
 from perceptrond.web.connections import listen
 from perceptrond.web.published import Board
 from perceptrond.web.routes import application

@@ -5,10 +5,11 @@ from collections import defaultdict, deque
 from importlib.metadata import version
 from typing import Any
 
+from perceptrond.pipeline.view import ModelView
 from perceptrond.web.history import History
 from perceptrond.web.notices import Notices, is_routine
 from perceptrond.web.published import Board
-from perceptrond.web.summaries import summary_of
+from perceptrond.wording.summaries import summary_of
 
 PACE_SAMPLES = 6
 
@@ -44,13 +45,22 @@ class Status:
             "lag": sum(board.lag.values()) if board.lag else None,
             "models": [view.report() for view in views.values()],
             "notices": self._notices.standing(views),
-            "summaries": [summary_of(model, views.get(model), board) for model in range(len(board.counters))],
+            "summaries": [self._summary(model, views.get(model)) for model in range(len(board.counters))],
         }
         if curves_of is not None and views:
             model = curves_of if curves_of in views else min(views)
             self._histories[model].add(views[model].report())
             document["curves"] = {"model": model, **self._histories[model].columns()}
         return document
+
+    def _summary(self, model: int, view: ModelView | None) -> dict[str, Any]:
+        board = self._board
+        lags = [lag for (owner, _, _), lag in board.lag.items() if owner == model]
+        place = {"model": model, "lag": sum(lags) if lags else None, "partitions": board.partitions_of(model)}
+        if view is None:
+            return place
+        restored = view.report()["examples"] > board.counters[model].examples
+        return place | {"restored": restored} | summary_of(view.report(), place["partitions"] != [])
 
     def _pace(self) -> list[float]:
         """What this process has learned lately, by model."""

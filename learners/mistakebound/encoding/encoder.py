@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from itertools import groupby
 from typing import Any, Literal, NamedTuple
 
-from mistakebound.config import Config, Roles
 from mistakebound.encoding import columns, rows
 from mistakebound.encoding.columns import Columns, Irregular
 from mistakebound.encoding.examples import UNLABELLED, Builder, Examples
 from mistakebound.encoding.labels import ClassNames
 from mistakebound.encoding.roles import Fields, Id
 from mistakebound.rejection import Reason, Rejection, quoted
+from mistakebound.settings import Settings
 
 Record = dict[str, Any] | Rejection
 Labelling = Literal["required", "optional", "unread"]
@@ -75,10 +75,10 @@ class _Piece:
 
 
 class Encoder:
-    def __init__(self, roles: Roles, config: Config, classes: ClassNames | None = None) -> None:
+    def __init__(self, settings: Settings, classes: ClassNames | None = None) -> None:
         """`classes` are those of the learner that is to take the labels, if it has many."""
-        self.fields = Fields(roles, config.reading, classes)
-        self._label, self._in_ball = roles.label, config.scale == "none"
+        self.fields = Fields(settings, classes)
+        self._label, self._in_ball = settings.label, settings.scale == "none"
         self._role_of = self.fields.role_of if self.fields.roles else None
         self._backoff = Backoff()
 

@@ -5,13 +5,13 @@ from collections.abc import Callable, Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-from mistakebound.config import FIRST_READING, READING
 from mistakebound.encoding import times, values
 from mistakebound.encoding.amounts import amount
 from mistakebound.encoding.times import Time
 from mistakebound.encoding.values import NO_NUMBER, SHORT
 from mistakebound.encoding.words import words
 from mistakebound.rejection import Reason, Rejection, quoted
+from mistakebound.settings import FIRST_READING, READING
 
 Features = tuple[tuple[str, float], ...]
 Items = Sequence[Any]

@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from mistakebound.config import READING, Roles
 from mistakebound.encoding import columns, readings, rows, values
 from mistakebound.encoding.columns import Columns, Irregular
 from mistakebound.encoding.labels import ClassNames, ManyLabels, TwoLabels
 from mistakebound.numerics.arrays import Floats, Ints
 from mistakebound.rejection import Reason, Rejection, quoted
+from mistakebound.settings import Settings
 
 Id = str | int | float | None
 
@@ -21,17 +21,24 @@ _MAX_WEIGHT = 1e30  # A greater one counts as this, so that no sum of them overf
 
 
 class Fields:
-    def __init__(self, roles: Roles, reading: int = READING, classes: ClassNames | None = None) -> None:
+    def __init__(self, settings: Settings, classes: ClassNames | None = None) -> None:
         """Without `classes`, labels are positive or negative."""
-        self._label, self._id, self._ignore, self._weight = roles.label, roles.id, roles.ignore, roles.weight
-        self._nested = "." in roles.label + (roles.id or "") + (roles.weight or "")
-        self.reading, name = readings.READINGS[reading], roles.label or "y"
-        self.labels = TwoLabels(name, roles.positive) if classes is None else ManyLabels(name, classes)
+        self._label, self._id, self._ignore, self._weight = (
+            settings.label,
+            settings.id,
+            settings.ignore,
+            settings.weight,
+        )
+        self._nested = "." in settings.label + (settings.id or "") + (settings.weight or "")
+        self.reading, name = readings.READINGS[settings.reading], settings.label or "y"
+        self.labels = TwoLabels(name, settings.positive) if classes is None else ManyLabels(name, classes)
         self.roles = {
-            name: role for role in ("categorical", "text", "time", "ignore") for name in getattr(roles, role)
+            name: role
+            for role in ("categorical", "text", "time", "ignore")
+            for name in getattr(settings, role)
         }
-        if roles.weight:
-            self.roles[roles.weight] = "ignore"
+        if settings.weight:
+            self.roles[settings.weight] = "ignore"
 
     def role_of(self, name: str) -> str | None:
         if name in self.roles or "." not in name:

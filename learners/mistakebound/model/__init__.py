@@ -1,1 +1,1 @@
-"""Code that takes the whole model. Start with `loop`, which is one round."""
+"""The one object that the daemon and the classifier both use. Start with `model`."""

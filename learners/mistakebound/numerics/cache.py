@@ -61,18 +61,28 @@ def _generators() -> str:
     return hashlib.sha256(b"".join(sources)).hexdigest()
 
 
+def _digest(function: Any) -> str:
+    """Of its code, and of the functions and constants that it reaches. Comments and places do not count."""
+    reached, found = [function], []
+    for each in reached:
+        code, callees = _described(each)
+        found.append(code)
+        reached += [callee for callee in dict.fromkeys(callees) if callee not in reached]
+    return hashlib.sha256("".join(found).encode()).hexdigest()
+
+
 @cache
-def _digest(function: FunctionType) -> str:
-    """Of its code, and of the functions and constants that it names. Comments and places do not count."""
+def _described(function: FunctionType) -> tuple[str, list[FunctionType]]:
     found: list[object] = [function.__module__, function.__qualname__, function.__defaults__]
+    named = []
     for code in _codes(function.__code__):
         plain = [each for each in code.co_consts if not isinstance(each, CodeType)]
         found += code.co_code, code.co_names, [each for each in plain if each != (function.__doc__ or ...)]
-        named = [function.__globals__[name] for name in code.co_names if name in function.__globals__]
-        for module in [each for each in named if _is_ours(each)]:
-            named += (vars(module)[name] for name in code.co_names if name in vars(module))
-        found += map(_value, named)
-    return hashlib.sha256(repr(found).encode()).hexdigest()
+        own = [function.__globals__[name] for name in code.co_names if name in function.__globals__]
+        modules = [vars(each) for each in own if _is_ours(each)]
+        named += own + [module[name] for module in modules for name in code.co_names if name in module]
+    callees = [each.py_func for each in named if hasattr(each, "py_func")]
+    return repr((found, list(map(_value, named)))), callees
 
 
 def _codes(code: CodeType) -> Iterator[CodeType]:
@@ -87,13 +97,11 @@ def _is_ours(value: object) -> bool:
 
 
 def _value(value: Any) -> object:
-    if hasattr(value, "py_func"):
-        return _digest(value.py_func)
     if isinstance(value, np.ndarray):
         return value.dtype, value.shape, value.tobytes()
     if isinstance(value, int | float | str | bytes | tuple | np.generic | np.dtype):
         return value
-    return getattr(value, "__name__", None), getattr(value, "_fields", None)
+    return [getattr(value, name, None) for name in ("__module__", "__name__", "_fields")]
 
 
 def _spelled(kind: Any) -> object:

@@ -7,8 +7,8 @@ import numpy as np
 import zstandard
 from msgspec import Meta, Struct
 
-from mistakebound.config import FIRST_READING, Config
-from mistakebound.learner import Learner
+from mistakebound.learner.learner import Learner
+from mistakebound.settings import FIRST_READING, Settings
 from mistakebound.snapshot.envelope import seal
 
 Count = Annotated[int, Meta(ge=0, le=2**62)]
@@ -39,7 +39,7 @@ class FirstSettings(Struct):
     unlabelled_is: str
 
 
-class Settings(FirstSettings):
+class StoredSettings(FirstSettings):
     """Each default is what a model of format 1 means, whatever a new model's is."""
 
     reading: int = FIRST_READING
@@ -72,6 +72,6 @@ def arrays_of(learner: Learner) -> dict[str, Array]:
     return {name: Array(cast(Any, a.dtype.str), a.shape, a.tobytes()) for name, a in learner.save().items()}
 
 
-def learner_of(saved: dict[str, Array], config: Config, version: int) -> Learner:
+def learner_of(saved: dict[str, Array], settings: Settings, version: int) -> Learner:
     arrays = {name: np.frombuffer(a.data, a.dtype).reshape(a.shape) for name, a in saved.items()}
-    return Learner.load(config, arrays, version)
+    return Learner.load(settings, arrays, version)

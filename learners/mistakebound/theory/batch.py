@@ -11,9 +11,9 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from mistakebound import kernels
-from mistakebound.config import KERNELS
 from mistakebound.encoding.examples import Rows
 from mistakebound.numerics.arrays import Floats
+from mistakebound.settings import KERNELS
 from mistakebound.theory import guarantees, hinge
 from mistakebound.theory.design import least_B_polynomial
 from mistakebound.theory.gram import KernelColumns

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from mistakebound.config import KERNELS
 from mistakebound.kernels import Kernel, polynomial_kernel
+from mistakebound.settings import KERNELS
 
 
 def new_kernel(name: str, gamma: float | None = None, alpha: float | None = None) -> Kernel:

@@ -8,8 +8,8 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from mistakebound.config import SCALES, Config
 from mistakebound.numerics.arrays import Floats
+from mistakebound.settings import SCALES, Settings
 from mistakebound.theory import batch, validation
 from mistakebound.theory.guarantees import require_between
 from mistakebound.theory.kernel import new_kernel
@@ -62,9 +62,9 @@ class KernelSVM:
         gamma: float = 0.1,
         alpha: float = 10.0,
         *,
-        kernel: str = Config.kernel,
+        kernel: str = Settings.kernel,
         B: str | float = "paper",
-        scale: str = Config.scale,
+        scale: str = Settings.scale,
         tolerance: float = 1e-4,
         delta: float = 0.05,
     ) -> None:

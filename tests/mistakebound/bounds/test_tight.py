@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 
 from mistakebound.bounds import tight
 from mistakebound.bounds.witnesses import GAMMAS
-from mistakebound.config import Config
-from mistakebound.learner import Learner
+from mistakebound.learner.learner import Learner
+from mistakebound.settings import Settings
 from mistakebound.theory.polynomial import OddPolynomial
 from tests.support import hostile, reference
 from tests.support.streams import examples_of, learn, names_for, on_sphere, separable
@@ -39,7 +39,7 @@ def easy_but_for_the_budget(seed, count=6000):
 
 
 def worst_breach(X, y, budget, step):
-    learner, worst = Learner(Config(budget=budget, scale="none")), -np.inf
+    learner, worst = Learner(Settings(budget=budget, scale="none")), -np.inf
     learner.run(examples_of(X[:32], y[:32]))
     # The search would find this witness only later, and pay for the rounds before it.
     frozen = learner.model.memory.witnesses.frozen
@@ -85,7 +85,7 @@ def test_it_is_under_the_closed_form_and_goes_on_through_a_change_of_budget():
     X, y = separable(np.random.default_rng(0), 40_000, 6, margin=0.25, noise=0.005)
     learner, _ = learn(X[:20_000], y[:20_000], scale="none")
     assert learner.report()["theorem10_tight"]["ratio"] < learner.report()["theorem10"]["ratio"]
-    learner.reconfigure(Config(budget=2, scale="none"))
+    learner.reconfigure(Settings(budget=2, scale="none"))
     learner.run(examples_of(X[20_000:], y[20_000:]))
     report = learner.report()
     assert report["mistake_ratio"] <= report["theorem10_tight"]["ratio"] < 1

@@ -6,14 +6,14 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from mistakebound.config import FIRST_READING, READING, Config, Roles
 from mistakebound.encoding.encoder import Encoder
 from mistakebound.rejection import Rejection
+from mistakebound.settings import FIRST_READING, READING, Settings
 from tests.support.runs import served_ratio
 
 
 def read(value, reading=READING, **roles):
-    features = Encoder(Roles(**roles), Config(reading=reading)).features({"x": value})
+    features = Encoder(Settings(**roles, reading=reading)).features({"x": value})
     return {name: number if number == number else None for name, number in features.items()}
 
 

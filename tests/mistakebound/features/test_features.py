@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 
-from mistakebound.config import FIRST_READING, Config
 from mistakebound.encoding.examples import keys_of
 from mistakebound.features.vocabulary import MAX_SLOTS
-from mistakebound.learner import Learner
+from mistakebound.learner.learner import Learner
+from mistakebound.settings import FIRST_READING, Settings
 from tests.support import reference
 from tests.support.streams import assert_finite, encode, examples_of, learn, names_for
 
@@ -25,7 +25,7 @@ def test_the_map_into_the_ball_equals_the_slow_reference():
     X[:, 1][np.random.default_rng(1).random(300) < 0.3] = np.nan
     X[200, 0] = 9.0  # Its z-score is clipped.
     records = [dict(zip(names_for(X), row, strict=True)) for row in X.tolist()]
-    scores = Learner(Config(budget=None, reading=FIRST_READING)).run(encode(records, y)).score
+    scores = Learner(Settings(budget=None, reading=FIRST_READING)).run(encode(records, y)).score
     np.testing.assert_allclose(scores, reference.textbook_scores(reference.unit_ball(X), y), atol=1e-8)
 
 
@@ -71,7 +71,7 @@ def test_a_field_may_first_appear_after_a_million_records_and_others_never_again
 def test_endless_new_names_fill_a_bounded_table_and_spare_the_common_ones():
     X, y = one_telling_field(3000)
     records = [{"z": x, "id": " ".join(f"w{i}n{k}" for k in range(100))} for i, x in enumerate(X[:, 0])]
-    learner = Learner(Config(budget=16))
+    learner = Learner(Settings(budget=16))
     learner.run(encode(records, y, text=["id"]))
     assert learner.report()["features"] == MAX_SLOTS - 1
     assert learner.counts().names_recycled == 300_001 - (MAX_SLOTS - 1)
@@ -99,7 +99,7 @@ def test_two_names_with_one_key_stay_in_the_ball():
 
 def test_long_names_stay_distinct_in_the_witness():
     X, y = one_telling_field(100)
-    learner = Learner(Config(scale="none"))
+    learner = Learner(Settings(scale="none"))
     learner.run(encode([{"n" * 200 + "a": a / 9, "n" * 200 + "b": b / 9} for a, b, _ in X], y))
     assert [len(name) for name in learner.report()["theorem10"]["witness"]] == [100, 100]
 

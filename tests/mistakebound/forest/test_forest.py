@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 from sklearn.metrics import average_precision_score
 
-from mistakebound.config import Config
 from mistakebound.forest import state
 from mistakebound.forest.forest import Forest
-from mistakebound.learner import Learner
+from mistakebound.learner.learner import Learner
+from mistakebound.settings import Settings
 from tests.support.payments import ROLES, payments
 from tests.support.runs import feed, pipeline_for
 from tests.support.streams import encode, examples_of, learn
@@ -85,10 +85,10 @@ def test_it_may_come_and_go_between_starts():
     X, y = boxes(6000)
     learner = learn(X[:1000], y[:1000], trees=False)[0]
     before = learner.run(examples_of(X[:50], [0] * 50)).probability
-    learner.reconfigure(Config())
+    learner.reconfigure(Settings())
     assert (learner.run(examples_of(X[:50], [0] * 50)).probability == before).all()
     assert (learner.run(examples_of(X[1000:], y[1000:])).positive != (y[1000:] > 0))[-2000:].mean() < 0.02
-    learner.reconfigure(Config(trees=False))
+    learner.reconfigure(Settings(trees=False))
     assert not any(name.startswith("forest.") for name in learner.save())
 
 
@@ -98,7 +98,7 @@ def test_a_model_of_format_1_takes_the_forest_in_later():
     saved["memory.blend.covariance"] = saved["memory.blend.covariance"][:, :7, :7]
     saved["memory.blend.mean"] = saved["memory.blend.mean"][:, :7]
     new, old = (
-        Learner.load(Config(reading=1, trees=trees), saved, 1).run(examples_of(X[1000:], y[1000:]))
+        Learner.load(Settings(reading=1, trees=trees), saved, 1).run(examples_of(X[1000:], y[1000:]))
         for trees in (True, False)
     )
     assert (new.probability == old.probability)[:1024].all()

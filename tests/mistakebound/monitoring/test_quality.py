@@ -4,10 +4,9 @@ import numpy as np
 import pytest
 from sklearn import metrics
 
-from mistakebound.config import Config
-from mistakebound.learner import Learner
+from mistakebound.learner.learner import Learner
+from mistakebound.settings import Settings
 from perceptrond.pipeline.pipeline import Pipeline
-from perceptrond.settings import ModelSettings
 from tests.support.payments import ROLES, broken, late, payments
 from tests.support.streams import examples_of, halfspace, learn
 
@@ -32,7 +31,7 @@ def assert_scores(span, labels, probabilities, weights=None):
 
 
 def served(messages, **settings):
-    pipeline = Pipeline(ModelSettings.of(**ROLES, budget=32, **settings), predictions=True)
+    pipeline = Pipeline(Settings(**ROLES, budget=32, **settings), predictions=True)
     predictions = [json.loads(text) for _, text in pipeline.process(messages).predictions]
     return pipeline.report(), [prediction["probability"] for prediction in predictions]
 
@@ -79,7 +78,7 @@ def test_a_late_label_is_judged_against_what_was_served():
 
 
 def test_what_needs_both_labels_is_none_until_then():
-    learner = Learner(Config(8))
+    learner = Learner(Settings(8))
     keys = "auc", "average_precision", "baseline_log_loss", "log_loss", "positives", "thresholds"
     assert [learner.report()[key] for key in keys] == [None, None, None, None, 0, []]
     learner.run(examples_of(np.ones((3, 1)), [-1] * 3))

@@ -3,7 +3,7 @@ import pytest
 from river import linear_model, preprocessing
 from sklearn.metrics import log_loss, roc_auc_score
 
-from mistakebound.learner import Learner
+from mistakebound.learner.learner import Learner
 from tests.support.streams import examples_of, flipped, halfspace, learn
 
 OLD, NEW = np.array([1.0, 1, 1, 0, 0]), np.array([1.0, -1, 0, 1, 0])

@@ -5,11 +5,11 @@ from collections import Counter
 
 import pytest
 
+from mistakebound.settings import Settings
 from perceptrond.cli.summary import print_summary
 from perceptrond.pipeline.pipeline import Pipeline
-from perceptrond.settings import ModelSettings
-from perceptrond.words import promise
-from perceptrond.words.spelling import percent
+from perceptrond.wording import promise
+from perceptrond.wording.spelling import percent
 from tests.support.web import halfspace, own, steady_board
 
 
@@ -29,7 +29,7 @@ def report_of(records, **settings):
 @pytest.mark.parametrize("made", ["error=0.05", "precision=0.9", "recall=0.9", "flags=0.1"])
 def test_a_promise_is_told_as_the_decisions_went(made, said):
     records = halfspace(3000, noise=0.05)
-    pipeline = Pipeline(ModelSettings.of(promise=made), predictions=True)
+    pipeline = Pipeline(Settings(promise=made), predictions=True)
     decisions = [json.loads(line)["decision"] for _, line in pipeline.process(records).predictions]
     pairs = Counter(zip(decisions, (record["label"] for record in records), strict=True))
     hits, flags, answers = pairs[True, True], decisions.count(True), 3000 - decisions.count(None)

@@ -6,8 +6,8 @@ import math
 from hypothesis import given
 from hypothesis import strategies as st
 
+from mistakebound.encoding.texts import Texts
 from mistakebound.encoding.values import NUMBER
-from mistakebound.engine import Texts
 from perceptrond.files import table
 from perceptrond.files.grid import grid_of
 from tests.support.cli import json_of

@@ -2,7 +2,7 @@
 
 import pytest
 
-from perceptrond.settings import ModelSettings
+from mistakebound.settings import Settings
 from tests.support.cli import invoke, json_of
 from tests.support.tables import as_table, people, read, write
 
@@ -27,7 +27,7 @@ def test_a_table_with_no_header_names_the_flag_that_reads_it(table, column, gues
 
 def test_no_header_numbers_the_columns_from_one(tmp_path):
     path = write(tmp_path, "a;1,5;1\nshort\nb;2,5;0\n")
-    records = read(path, ModelSettings.of(label="3"), no_header=True)
+    records = read(path, Settings(label="3"), no_header=True)
     assert records[::2] == [(1, {"1": "a", "2": "1.5", "3": "1"}), (3, {"1": "b", "2": "2.5", "3": "0"})]
     assert "contradict" in invoke("replay", path, "--no-header", "--header-line", 1).stderr
 

@@ -8,9 +8,9 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 
+from mistakebound.settings import Settings
 from perceptrond.errors import UsageError
 from perceptrond.files import parquet
-from perceptrond.settings import ModelSettings
 from tests.support.cli import invoke, json_of
 from tests.support.tables import as_lines, as_parquet, people, read, write
 
@@ -114,7 +114,7 @@ def test_a_column_too_large_to_unpack_is_named_and_can_be_ignored(tmp_path, monk
     path = write(tmp_path, as_parquet([{"image": bytes([n]) * 1000, "label": 1} for n in range(20)]))
     with pytest.raises(UsageError, match="--ignore the column of 'image'"):
         read(path)
-    assert len(read(path, ModelSettings.of(ignore=("image",)))) == 20
+    assert len(read(path, Settings(ignore=("image",)))) == 20
 
 
 @pytest.mark.parametrize(

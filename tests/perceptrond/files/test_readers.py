@@ -12,11 +12,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from mistakebound.rejection import Reason, Rejection
+from mistakebound.settings import Settings
 from perceptrond.cli.reading import payloads_of
 from perceptrond.errors import UsageError
 from perceptrond.files import Source, source
 from perceptrond.pipeline.pipeline import Pipeline
-from perceptrond.settings import FileFormat, ModelSettings
+from perceptrond.settings import FileFormat
 from tests.support.tables import as_lines, as_table, read, write
 
 
@@ -25,7 +26,7 @@ def column(path, name="x", **options):
 
 
 def records_of(data, format=None):
-    opened = Source(io.BytesIO(data), "data", FileFormat(format), ModelSettings().roles)
+    opened = Source(io.BytesIO(data), "data", FileFormat(format), Settings())
     return [record for batch in opened.batches() for record in payloads_of(batch)]
 
 
@@ -88,12 +89,12 @@ def test_numbers_get_one_reading_wherever_chunks_end(cells, expected, size):
 
 def test_a_row_that_holds_the_labels_name_does_not_beat_the_header(tmp_path):
     path = write(tmp_path, "2019,2020,region,y\n1,2,north,N\nhigh,mid,south,Y\n")
-    assert column(path, "region", settings=ModelSettings.of(label="y")) == ["north", "south"]
+    assert column(path, "region", settings=Settings(label="y")) == ["north", "south"]
 
 
 def test_what_only_looks_like_a_number_is_left_as_written(tmp_path, caplog):
     path = write(tmp_path, "n;x;ip;label\n0,5;1,2;192.168.100.200;1\n")
-    assert read(path, ModelSettings.of(categorical=("x",))) == [
+    assert read(path, Settings(categorical=("x",))) == [
         (2, {"n": "0.5", "x": "1,2", "ip": "192.168.100.200", "label": "1"})
     ]
     assert column(write(tmp_path, 'n,x,label\n0.5,"1,2",1\n0.25,a,0\n')) == ["1,2", "a"]
@@ -114,7 +115,7 @@ def test_other_encodings_are_not_taken_for_windows_1252():
 
 
 def test_named_fields_match_in_any_case(tmp_path):
-    chosen = ModelSettings.of(label="Class", id="id")
+    chosen = Settings(label="Class", id="id")
     assert read(write(tmp_path, "ID,Name,CLASS\n1,a,0\n"), chosen) == [
         (2, {"id": "1", "Name": "a", "Class": "0"})
     ]
@@ -192,7 +193,7 @@ def test_any_bytes_end_as_examples_or_named_refusals(data, format):
     except UsageError as error:
         assert str(error).startswith("data")
         return
-    pipeline = Pipeline(ModelSettings.of(budget=2))
+    pipeline = Pipeline(Settings(budget=2))
     processed = pipeline.process(records)
     report = pipeline.report()
     assert all(isinstance(rejection, Rejection) and str(rejection) for _, rejection in processed.rejections)

@@ -11,7 +11,7 @@ from dataclasses import replace
 import pytest
 from kafka.errors import KafkaConnectionError, SaslAuthenticationFailedError
 
-from perceptrond import access
+from perceptrond import credentials as access
 from perceptrond.errors import UsageError
 from perceptrond.kafka import aws, oauth
 from perceptrond.kafka.failures import Interrupted

@@ -6,9 +6,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from perceptrond.messages.decoder import new_decoder
+from mistakebound.settings import Settings
+from perceptrond.messages.decoder import Decoder
 from perceptrond.pipeline.pipeline import Pipeline
-from perceptrond.settings import ModelSettings
 from tests.support.cli import json_of
 from tests.support.schemas import StandIn, decoded, reasons
 
@@ -22,7 +22,7 @@ def enveloped(kind, value, **others):
 
 
 def read(*payloads, **settings):
-    return decoded(new_decoder(ModelSettings.of(**settings)), payloads)
+    return decoded(Decoder(Settings(**settings)), payloads)
 
 
 @pytest.mark.parametrize(
@@ -68,7 +68,7 @@ def test_decimals_are_learned_as_numbers_and_predicted_from(tmp_path):
     for name, lines in {"typed": typed, "plain": plain}.items():
         (tmp_path / name).write_bytes(b"\n".join(lines))
     assert json_of("replay", tmp_path / "typed") == json_of("replay", tmp_path / "plain")
-    pipeline = Pipeline(ModelSettings())
+    pipeline = Pipeline(Settings())
     pipeline.process(typed)
     assert pipeline.view().predict(typed[:20]) == pipeline.view().predict(plain[:20])
 

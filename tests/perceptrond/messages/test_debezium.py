@@ -2,9 +2,10 @@ import json
 
 import pytest
 
+from mistakebound.settings import Settings
 from perceptrond.messages.batch import Batch, Partition
 from perceptrond.pipeline.pipeline import Pipeline
-from perceptrond.settings import MessageSettings, ModelSettings
+from perceptrond.settings import MessageSettings
 from tests.support.cli import json_of
 from tests.support.orders import event, orders
 
@@ -13,7 +14,7 @@ WAITING = {"label_wait": 500}
 
 
 def learned(messages, envelope="debezium", topics=None, **flags):
-    settings = ModelSettings.of(id="id", **flags)
+    settings = Settings(id="id", **flags)
     pipeline = Pipeline(settings, messages=MessageSettings(envelope), labels_topic="labels")
     payloads = [each and json.dumps(each).encode() for each in messages]
     list(pipeline.steps(Batch(payloads, partitions=[Partition(topic, 0) for topic in topics or ()])))

@@ -7,25 +7,25 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from mistakebound.engine import Encoder
+from mistakebound.encoding.encoder import Encoder
 from mistakebound.rejection import Reason
+from mistakebound.settings import Settings
 from perceptrond.messages.json import as_record
 from perceptrond.pipeline.pipeline import Pipeline
-from perceptrond.settings import ModelSettings
 from tests.support.streams import BAD_RECORDS, assert_finite, learned_state, messages, mixed_records
 
 
 def read(message, **options):
     """A message's features, with "category" for those that have no number, and its label."""
-    model = ModelSettings.of(**options)
-    [encoded] = Encoder(model.roles, model.config).encode([[as_record(message.encode())]])
+    model = Settings(**options)
+    [encoded] = Encoder(model).encode([[as_record(message.encode())]])
     examples, [label] = encoded.examples, encoded.examples.labels
     values = ["category" if np.isnan(value) else value for value in examples.rows.values]
     return dict(zip(examples.names, values, strict=True)), label
 
 
 def rejection_of(message, **options):
-    ((_, rejection),) = Pipeline(ModelSettings.of(**options)).process([message]).rejections
+    ((_, rejection),) = Pipeline(Settings(**options)).process([message]).rejections
     return rejection
 
 
@@ -63,7 +63,7 @@ def test_positive_names_one_value(positive, label, sign):
 @pytest.mark.parametrize("message", [b'{"a": 1}', b'{"a": 1, "label": null}', b'{"a": 1, "label": " "}'])
 def test_no_label_is_rejected_or_only_scored(message):
     assert rejection_of(message).reason == Reason.NO_LABEL
-    scoring = Pipeline(ModelSettings(), predictions=True)
+    scoring = Pipeline(Settings(), predictions=True)
     predictions, rejections, _ = scoring.process([message])
     assert (len(predictions), rejections, scoring.report()["examples"]) == (1, [], 0)
 
@@ -127,7 +127,7 @@ def test_a_bad_record_is_rejected_by_name(message, reason, named):
 def test_records_at_the_limits_are_accepted():
     deep = b'{"label": 1, "a": ' + b"[" * 31 + b"1" + b"]" * 31 + b"}"
     wide = json.dumps({"label": 1, "a": [1] * 100_000}).encode()
-    assert Pipeline(ModelSettings()).process([deep, wide, b'{"label": 1}'.ljust(1 << 20)]).rejections == []
+    assert Pipeline(Settings()).process([deep, wide, b'{"label": 1}'.ljust(1 << 20)]).rejections == []
 
 
 def test_scale_none_takes_the_unit_ball_and_its_rounding():
@@ -140,7 +140,7 @@ def test_bad_records_leave_no_trace_but_their_count():
     dirty = clean.copy()
     for place, (message, _, _) in enumerate(BAD_RECORDS):
         dirty.insert(37 * place, message)
-    expected, found = Pipeline(ModelSettings.of(id="id")), Pipeline(ModelSettings.of(id="id"))
+    expected, found = Pipeline(Settings(id="id")), Pipeline(Settings(id="id"))
     expected.process(clean)
     rejections = found.process(dirty).rejections
     assert [index for index, _ in rejections] == [37 * place for place in range(len(BAD_RECORDS))]
@@ -151,7 +151,7 @@ def test_bad_records_leave_no_trace_but_their_count():
 def test_the_order_of_fields_changes_no_bit():
     records, rng = mixed_records(500), np.random.default_rng(0)
     shuffled = [{name: record[name] for name in rng.permutation(list(record)).tolist()} for record in records]
-    pipelines = Pipeline(ModelSettings.of(id="id")), Pipeline(ModelSettings.of(id="id"))
+    pipelines = Pipeline(Settings(id="id")), Pipeline(Settings(id="id"))
     for pipeline, stream in zip(pipelines, (records, shuffled), strict=True):
         pipeline.process(messages(stream))
     assert learned_state(pipelines[0]) == learned_state(pipelines[1])
@@ -163,7 +163,7 @@ def test_sparse_counts_are_learned_as_well_as_text():
         words = [f"w{k}" for k in rng.zipf(1.3, 8) % 500] + [f"{'spam' if spam else 'ham'}{rng.integers(20)}"]
         texts.append({"text": " ".join(words), "label": bool(spam)})
         counts.append({word: words.count(word) for word in words} | {"label": bool(spam)})
-    as_text, as_counts = Pipeline(ModelSettings.of(text=("text",))), Pipeline(ModelSettings())
+    as_text, as_counts = Pipeline(Settings(text=("text",))), Pipeline(Settings())
     as_text.process(texts)
     as_counts.process(counts)
     assert (
@@ -187,7 +187,7 @@ OPTIONS = [{}, {"text": ("a",), "id": "id"}, {"categorical": ("a",), "positive":
 @settings(max_examples=200)
 @given(st.lists(MESSAGES, max_size=12), st.sampled_from([*OPTIONS, {"id": "id", "label_wait": 2}]))
 def test_anything_at_all_is_an_example_or_a_named_rejection(batch, options):
-    pipeline = Pipeline(ModelSettings.of(budget=2, **options), predictions=True)
+    pipeline = Pipeline(Settings(budget=2, **options), predictions=True)
     predictions, rejections, _ = pipeline.process(batch * 4)
     assert all(0 <= json.loads(prediction)["probability"] <= 1 for _, prediction in predictions)
     assert all(isinstance(rejection.reason, Reason) and str(rejection) for _, rejection in rejections)
@@ -202,7 +202,7 @@ def test_an_array_at_the_edge_of_what_can_be_parsed_is_rejected():
     in_objects = [
         b'{"%s": %s, "y": 1}' % (field, array) for field in (b"label", b"id", b"x") for array in arrays
     ]
-    assert len(Pipeline(ModelSettings.of(id="id")).process(arrays + in_objects).rejections) == 4 * len(arrays)
+    assert len(Pipeline(Settings(id="id")).process(arrays + in_objects).rejections) == 4 * len(arrays)
 
 
 @pytest.mark.parametrize("inner", [[" ".join(f"w{i}" for i in range(200))], [[[]] * 10] * 100])

@@ -6,8 +6,8 @@ import random
 import pytest
 
 from mistakebound.encoding.examples import Builder
+from mistakebound.settings import Settings
 from perceptrond.pipeline.pipeline import Pipeline
-from perceptrond.settings import ModelSettings
 from tests.support.streams import learned_state, messages
 
 ODD = [
@@ -88,7 +88,7 @@ def test_columns_equal_single_records(options, form, runs_taken):
     for seed in range(45):
         rng = random.Random(seed)
         records = random_batch(rng) + (random_batch(rng) if seed % 3 == 0 else [])
-        settings, predictions = ModelSettings.of(budget=8, **options), seed % 2 == 0
+        settings, predictions = Settings(budget=8, **options), seed % 2 == 0
         batched, single = (Pipeline(settings, predictions=predictions) for _ in range(2))
         found = batched.process(form(records))
         expected = [single.process([record]) for record in form(records)]
@@ -104,12 +104,12 @@ def test_columns_equal_single_records(options, form, runs_taken):
 
 def test_clean_records_all_take_the_fast_path_around_a_bad_one(runs_taken):
     good = messages({"x": i / 7, "v": [i, 1], "c": "ab"[i % 2], "label": i % 2} for i in range(100))
-    Pipeline(ModelSettings()).process([*good, b"oops", *good])
+    Pipeline(Settings()).process([*good, b"oops", *good])
     assert runs_taken == [100, 100]
 
 
 def test_a_nested_label_is_found_though_the_first_record_lacks_its_object():
     records = [{"x": 1.5}] + [{"x": i, "meta": {"y": i % 2}} for i in range(50)]
-    pipeline = Pipeline(ModelSettings.of(label="meta.y", ignore=("meta",)), predictions=True)
+    pipeline = Pipeline(Settings(label="meta.y", ignore=("meta",)), predictions=True)
     pipeline.process(messages([records[1] | {"meta": None}, *records]))
     assert pipeline.report()["examples"] == 50

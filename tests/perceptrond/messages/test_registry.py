@@ -3,12 +3,13 @@ import uuid
 
 import pytest
 
+from mistakebound.settings import Settings
 from perceptrond.errors import Unavailable, UsageError
 from perceptrond.messages import readers
 from perceptrond.messages.batch import Batch
-from perceptrond.messages.decoder import new_decoder
+from perceptrond.messages.decoder import Decoder
 from perceptrond.pipeline.pipeline import Pipeline
-from perceptrond.settings import MessageSettings, ModelSettings
+from perceptrond.settings import MessageSettings
 from tests.support.cli import invoke
 from tests.support.programs import free_port, require
 from tests.support.schemas import StandIn, avro_record, decoded, encoded_headers, reasons
@@ -28,7 +29,7 @@ def registry(monkeypatch):
 
 def decoder_for(url, **settings):
     named = {f"schema_registry_{name}": value for name, value in settings.items()}
-    return new_decoder(ModelSettings(), MessageSettings(schema_registry=url, **named))
+    return Decoder(Settings(), MessageSettings(schema_registry=url, **named))
 
 
 def why_it_waits(decoder, message, text):
@@ -63,10 +64,10 @@ def test_a_header_may_name_the_schema_by_its_guid(registry):
 def test_without_a_registry_only_framed_json_is_read():
     header = encoded_headers(__value_schema_id=b"\1" + bytes(16))
     payloads = [b'\0\0\0\0\7{"x": 1}', b"\0\0\0\0\7" + BODY, b"\0\0\0\0\7{\1", b"\0", b'{"x": 1}', BODY]
-    records = decoded(new_decoder(ModelSettings()), payloads, [None] * 4 + [header] * 2)
+    records = decoded(Decoder(Settings()), payloads, [None] * 4 + [header] * 2)
     assert reasons(records) == [None, *["schema_registry"] * 3, None, "schema_registry"]
-    assert reasons(decoded(new_decoder(ModelSettings()), payloads[:4])) == reasons(records[:4])
-    [(_, rejection)] = Pipeline(ModelSettings()).process([payloads[1]]).rejections
+    assert reasons(decoded(Decoder(Settings()), payloads[:4])) == reasons(records[:4])
+    [(_, rejection)] = Pipeline(Settings()).process([payloads[1]]).rejections
     assert "--schema-registry" in str(rejection)
 
 
@@ -98,7 +99,7 @@ def test_a_registry_that_hangs_holds_back_only_what_needs_it(registry):
     known, new = registry.add(ROW) + BODY, registry.add(ROW) + BODY
     registry.decode(known)
     registry.awake.clear()
-    pipeline, taken = Pipeline(ModelSettings(), messages=MessageSettings(None, registry.url)), []
+    pipeline, taken = Pipeline(Settings(), messages=MessageSettings(None, registry.url)), []
     with pytest.raises(Unavailable, match="has not yet given schema 3"):
         taken.extend(step.taken for step in pipeline.steps(Batch([known, known, new, known])))
     assert taken == [2] and pipeline.report()["examples"] == 2

@@ -4,15 +4,15 @@ import numpy as np
 import pytest
 from river import datasets
 
+from mistakebound.settings import Settings
 from perceptrond.pipeline.pipeline import Pipeline
-from perceptrond.settings import ModelSettings
 from tests.support.payments import ROLES, payments
 from tests.support.runs import feed, pipeline_for, warnings_at_the_end
 from tests.support.streams import messages
 
 
 def warnings_for(extra, count=1000, batch=250, **options):
-    rng, pipeline = np.random.default_rng(0), Pipeline(ModelSettings.of(budget=8, **options))
+    rng, pipeline = np.random.default_rng(0), Pipeline(Settings(budget=8, **options))
     records = [
         {"x": x, "label": int(x > 0)} | extra(i, x > 0) for i, x in enumerate(rng.normal(size=count).tolist())
     ]
@@ -60,7 +60,7 @@ def test_the_mend_silences_it():
 
 @pytest.mark.parametrize("stream", [datasets.Phishing, datasets.Bananas, datasets.Shuttle])
 def test_sound_streams_get_none(stream):
-    pipeline = Pipeline(ModelSettings())
+    pipeline = Pipeline(Settings())
     pipeline.process([{**x, "label": y} for x, y in stream().take(3000)])
     assert pipeline.warnings == []
 

@@ -5,13 +5,13 @@ from random import Random
 
 import pytest
 
+from mistakebound.settings import Settings
 from perceptrond.errors import Unavailable
 from perceptrond.kafka.failures import Interrupted
 from perceptrond.messages.batch import Batch, Partition
 from perceptrond.messages.decoder import Decoder
 from perceptrond.pipeline.pipeline import Pipeline
 from perceptrond.service import intake
-from perceptrond.settings import ModelSettings
 from perceptrond.topics.reader import Reader, Room
 from tests.support.logs import Logs
 from tools.traffic import encoded, records
@@ -34,7 +34,7 @@ def opened(settings):
 
 @pytest.mark.parametrize("label_wait", [0, 10])
 def test_with_a_registry_that_comes_and_goes_each_message_is_learned_once(monkeypatch, label_wait):
-    settings = ModelSettings.of(id="id", label_wait=label_wait)
+    settings = Settings(id="id", label_wait=label_wait)
     whole = Pipeline(settings)
     whole.process(MESSAGES, [5] * len(MESSAGES))
     outages, blocks = [0, 0, 40, 41, 95, 95, 333, 599], Decoder.blocks
@@ -60,7 +60,7 @@ def test_with_a_registry_that_comes_and_goes_each_message_is_learned_once(monkey
 
 
 def test_a_fetch_is_made_while_a_batch_is_learned_and_its_failure_waits_its_turn(monkeypatch):
-    pipeline, messages, consumer = opened(ModelSettings.of(id="id"))
+    pipeline, messages, consumer = opened(Settings(id="id"))
     while not messages.step():
         messages.poll(0)
     fetched, run = threading.Event(), pipeline.learner.run

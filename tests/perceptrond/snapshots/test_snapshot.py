@@ -5,17 +5,17 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from mistakebound.settings import Settings
 from mistakebound.snapshot import envelope
 from perceptrond.errors import UsageError
 from perceptrond.pipeline.pipeline import Pipeline
-from perceptrond.settings import ModelSettings
 from perceptrond.snapshots import snapshot
 from perceptrond.snapshots.disk import read_snapshot, write_atomically
 from perceptrond.snapshots.snapshot import Place, SettingsChanged, SnapshotError, TopicPlace
 from tests.support.streams import changed, examples_of, halfspace, messages, mixed_records
 
 STREAM = messages(mixed_records(1500))
-SETTINGS = ModelSettings.of(id="id", budget=16)
+SETTINGS = Settings(id="id", budget=16)
 
 
 def after(count, settings=SETTINGS):
@@ -89,7 +89,7 @@ def test_waiting_records_are_never_dropped_silently():
 
 @pytest.mark.parametrize(("width", "mebibytes"), [(20, 2), (1000, 32)])
 def test_its_size_at_the_default_budget(width, mebibytes):
-    pipeline = Pipeline(ModelSettings())
+    pipeline = Pipeline(Settings())
     pipeline.learner.run(examples_of(*halfspace(np.random.default_rng(0), 2100, np.ones(width), noise=0.2)))
     assert pipeline.report()["support_vectors"] == 256
     assert len(snapshot.dump(pipeline)) < mebibytes << 20

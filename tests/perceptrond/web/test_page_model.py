@@ -4,9 +4,9 @@
 import pytest
 from playwright.sync_api import expect
 
-from perceptrond.settings import ModelSettings
+from mistakebound.settings import Settings
 from perceptrond.snapshots import snapshot
-from perceptrond.words.spelling import percent
+from perceptrond.wording.spelling import percent
 from tests.support.browser import browser, errors, visit  # noqa: F401
 from tests.support.classes import blobs
 from tests.support.payments import ROLES, broken, payments
@@ -55,7 +55,7 @@ def test_the_budgets_advice_is_about_the_budget_in_force(visit):
     expect(page.locator("#budget-advice")).to_contain_text("would gain little")
 
     def restart(budget):
-        restarted = snapshot.load(snapshot.dump(pipeline), ModelSettings.of(budget=budget)).pipeline
+        restarted = snapshot.load(snapshot.dump(pipeline), Settings(budget=budget)).pipeline
         feed(board, restarted, halfspace(600, seed=budget, noise=0.1))
         return restarted
 

@@ -5,9 +5,9 @@ from urllib.parse import quote
 
 import pytest
 
+from mistakebound.settings import Settings
 from perceptrond.kafka.partitioner import partition_of
 from perceptrond.pipeline.pipeline import Pipeline
-from perceptrond.settings import ModelSettings
 from perceptrond.snapshots.snapshot import dump
 from perceptrond.web.predict import LANES, MAX_BODY_BYTES, Predictor
 from perceptrond.web.published import Board
@@ -25,7 +25,7 @@ def url():
 
 def test_one_record_gets_the_prediction_that_the_stream_would_give():
     board = Board()
-    pipeline = Pipeline(ModelSettings.of(id="id"), predictions=True)
+    pipeline = Pipeline(Settings(id="id"), predictions=True)
     pipeline.process([record | {"id": n} for n, record in enumerate(halfspace(1000))])
     board.publish(0, pipeline.view())
     with serving(board) as url:

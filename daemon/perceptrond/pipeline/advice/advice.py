@@ -4,14 +4,15 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 
-from mistakebound.engine import Block, Encoder, Learner
+from mistakebound.encoding.encoder import Block, Encoder
+from mistakebound.learner.learner import Learner
 from mistakebound.rejection import HARMLESS, Reason, Rejection
+from mistakebound.settings import Settings
 from perceptrond.pipeline.advice.field_checks import FieldChecks
 from perceptrond.pipeline.advice.label_checks import LabelChecks
 from perceptrond.pipeline.advice.leaks import Leaks
 from perceptrond.pipeline.advice.strangers import Strangers, UnmatchedSettings
 from perceptrond.pipeline.late.schedule import Learned
-from perceptrond.settings import ModelSettings
 
 _MAX_WARNINGS = 20
 _REJECTIONS_OVER = 100  # Records.
@@ -19,10 +20,10 @@ OF_REJECTIONS = "nearly every record is rejected"
 
 
 class Advice:
-    def __init__(self, settings: ModelSettings, encoder: Encoder, learner: Learner) -> None:
-        self._fields, self._leaks = FieldChecks(settings.roles), Leaks(settings.config.multiclass)
+    def __init__(self, settings: Settings, encoder: Encoder, learner: Learner) -> None:
+        self._fields, self._leaks = FieldChecks(settings), Leaks(settings.multiclass)
         self._labels = LabelChecks(settings, encoder.fields.labels.seen)
-        self._strangers, self._settings = Strangers(learner), UnmatchedSettings(settings.roles)
+        self._strangers, self._settings = Strangers(learner), UnmatchedSettings(settings)
         self._records = 0
         self._rejected: Counter[Reason] = Counter()
         self._of_rejections: dict[Reason, str] = {}

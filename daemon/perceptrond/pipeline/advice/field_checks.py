@@ -11,9 +11,11 @@ from itertools import pairwise
 
 import numpy as np
 
-from mistakebound.config import Roles
-from mistakebound.engine import MAX_SLOTS, WEEKDAYS, Examples
+from mistakebound.encoding.examples import Examples
+from mistakebound.encoding.times import WEEKDAYS
+from mistakebound.features.vocabulary import MAX_SLOTS
 from mistakebound.rejection import quoted
+from mistakebound.settings import Settings
 
 CATEGORY = math.inf  # In place of a value. Unlike NaN it equals itself, and no number can be it.
 Features = dict[str, float]
@@ -33,9 +35,9 @@ _NEW_NAMES_MEND = "leave an id out with --id or --ignore, or split free text int
 
 
 class FieldChecks:
-    def __init__(self, roles: Roles) -> None:
-        self._words = tuple(field + mark for field in roles.text for mark in ":.")
-        self._categories = tuple(field + mark for field in roles.categorical for mark in "=.")
+    def __init__(self, settings: Settings) -> None:
+        self._words = tuple(field + mark for field in settings.text for mark in ":.")
+        self._categories = tuple(field + mark for field in settings.categorical for mark in "=.")
         self._suspects: dict[str, str] = {}
         self._always_new: dict[str, _Novelty] = {}
         self._recurring: set[str] = set()

@@ -4,25 +4,24 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from mistakebound.config import MAX_CLASSES
-from mistakebound.engine import Examples
+from mistakebound.encoding.examples import Examples
 from mistakebound.rejection import quoted
+from mistakebound.settings import MAX_CLASSES, Settings
 from perceptrond.pipeline.advice.field_checks import SAMPLE_EVERY
-from perceptrond.settings import ModelSettings
 
 _ENOUGH, _ENOUGH_OF_ONE_LABEL = 100, 10_000  # Examples. Positives may be rare.
 _LEAST_RUN = 20
 
 
 class LabelChecks:
-    def __init__(self, settings: ModelSettings, seen: dict[float | str, object]) -> None:
+    def __init__(self, settings: Settings, seen: dict[float | str, object]) -> None:
         """`seen` is the encoder's, of the labels that it has read."""
-        self._positive, self._seen = settings.roles.positive, seen
+        self._positive, self._seen = settings.positive, seen
         self._in_order = not settings.label_wait  # Late labels have an order of their own.
         self._examples = self._last = self._cleared_at = 0
         self._runs: list[int] = []  # Their lengths, while no label has come back.
         self._run_labels: set[int] = set()
-        self._had_positive = settings.config.multiclass
+        self._had_positive = settings.multiclass
 
     def watch(self, examples: Examples) -> None:
         labels = examples.labels[examples.labels != 0]

@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 
-from mistakebound.engine import Examples, field_of
+from mistakebound.encoding.examples import Examples, field_of
 from mistakebound.rejection import quoted
 from perceptrond.pipeline.advice.field_checks import (
     CATEGORY,

@@ -5,9 +5,12 @@ from contextlib import suppress
 from difflib import get_close_matches
 from itertools import islice
 
-from mistakebound.config import Roles
-from mistakebound.engine import Block, Examples, Learner, Table, field_of, flatten
+from mistakebound.encoding.encoder import Block, Table
+from mistakebound.encoding.examples import Examples, field_of
+from mistakebound.encoding.rows import flatten
+from mistakebound.learner.learner import Learner
 from mistakebound.rejection import Rejection, quoted
+from mistakebound.settings import Settings
 from perceptrond.pipeline.late.schedule import Learned
 from perceptrond.settings import flag
 
@@ -61,13 +64,13 @@ class Strangers:
 class UnmatchedSettings:
     """One thread may watch while another asks for the warnings."""
 
-    def __init__(self, roles: Roles) -> None:
+    def __init__(self, settings: Settings) -> None:
         named = [
             (role, name)
             for role in ("ignore", "categorical", "text", "time")
-            for name in getattr(roles, role)
+            for name in getattr(settings, role)
         ]
-        named += [(role, name) for role in ("id", "weight") if (name := getattr(roles, role))]
+        named += [(role, name) for role in ("id", "weight") if (name := getattr(settings, role))]
         self._unmatched = {name: role for role, name in named}
         self._names: dict[str, None] = {}
         self._records = 0

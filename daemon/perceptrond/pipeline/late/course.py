@@ -2,7 +2,9 @@
 
 from collections.abc import Iterable, Iterator
 
-from mistakebound.engine import Block, Builder, Encoder, Examples, Learner, Table
+from mistakebound.encoding.encoder import Block, Encoder, Table
+from mistakebound.encoding.examples import Builder, Examples
+from mistakebound.learner.learner import Learner
 from mistakebound.rejection import Rejection
 from perceptrond.messages.batch import Batch, LabelOnly
 from perceptrond.pipeline.late.join import LateLabels

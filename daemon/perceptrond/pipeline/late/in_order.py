@@ -12,7 +12,7 @@ from operator import attrgetter
 
 import msgspec
 
-from mistakebound.engine import Learner
+from mistakebound.learner.learner import Learner
 from perceptrond.pipeline.late.queue import Entry, Journal
 from perceptrond.pipeline.late.schedule import Schedule
 

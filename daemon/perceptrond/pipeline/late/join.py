@@ -3,8 +3,10 @@
 import math
 from typing import Any
 
-from mistakebound.engine import UNLABELLED, id_text
+from mistakebound.encoding.examples import UNLABELLED
+from mistakebound.encoding.roles import id_text
 from mistakebound.rejection import Reason, Rejection, quoted
+from mistakebound.settings import Settings
 from perceptrond.pipeline.counters import LATE_LABEL_RESULTS
 from perceptrond.pipeline.late.clock import REACH, Clock, Time
 from perceptrond.pipeline.late.in_order import ServingCopy
@@ -12,7 +14,6 @@ from perceptrond.pipeline.late.messages import Message
 from perceptrond.pipeline.late.queue import Entry, Journal
 from perceptrond.pipeline.late.schedule import Schedule
 from perceptrond.pipeline.late.trouble import Trouble
-from perceptrond.settings import ModelSettings
 
 _LABELLED, _EXPIRED = b"labelled", b""
 
@@ -22,7 +23,7 @@ class LateLabels:
 
     schedule: Schedule
 
-    def __init__(self, settings: ModelSettings, serving: ServingCopy | None) -> None:
+    def __init__(self, settings: Settings, serving: ServingCopy | None) -> None:
         self._settings, self._serving = settings, serving
         self._timeout = math.inf if settings.label_timeout is None else 1000 * settings.label_timeout
         self.records, self._early_labels = Journal(), Journal()
@@ -50,7 +51,7 @@ class LateLabels:
         waited = self.records.count() + self._early_labels.count()
         if label == UNLABELLED:
             if only_label:
-                field = quoted(self._settings.roles.label)
+                field = quoted(self._settings.label)
                 raise Rejection(
                     Reason.NO_LABEL, f"a message that can only be a label has none in field {field}"
                 )
@@ -114,7 +115,7 @@ class LateLabels:
 
     def _required(self, identity: str | None) -> str:
         if identity is None:
-            field = quoted(self._settings.roles.id)
+            field = quoted(self._settings.id)
             raise Rejection(
                 Reason.BAD_ID, f"there is no id in field {field}, so record and label cannot be paired"
             )
@@ -182,7 +183,7 @@ class LateLabels:
         self._settle(waiting.id, _EXPIRED)
         if self._settings.unlabelled_is == "negative":
             self._learn(waiting, -1)
-        elif self._settings.config.promise:
+        elif self._settings.promise:
             self.schedule.expire(waiting)
 
     def _learn(self, waiting: Entry, label: int) -> None:

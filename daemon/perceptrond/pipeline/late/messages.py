@@ -6,7 +6,9 @@ from typing import Any
 
 import msgspec
 
-from mistakebound.engine import UNLABELLED, Encoded, Fields, Id
+from mistakebound.encoding.encoder import Encoded
+from mistakebound.encoding.examples import UNLABELLED
+from mistakebound.encoding.roles import Fields, Id
 from mistakebound.rejection import Rejection
 
 

@@ -13,7 +13,7 @@ from typing import Annotated
 import msgspec
 import zstandard
 
-from mistakebound.config import MAX_CLASSES
+from mistakebound.settings import MAX_CLASSES
 
 _MAX_PARTS = 96
 _MERGED = 8

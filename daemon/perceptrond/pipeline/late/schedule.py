@@ -5,7 +5,12 @@ from typing import Any, NamedTuple
 import msgspec
 import numpy as np
 
-from mistakebound.engine import UNLABELLED, Encoder, Examples, Forecasts, Id, Learner, Waits
+from mistakebound.encoding.encoder import Encoder
+from mistakebound.encoding.examples import UNLABELLED, Examples
+from mistakebound.encoding.roles import Id
+from mistakebound.learner.learner import Learner
+from mistakebound.learner.shared.forecasts import Forecasts
+from mistakebound.promise.decision import Waits
 from mistakebound.rejection import Rejection
 from perceptrond.errors import UsageError
 from perceptrond.pipeline.late.queue import Entry

@@ -2,9 +2,9 @@ import json
 
 import pytest
 
+from mistakebound.settings import Settings
 from perceptrond.pipeline.counters import Counters
 from perceptrond.pipeline.pipeline import Pipeline
-from perceptrond.settings import ModelSettings
 from perceptrond.snapshots import snapshot
 from tests.support.late import RECORDS, SCATTERED, TRUTH, counts, delayed, run, wrong
 from tests.support.streams import learned_state, messages
@@ -84,7 +84,7 @@ def label(identity):
 )
 def test_what_becomes_of_each_message(stream, expected):
     counters = Counters()
-    pipeline = Pipeline(ModelSettings.of(id="id", label_wait=2), counters=counters)
+    pipeline = Pipeline(Settings(id="id", label_wait=2), counters=counters)
     assert pipeline.process(messages(stream)).rejections == []
     assert counts(pipeline) == expected
     assert counters.late_labels == pipeline.report()["late_labels"]
@@ -96,7 +96,7 @@ def test_a_label_that_overtook_a_record_is_not_left_waiting_if_the_record_has_it
 
 
 def test_a_wait_ends_by_record_time():
-    pipeline = Pipeline(ModelSettings.of(id="id", label_wait=10, label_timeout=60, unlabelled_is="negative"))
+    pipeline = Pipeline(Settings(id="id", label_wait=10, label_timeout=60, unlabelled_is="negative"))
     pipeline.process(messages([record(1), record(2), label(1), label(2)]), [0, 500, 60_000, 60_501])
     assert counts(pipeline) == (2, 0, {"matched": 1, "expired": 1, "unmatched": 1})
     assert (

@@ -2,9 +2,9 @@
 
 import pytest
 
+from mistakebound.settings import Settings
 from perceptrond.messages.batch import Batch, Partition
 from perceptrond.pipeline.pipeline import Pipeline
-from perceptrond.settings import ModelSettings
 from perceptrond.snapshots import snapshot
 from tests.support.late import RECORDS, counts
 from tests.support.streams import messages
@@ -22,7 +22,7 @@ def pipeline_for(**flat):
         "label_timeout": 600.0,
         "unlabelled_is": "negative",
     }
-    return Pipeline(ModelSettings.of(**usual | flat), predictions=True, labels_topic="labels")
+    return Pipeline(Settings(**usual | flat), predictions=True, labels_topic="labels")
 
 
 def strays(count):

@@ -1,0 +1,75 @@
+"""Whether the served probabilities are any good. Mistakes cannot tell: they depend on --threshold.
+
+The limits are those of the alerts in deploy/prometheus/alerts.yml.
+"""
+
+from typing import Literal
+
+from perceptrond.wording import Report
+from perceptrond.wording.spelling import percent
+
+Standing = Literal["unknown", "guessing", "fallen", "sound"]
+
+# The base rate's log loss, summed: 290 examples of two even labels, or about 30 of a rare one.
+_ENOUGH_TO_JUDGE = 200
+_LEAST_SKILL, _LEAST_AUC, _HARMFUL_SKILL, _CLEAR_SKILL = 0.02, 0.65, -0.1, 0.1
+
+_OPENINGS = {
+    "guessing": "The model is no better than guessing",
+    "fallen": "The model has got worse",
+    "sound": "The model beats guessing",
+}
+MENDS = {
+    "guessing": "The predictions are no better than guessing each label's usual share. "
+    "See whether fields have gone missing, and check --label, --ignore and --text.",
+    "fallen": "The predictions have lost over half of their usual lead on guessing. "
+    "See whether a field or the labelling has changed.",
+}
+
+
+def skill(span: Report) -> float | None:
+    """The share of the base rate's log loss that the model saves."""
+    baseline = span.get("baseline_log_loss")
+    return 1 - span["log_loss"] / baseline if baseline else None
+
+
+def standing(report: Report) -> Standing:
+    recent = report["recent"]
+    now, usual = skill(recent), skill(report)
+    if now is None or usual is None or recent["baseline_log_loss"] * recent["examples"] < _ENOUGH_TO_JUDGE:
+        return "unknown"
+    if now < _HARMFUL_SKILL or (now < _LEAST_SKILL and (recent["auc"] or 0) < _LEAST_AUC):
+        return "guessing"
+    return "fallen" if usual > _CLEAR_SKILL and now < usual / 2 else "sound"
+
+
+def verdict(report: Report) -> str:
+    recent, found = report["recent"], standing(report)
+    if found == "unknown":
+        return "Too few examples of each label to judge the model."
+    saved = skill(recent) or 0.0
+    facts = f"{percent(abs(saved))} {'less' if saved > 0 else 'more'} log loss"
+    if recent["auc"] is not None:
+        facts = f"AUC {recent['auc']:.3f} and {facts}"
+    return f"{_OPENINGS[found]}: {facts}, over the last {recent['examples']:,} examples."
+
+
+def figures(report: Report) -> dict[str, list[str]]:
+    """Each that the model has, over its life and lately."""
+    spans = report, report["recent"]
+    rows = {
+        "AUC": [_decimal(span.get("auc")) for span in spans],
+        "Average precision": [_decimal(span.get("average_precision")) for span in spans],
+        "Log loss": [_decimal(span.get("log_loss")) for span in spans],
+        "Log loss of guessing": [_decimal(span.get("baseline_log_loss")) for span in spans],
+    }
+    return {name: values for name, values in rows.items() if values != ["–", "–"]}
+
+
+def positive_share(report: Report) -> float:
+    outcomes = report["outcomes"]
+    return float((outcomes["true_positive"] + outcomes["false_negative"]) / max(sum(outcomes.values()), 1))
+
+
+def _decimal(value: float | None) -> str:
+    return "–" if value is None else f"{value:.4f}" if value < 0.1 else f"{value:.3f}"

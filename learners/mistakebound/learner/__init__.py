@@ -1,0 +1,1 @@
+"""Runs steps through one of two compiled loops, the promise and the watch on fields."""

@@ -1,0 +1,125 @@
+"""The round for two classes."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any, Self
+
+from mistakebound import schema
+from mistakebound.bounds import tight, witnesses
+from mistakebound.forest.forest import Forest
+from mistakebound.learner.binary import epochs, loop, rebudget, report
+from mistakebound.learner.binary.state import Model, new_model
+from mistakebound.learner.shared import growth
+from mistakebound.learner.shared.forecasts import Forecasts, logit
+from mistakebound.learner.shared.loop import Batch
+from mistakebound.learner.shared.report import Report
+from mistakebound.learner.shared.round import Round
+from mistakebound.learner.shared.state import Rules
+from mistakebound.numerics.arrays import Arrays, Floats, Ints, Records
+from mistakebound.numerics.storage import require_all
+from mistakebound.predictors import blend
+from mistakebound.settings import Settings
+
+
+class BinaryForecasts(Forecasts):
+    @property
+    def positive(self) -> Any:
+        return self.records["positive"] != 0
+
+    @property
+    def predictions(self) -> list[bool]:
+        return self.positive.tolist()
+
+    @property
+    def decisions(self) -> list[bool | None]:
+        return [(None, True, False)[decided] for decided in self.records["decision"].tolist()]
+
+    def distributions(self) -> dict[Any, Floats]:
+        return {False: 1.0 - self.probability, True: self.probability}
+
+    def log_odds(self, towards: Ints) -> Floats:
+        return logit(self.probability)
+
+    def answers(self, ids: Iterable[object], model: int) -> list[dict[str, Any]]:
+        columns = self.predictions, self.probability.tolist(), self.score.tolist()
+        return [
+            {"id": identity, "prediction": positive, "probability": chance, "score": score, "model": model}
+            for identity, positive, chance, score in zip(ids, *columns, strict=True)
+        ]
+
+    def receipts(self) -> list[bytes]:
+        return schema.write_receipts(self.records)
+
+
+class BinaryRound(Round):
+    FORECAST, LOOP = blend.FORECAST, staticmethod(loop.run)
+    model: Model
+
+    def __init__(self, rules: Rules, settings: Settings, saved: Arrays | None = None, names: int = 1) -> None:
+        self.forest = Forest.load(saved or {}) if settings.trees else None
+        self.adopt(schema.load(rules, saved, names) if saved else new_model(rules, growth.room_for(rules)))
+        if saved:
+            check_binary(self.model, names)
+        if not (saved or self.forest):
+            blend.do_without_forest(self.model.memory.blend)
+
+    def advance(self, batch: Batch, first: int, end: int) -> None:
+        if self.forest:  # It depends on nothing else, so it can run ahead.
+            self.forest.run(batch.rows, first, end, batch.beside[:, 0])
+        super().advance(batch, first, end)
+
+    def for_scoring(self) -> Self:
+        twin = super().for_scoring()
+        twin.forest = self.forest.for_scoring() if self.forest else None
+        return twin
+
+    def forecasts(self, batch: Batch) -> BinaryForecasts:
+        return BinaryForecasts(batch.forecasts[: len(batch.served)], batch.beside, [])
+
+    def outcomes(self, batch: Batch) -> Ints:
+        return batch.rows.labels
+
+    def is_receipt(self, data: bytes) -> bool:
+        return schema.is_receipt(data)
+
+    def report(self, settings: Settings, names: Sequence[str]) -> Report:
+        return report.report(self.model, settings, names)
+
+    def change_rules(self, rules: Rules, settings: Settings) -> None:
+        self.forest = (self.forest or Forest()) if settings.trees else None
+        self.adopt(rebudget.under_rules(self.model, rules))
+
+    def save(self) -> Arrays:
+        return schema.save(self.model, *schema.LISTINGS) | (self.forest.save() if self.forest else {})
+
+    def _with_room_for(self, names: int, label: int) -> Model:
+        return growth.with_room_for(self.model, names, new_model)
+
+    def _next_pause(self) -> int:
+        memory = self.model.memory
+        return min(int(memory.epoch.end), witnesses.next_freeze(int(memory.tally.rounds)))
+
+    def _between_rounds(self) -> None:
+        memory, gammas, rounds = self.model.memory, self.model.rules.gammas, self._pause_at
+        if rounds == witnesses.next_freeze(rounds - 1) and len(gammas):
+            tight.restart(memory.sums, witnesses.freeze(memory.witnesses, gammas, rounds))
+        if rounds == memory.epoch.end:
+            epochs.close(self.model)
+            self.model = epochs.begin(self.model)
+
+    def _read_receipts(self, receipts: list[bytes]) -> Records:
+        return schema.read_receipts(receipts)
+
+
+def check_binary(model: Model, names: int) -> None:
+    memory, pool = model.memory, model.memory.witnesses
+    frozen = pool.frozen_at > 0
+    facts = {
+        "sums": (memory.sums.unsummed <= pool.histograms).all(),
+        "witnesses": not pool.frozen[2 * names :].any()
+        and (len(model.rules.gammas) or not frozen.any())
+        and (pool.frozen_at + pool.histograms.sum(axis=1) == frozen * memory.tally.rounds).all(),
+        "witnesses.weights": not any(
+            pool.weights[part][2 * names :].any() for part in ("current", "average")
+        ),
+    }
+    require_all("memory", facts)

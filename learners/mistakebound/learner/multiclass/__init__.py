@@ -1,0 +1,1 @@
+"""The compiled loop for many classes. Start with `loop`."""

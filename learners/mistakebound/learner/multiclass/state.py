@@ -1,0 +1,93 @@
+"""The arrays of a model of many classes. Here class j is the one whose label is j + 1."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from mistakebound.bounds.sharp import new_epoch
+from mistakebound.features.embedding import Features, new_features
+from mistakebound.learner.multiclass.blend import INPUTS, new_blend
+from mistakebound.learner.multiclass.linear import Weights, new_weights
+from mistakebound.learner.shared import growth
+from mistakebound.learner.shared.growth import Room
+from mistakebound.learner.shared.state import STATUS, Rules, Scratch, new_scratch
+from mistakebound.learner.shared.tally import TALLY
+from mistakebound.numerics.arrays import Floats, Record, Records, layout, record, zeros
+from mistakebound.predictors.curves import coordinates_for
+from mistakebound.predictors.readout import Readout, new_readout
+from mistakebound.promise.rule import PROMISE
+from mistakebound.support.inverse import Inverse, new_inverse
+from mistakebound.support.points import Packed, Points
+
+CURVED_SLOTS = 256
+WEIGHTED_NAMES = 1 << 20  # Over the classes. A later name reaches the kernel alone.
+
+# The weights are those of the class's examples: all, those that were found, and those of others called it.
+_CLASS = layout(
+    examples=np.int64, weight=np.float64, found=np.float64, mistaken=np.float64, scored=(np.float64, 3)
+)
+
+
+class Support(NamedTuple):
+    """Coefficients have a row a class and a column a point."""
+
+    a: Floats
+    average: Floats
+    comparator: Floats
+    inverse: Inverse
+    readout: Readout
+
+
+class Memory(NamedTuple):
+    status: Record
+    tally: Record  # A served prediction that was right is a true positive, and any other a false one.
+    marks: Records
+    features: Features
+    support: Support
+    linear: Weights
+    steady_curves: Weights
+    quick_curves: Weights
+    blend: Record
+    epoch: Record
+    evicted_comparator: Floats
+    budget_mark: Record
+    promise: Record
+    classes: Records  # One with no examples is not known yet.
+    log_loss: Floats  # By span, as is each class's `scored` weight.
+
+
+class Model(NamedTuple):
+    rules: Rules
+    memory: Memory
+    points: Points
+    evicted_points: Points
+    scratch: Scratch
+    by_class: Floats  # More scratch space: a row for each of the blend's inputs, and one for probabilities.
+
+
+def new_model(
+    width: int, rules: Rules, room: Room, support: Packed | None = None, evicted: Packed | None = None
+) -> Model:
+    """With room for `width` classes."""
+    capacity, weighted = room.capacity, min(room.slots, WEIGHTED_NAMES // width)
+    a, average, comparator, g, on_evicted = (zeros(width, capacity) for _ in range(5))
+    readout = Readout(g, new_readout(capacity if rules.readout else 0).covariance)
+    memory = Memory(
+        record(STATUS),
+        record(TALLY),
+        zeros(2, dtype=TALLY),
+        new_features(room.slots),
+        Support(a, average, comparator, new_inverse(capacity), readout),
+        new_weights(2 * weighted, width),
+        new_weights(coordinates_for(weighted, CURVED_SLOTS), width),
+        new_weights(coordinates_for(weighted, CURVED_SLOTS), width),
+        new_blend(),
+        new_epoch(),
+        on_evicted,
+        record(TALLY),
+        record(PROMISE),
+        zeros(width, dtype=_CLASS),
+        zeros(3),
+    )
+    scratch = new_scratch(rules, room.slots, capacity)
+    return Model(rules, memory, *growth.point_sets(room, support, evicted), scratch, zeros(INPUTS + 1, width))

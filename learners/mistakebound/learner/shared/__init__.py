@@ -1,0 +1,1 @@
+"""What the two loops share: state, growth, changes of budget, and counts."""

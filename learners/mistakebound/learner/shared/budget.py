@@ -1,0 +1,50 @@
+"""How the support set gains a point, counts a lost one, and moves to a new budget."""
+
+from mistakebound.learner.shared.growth import Build, Room, room_for
+from mistakebound.learner.shared.state import AnyModel, Rules
+from mistakebound.numerics import symmetric
+from mistakebound.numerics.arrays import Floats, fill
+from mistakebound.numerics.compiler import compiled, entry_point
+from mistakebound.numerics.symmetric import Symmetric
+from mistakebound.support import inverse, points
+
+REDUNDANT = 1e-4  # A point whose squared distance from the others' span is less adds nothing to them.
+
+
+@compiled
+def extend_matrices(model: AnyModel, e: Floats, r: float, prior: float) -> None:
+    """Q and Σ gain the point that is about to be appended."""
+    support, n = model.memory.support, model.points.counts.points
+    e[n] = -1.0
+    inverse.add_outer(support.inverse, 1.0 / r, e, n + 1)
+    if model.rules.readout:
+        symmetric.add_outer(support.readout.covariance, prior / r, e, n + 1)
+
+
+@compiled
+def count_eviction(model: AnyModel, lost: float) -> None:
+    model.memory.tally.evictions += 1
+    model.memory.tally.evicted_weight += lost
+
+
+def moved(model: AnyModel, rules: Rules, size: int, build: Build) -> AnyModel:
+    """With room for so many points, and for its budget."""
+    support = model.memory.support
+    _settle(
+        support.inverse.Q, support.readout.covariance
+    )  # Products that wait might reach past the end of a smaller matrix.
+    packed = points.pack(model.points)
+    new = build(rules, room_to_move(model, rules, size), packed, None)
+    fill(new.memory, model.memory)
+    return new
+
+
+def room_to_move(model: AnyModel, rules: Rules, size: int, entries: int = 0) -> Room:
+    names = model.memory.features.vocabulary.counts.names
+    return room_for(rules, model.memory.status.first_width, names, size, entries)
+
+
+@entry_point
+def _settle(Q: Symmetric, covariance: Symmetric) -> None:
+    symmetric.settle(Q)
+    symmetric.settle(covariance)

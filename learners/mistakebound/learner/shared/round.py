@@ -1,0 +1,118 @@
+"""What a learner needs of a kind of round, and what the kinds share."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from copy import copy
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from mistakebound.encoding.examples import Rows
+from mistakebound.encoding.labels import ClassNames
+from mistakebound.features.vocabulary import new_index
+from mistakebound.learner.shared.forecasts import Forecasts
+from mistakebound.learner.shared.loop import Batch
+from mistakebound.learner.shared.report import Report
+from mistakebound.learner.shared.state import AnyModel, Rules, for_scoring
+from mistakebound.numerics.arrays import Arrays, Ints, Records, copied
+from mistakebound.numerics.pinning import Pin
+from mistakebound.settings import Settings
+
+# By example, what was served for one whose label is late: a receipt, or an earlier example of the batch.
+Served = Mapping[int, bytes | int]
+
+
+class Round(ABC):
+    """It holds one model. Compiled code cannot allocate, so what needs new memory happens here."""
+
+    FORECAST: ClassVar[np.dtype[Any]]
+    # It returns the next example to take, and whether it has paused. If not, it lacks room for that one.
+    LOOP: ClassVar[Any]
+    classes: ClassNames | None = None
+
+    def adopt(self, model: AnyModel) -> None:
+        """Take up a model whose arrays are new."""
+        self.model, self._index = model, new_index(model.memory.features.vocabulary)
+        self._pause_at, self._loop = self._next_pause(), Pin(self.LOOP)
+
+    def new_batch(
+        self, rows: Rows, served: Served | None = None, shown: Forecasts | None = None, whole: bool = False
+    ) -> Batch:
+        """Its forecasts are the learner's own, then those shown in their place, then the receipts'."""
+        count = len(rows.labels)
+        forecasts, judged = np.zeros(count, self.FORECAST), np.arange(count)
+        if shown:
+            forecasts, judged = (
+                np.concatenate([forecasts, shown.records], dtype=self.FORECAST),
+                judged + count,
+            )
+        if served:
+            receipts = {example: kept for example, kept in served.items() if isinstance(kept, bytes)}
+            earlier = {example: kept for example, kept in served.items() if not isinstance(kept, bytes)}
+            judged[list(earlier)] = judged[list(earlier.values())]
+            judged[list(receipts)] = len(forecasts) + np.arange(len(receipts))
+            forecasts = np.concatenate(
+                [forecasts, self._read_receipts(list(receipts.values()))], dtype=self.FORECAST
+            )
+        beside = np.zeros((count, len(self.classes.names) if whole and self.classes else 1))
+        return Batch(rows, np.zeros(len(rows.keys), np.int32), forecasts, judged, beside)
+
+    def advance(self, batch: Batch, first: int, end: int) -> None:
+        """Predict these examples in order, and learn each that has a label."""
+        while first < end:
+            first, paused = self._loop(self.model, self._index, batch, first, end, self._pause_at)
+            if paused:
+                self._between_rounds()
+                self._pause_at = self._next_pause()
+            elif first < end:
+                names = int(batch.rows.starts[first + 1] - batch.rows.starts[first])
+                self.adopt(self._with_room_for(names, int(batch.rows.labels[first])))
+
+    def ask(self, rows: Rows, whole: bool = False) -> Forecasts:
+        """The rows must have no labels."""
+        batch = self.new_batch(rows, whole=whole)
+        self.advance(batch, 0, len(rows.labels))
+        return self.forecasts(batch)
+
+    def for_scoring(self) -> Self:
+        """A copy that can predict and report."""
+        twin = copy(self)
+        twin.model, twin._index = for_scoring(self.model), copied(self._index)
+        twin._loop = Pin(self.LOOP)
+        return twin
+
+    @abstractmethod
+    def __init__(self, rules: Rules, settings: Settings, saved: Arrays | None = None, names: int = 1) -> None:
+        """Raises ValueError for damage in what was saved."""
+
+    @abstractmethod
+    def forecasts(self, batch: Batch) -> Forecasts:
+        """The batch's own."""
+
+    @abstractmethod
+    def outcomes(self, batch: Batch) -> Ints:
+        """The labels as a promise reads them: 1, −1, or 0 for none."""
+
+    @abstractmethod
+    def is_receipt(self, data: bytes) -> bool: ...
+
+    @abstractmethod
+    def report(self, settings: Settings, names: Sequence[str]) -> Report: ...
+
+    @abstractmethod
+    def change_rules(self, rules: Rules, settings: Settings) -> None: ...
+
+    @abstractmethod
+    def save(self) -> Arrays: ...
+
+    @abstractmethod
+    def _with_room_for(self, names: int, label: int) -> AnyModel: ...
+
+    @abstractmethod
+    def _next_pause(self) -> int: ...
+
+    @abstractmethod
+    def _between_rounds(self) -> None: ...
+
+    @abstractmethod
+    def _read_receipts(self, receipts: list[bytes]) -> Records: ...

@@ -1,0 +1,1 @@
+"""The promise on the served decision: its guard and its tracker."""

@@ -1,0 +1,1 @@
+"""The only code that knows the snapshot. docs/snapshots.md gives the format."""
