@@ -7,7 +7,7 @@ import pytest
 
 from tests.support.cli import json_of
 
-FIXTURES = Path(__file__).with_name("792d756")
+FIXTURES = Path(__file__).parent
 
 # What differs between machines.
 ROUNDING = {"rel": 1e-6, "abs": 1e-7}
@@ -19,8 +19,10 @@ def load(name):
     return json.loads((FIXTURES / f"{name}.json").read_bytes())
 
 
-def names_in(folder):
-    return sorted(path.stem for path in (FIXTURES / folder).glob("*.json"))
+def names_in(folder, suffix=".json"):
+    """Those of every release, as in `86d1d06/snapshots/default`."""
+    found = (path.relative_to(FIXTURES).as_posix() for path in FIXTURES.glob(f"*/{folder}/*{suffix}"))
+    return sorted(name.removesuffix(suffix) for name in found)
 
 
 def replay(folder, messages, *flags):
@@ -29,6 +31,7 @@ def replay(folder, messages, *flags):
     source.write_text("".join(json.dumps(message) + "\n" for message in messages))
     predictions.write_text("")
     report = json_of("replay", source, "--format", "jsonl", "--predictions", predictions, *flags)
+    report.pop("scored", None)  # It sums up one run, and is no part of the model.
     return [json.loads(line) for line in predictions.read_bytes().splitlines()], report
 
 
@@ -80,8 +83,9 @@ def assert_went_on(predictions, report, then):
 
 
 def ask(model, record):
-    """A KernelPerceptron's answer, in the shape of the daemon's."""
-    return {"prediction": model.predict_one(record), "probability": model.predict_proba_one(record)[True]}
+    """A KernelPerceptron's answer, with the probability of the label that sorts last, such as True."""
+    chances = model.predict_proba_one(record)
+    return {"prediction": model.predict_one(record), "probability": chances[max(chances)]}
 
 
 def teach(model, examples):

@@ -45,29 +45,34 @@ def worded(number):
     return record | {"label": "spam" if record["label"] else ["ham", "other"][number % 2]}
 
 
-def nested(number):
-    _, a, b, label = _draw(number)
-    return {
-        "id": f"r{number}",
-        "user": {"a": a, "home": {"city": ["Oslo", "Pune"][b > 0]}},
-        "readings": [b, -a],
-        "outcome": {"label": int(label)},
-    }
+def weighted(number):
+    return worded(number) | {"weight": [1, 0.5, 3][number % 3]}
+
+
+def named(number):
+    record = mixed(number)
+    return record | {"label": "spam" if record["label"] else "ham"}
+
+
+def routed(number):
+    """In four classes."""
+    _, a, b, _ = _draw(number)
+    return mixed(number) | {"label": ["billing", "refunds", "sales", "support"][2 * (a > 0) + (b > 0)]}
 
 
 def unlabelled(record):
-    return {name: value for name, value in record.items() if name not in ("label", "outcome")}
+    return {name: value for name, value in record.items() if name != "label"}
 
 
 def label_of(record):
     return {"id": record["id"], "label": record["label"]}
 
 
-def late(count, only_positives=False):
+def late(make, count, only_positives=False):
     """Records, and their labels apart: most come late, one in ten early, and one in ten never."""
     timed = []
     for number in range(count):
-        record = mixed(number)
+        record = make(number)
         timed.append((number, unlabelled(record)))
         if number % 10 != 5 and (record["label"] or not only_positives):
             timed.append((number + (-12.5 if number % 10 == 0 else 4.5 + number % 13), label_of(record)))

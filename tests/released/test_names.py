@@ -1,16 +1,17 @@
-"""Every name of the release is still there. There may be more."""
+"""Every name of the latest release is still there. There may be more."""
 
 import pkgutil
 
 import pytest
 
 from tests.released import recorded, surface
+from tools.released import LATEST
 
-SIGNATURES = recorded.load("names/python")
+SIGNATURES = recorded.load(f"{LATEST}/names/python")
 
 
 def gone(listing, now):
-    return sorted(set(recorded.load(f"names/{listing}")) - set(now))
+    return sorted(set(recorded.load(f"{LATEST}/names/{listing}")) - set(now))
 
 
 def test_flags_and_their_choices():

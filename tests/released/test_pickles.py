@@ -1,4 +1,4 @@
-"""The release's pickles open whole, and can be pickled again."""
+"""The releases' pickles and saved classifiers open whole, and can be pickled again."""
 
 import gzip
 import pickle
@@ -20,7 +20,7 @@ def fixture(name, pickled_again):
 
 @pytest.mark.parametrize("name", recorded.names_in("perceptrons"))
 def test_a_perceptron_opens_with_its_report_and_its_predictions(name, pickled_again):
-    model, then = fixture(f"perceptrons/{name}", pickled_again)
+    model, then = fixture(name, pickled_again)
     assert isinstance(model, KernelPerceptron)
     assert_holds([ask(model, record) for record in then["probes"]], then["probed"])
     assert_report(model.report(), then["report"])
@@ -30,13 +30,23 @@ def test_a_perceptron_opens_with_its_report_and_its_predictions(name, pickled_ag
 
 @pytest.mark.parametrize("name", recorded.names_in("perceptrons"))
 def test_a_perceptron_goes_on(name, pickled_again):
-    model, then = fixture(f"perceptrons/{name}", pickled_again)
+    model, then = fixture(name, pickled_again)
+    assert_went_on(teach(model, then["further"]), model.report(), then["went_on"])
+
+
+@pytest.mark.parametrize("name", recorded.names_in("perceptrons", ".snapshot"))
+def test_a_saved_perceptron_loads_with_its_own_labels_and_goes_on(name, pickled_again):
+    model, then = KernelPerceptron.load(FIXTURES / f"{name}.snapshot"), recorded.load(name)
+    if pickled_again:
+        model = pickle.loads(pickle.dumps(model))
+    assert_holds([ask(model, record) for record in then["probes"]], then["probed"])
+    assert_report(model.report(), then["report"])
     assert_went_on(teach(model, then["further"]), model.report(), then["went_on"])
 
 
 @pytest.mark.parametrize("name", recorded.names_in("svms"))
 def test_an_svm_opens_with_its_solution_and_its_predictions(name, pickled_again):
-    svm, then = fixture(f"svms/{name}", pickled_again)
+    svm, then = fixture(name, pickled_again)
     assert isinstance(svm, KernelSVM)
     assert_holds(svm.get_params(), then["arguments"])
     assert_holds(svm.report_, then["report"])

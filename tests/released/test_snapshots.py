@@ -1,4 +1,4 @@
-"""The release's snapshot files open whole, and go on as they would have."""
+"""The releases' snapshot files open whole, and go on as they would have."""
 
 import pytest
 
@@ -10,8 +10,8 @@ pytestmark = pytest.mark.parametrize("name", recorded.names_in("snapshots"))
 
 
 def fixture(name):
-    then = recorded.load(f"snapshots/{name}")
-    return FIXTURES / f"snapshots/{name}.snapshot", then, recorded.load(f"streams/{then['stream']}")
+    then, release = recorded.load(name), name.split("/")[0]
+    return FIXTURES / f"{name}.snapshot", then, recorded.load(f"{release}/streams/{then['stream']}")
 
 
 @pytest.mark.parametrize("saved_again", [False, True])

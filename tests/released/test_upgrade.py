@@ -1,4 +1,4 @@
-"""Today's daemon takes over a group of the release's, on a real broker."""
+"""Today's daemon takes over a group of a release's, on a real broker."""
 
 import base64
 import json
@@ -13,10 +13,10 @@ from tools import released, traffic
 from tools.daemon import Daemon
 
 
-@pytest.fixture
-def start_released(group):
+@pytest.fixture(params=released.RELEASES)
+def start_released(group, request):
     try:
-        program = released.hasty()
+        program = released.hasty(request.param)
     except released.NoHistory as error:
         (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(str(error))
 
@@ -39,8 +39,9 @@ def write_state(group, messages):
         assert receipts[-1].get(60).offset == max(at)
 
 
-def test_the_recorded_state_topic_is_taken_over_and_its_waiting_records_meet_their_labels(group):
-    then = recorded.load("state-topic")
+@pytest.mark.parametrize("name", recorded.names_in("state-topics"))
+def test_a_recorded_state_topic_is_taken_over_and_its_waiting_records_meet_their_labels(group, name):
+    then = recorded.load(name)
     group.topic = then["topic"]
     group.create()
     group.send([b"read before the save"] * then["next_offset"])
