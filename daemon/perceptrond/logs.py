@@ -7,10 +7,9 @@ import sys
 import time
 from collections.abc import Callable
 from datetime import UTC, datetime
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-if TYPE_CHECKING:
-    from mistakebound.rejection import Rejection
+from mistakebound.rejection import HARMLESS, Rejection
 
 _STANDARD_ATTRIBUTES = {*vars(logging.makeLogRecord({})), "message", "asctime"}
 _OWN_PACKAGES = ("perceptrond", "mistakebound")
@@ -94,7 +93,9 @@ class RejectionLog:
         self._seen: dict[str, int] = {}
         self._not_logged: dict[str, int] = {}
 
-    def note(self, rejection: "Rejection", **place: object) -> None:
+    def note(self, rejection: Rejection, **place: object) -> None:
+        if rejection.reason in HARMLESS:
+            return
         if (now := self._clock()) - self._period_start >= self._period:
             self._period_start = now
             self._seen.clear()

@@ -20,6 +20,7 @@ KERNELS = ("theorem10", "designed", "rbf")
 PROMISES = ("error", "precision", "recall", "flags")
 UNLABELLED_IS = ("dropped", "negative")
 FIELD_LISTS = ("ignore", "categorical", "text", "time")
+ROLES = ("label", "id", *FIELD_LISTS, "weight")  # Every setting that names fields.
 LEAST_TARGET = 1e-6  # And as far from 1.
 # How values are read. A saved model keeps the reading that it learned under.
 FIRST_READING, READING = 1, 2
@@ -135,11 +136,12 @@ class Settings:
             if holds:
                 raise Conflict("", conflict)
 
+    def fields_by_role(self) -> dict[str, set[str]]:
+        return {role: _unordered(getattr(self, role)) - {None, ""} for role in ROLES}
+
     def check_roles(self) -> None:
         """For settings that someone has typed. The library lets the later of two roles win."""
-        roles = {
-            name: _unordered(getattr(self, name)) - {None} for name in ("label", "id", *FIELD_LISTS, "weight")
-        }
+        roles = self.fields_by_role()
         for first, second in combinations(roles, 2):
             # An id is never a feature, so ignoring it as well contradicts nothing.
             if (shared := roles[first] & roles[second]) and (first, second) != ("id", "ignore"):

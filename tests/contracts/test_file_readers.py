@@ -79,6 +79,7 @@ def test_a_bad_row_costs_only_itself_and_shifts_no_line(format, tmp_path):
 def test_where_a_chunk_ends_does_not_matter(format, tmp_path, monkeypatch):
     whole = read(path := saved(tmp_path, format))
     monkeypatch.setattr(source, "CHUNK_BYTES", 7)
+    monkeypatch.setattr("perceptrond.files.formats._HEAD_BYTES", 100)
     assert read(path) == whole
 
 

@@ -46,7 +46,8 @@ def test_each_bad_record_is_forwarded_unchanged_and_leaves_the_model_alone(group
     assert counts_aside(report) == counts_aside(group.replay(clean))
     assert report["rejected"] == len(BAD) + 1
     letters = group.read(group.dead_letters)
-    assert all(len(letter.headers) == 6 and dict(letter.headers)["detail"] for letter in letters)
+    assert all(letter.headers[:2] == headers and len(letter.headers) == 7 for letter in letters)
+    assert all(dict(letter.headers)["detail"] for letter in letters)
     found = [(each.key, each.value, {k: v for k, v in each.headers if k != "detail"}) for each in letters]
     assert found == expected
 

@@ -3,6 +3,7 @@ import logging
 
 from mistakebound.rejection import Reason, Rejection
 from perceptrond import logs
+from tests.support.cli import invoke
 
 HOSTILE = "a\nb\x1b[2J\x9b\u2028é"
 
@@ -44,3 +45,23 @@ def test_a_flood_of_one_reason_is_counted_and_hides_no_other(caplog):
     log.note(Rejection(Reason.NOT_JSON, "bad"), offset=101)
     assert [record.offset for record in caplog.records] == [0, 1, 100, 101]
     assert caplog.records[-1].not_logged == 98
+
+
+def test_tombstones_and_ignored_events_are_not_logged(caplog):
+    for reason in (Reason.TOMBSTONE, Reason.IGNORED_EVENT):
+        logs.RejectionLog().note(Rejection(reason, "nothing to learn"))
+    assert not caplog.records
+
+
+def test_nor_does_replay_show_them_in_place_of_a_bad_row():
+    row = {"x": 1, "label": 1}
+    events = [{"op": "c", "before": None, "after": row}, {"schema": None, "payload": None}]
+    events += [{"op": "d", "before": row, "after": None}] * 20
+    lines = "\n".join([*map(json.dumps, events), "broken"])
+    result = invoke("replay", "-", "--envelope", "debezium", "--json", input=lines)
+    assert json.loads(result.stdout)["rejected_by_reason"] == {
+        "tombstone": 1,
+        "ignored_event": 20,
+        "not_json": 1,
+    }
+    assert result.stderr.count("rejected line") == result.stderr.count("rejected line 23") == 1

@@ -1,7 +1,6 @@
 """Where a setting comes from: its flag, else the environment, else the TOML file, else its default."""
 
 import difflib
-import json
 import os
 import re
 import tomllib
@@ -12,6 +11,7 @@ from typing import Any
 import click
 from click.core import ParameterSource
 
+from perceptrond.charsets import encoding_of
 from perceptrond.errors import UsageError
 
 PREFIX = "PERCEPTROND_"
@@ -89,7 +89,7 @@ def _read_toml(path: Path) -> dict[str, Any]:
     if len(content) > MAX_CONFIG_BYTES:
         raise UsageError(f"{path} is over the limit of 1 MiB for settings. Is it the right file?")
     try:
-        return tomllib.loads(content.decode(json.detect_encoding(content)))  # Notepad writes marks.
+        return tomllib.loads(content.decode(encoding_of(content)))
     except UnicodeDecodeError:
         raise UsageError(f"{path} is not UTF-8, which TOML requires. Save it as UTF-8.") from None
     except (ValueError, RecursionError) as error:

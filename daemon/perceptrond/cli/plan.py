@@ -62,7 +62,5 @@ def command(
 def _check_plot(path: Path) -> None:
     if path.suffix.lower() not in _PICTURES:
         raise UsageError(f"--plot needs a name that ends in {', '.join(_PICTURES)}, not {path.name!r}.")
-    if not path.parent.is_dir():
-        raise UsageError(f"--plot: there is no folder {path.parent}. Create it, or name another.")
     if not importlib.util.find_spec("matplotlib"):
         raise UsageError("--plot needs matplotlib. Install it, or perceptrond with its plot extra.")

@@ -11,7 +11,7 @@ from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, T
 
 from mistakebound.encoding.encoder import Table
 from mistakebound.encoding.rows import flatten
-from mistakebound.rejection import Reason, Rejection
+from mistakebound.rejection import HARMLESS, Reason, Rejection
 from mistakebound.settings import READING
 from perceptrond.errors import UsageError
 from perceptrond.files import Source
@@ -60,26 +60,22 @@ class RejectedRows:
     """Counts them, and shows the first few with their line numbers."""
 
     def __init__(self, source: Source) -> None:
-        self.count = 0
+        self.count = self._shown = 0
         self._name, self._unit = source.name, source.unit
         self._first: str | None = None
 
     def note(self, rejection: Rejection, line: int) -> None:
         self.count += 1
-        if self.count <= ROWS_SHOWN:
-            hint = ""
-            if rejection.reason is Reason.NOT_UTF8 and "--encoding" not in str(rejection):
-                hint = ". If the file has another encoding, pass --encoding"
-            self._first = self._first or f"{self._unit} {line}: {rejection}{hint}"
-            log.warning(
-                "rejected %s %d: %s%s",
-                self._unit,
-                line,
-                rejection,
-                hint,
-                extra={"reason": rejection.reason.value},
-            )
-        elif self.count == ROWS_SHOWN + 1:
+        what = f"{self._unit} {line}: {rejection}"
+        if rejection.reason is Reason.NOT_UTF8 and "--encoding" not in what:
+            what += ". If the file has another encoding, pass --encoding"
+        self._first = self._first or what
+        if rejection.reason in HARMLESS:
+            return
+        self._shown += 1
+        if self._shown <= ROWS_SHOWN:
+            log.warning("rejected %s", what, extra={"reason": rejection.reason.value})
+        elif self._shown == ROWS_SHOWN + 1:
             log.warning("more rows are rejected; they are counted and not shown")
 
     def no_usable_row(self) -> UsageError:

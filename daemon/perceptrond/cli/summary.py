@@ -7,8 +7,9 @@ from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
+from perceptrond.logs import escaped
 from perceptrond.wording import Report, bounds, budget, promise, quality
-from perceptrond.wording.spelling import count, percent, printable, sentence
+from perceptrond.wording.spelling import count, percent, sentence
 
 _WIDEST = 100
 _LONGEST_NAME = 40
@@ -61,13 +62,13 @@ def _table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> Table:
     for heading in headings[1:]:
         table.add_column(heading, justify="right")
     for row in rows:
-        table.add_row(*(Text(printable(cell)) for cell in row[: len(headings)]))
+        table.add_row(*(Text(escaped(cell)) for cell in row[: len(headings)]))
     return table
 
 
 def _warnings(report: Report) -> Parts:
     for warning in report.get("warnings", ()):
-        yield printable(sentence(warning))
+        yield escaped(sentence(warning))
 
 
 def _predictions(report: Report) -> Parts:

@@ -141,7 +141,8 @@ def _start(text: str) -> str:
 
 def _encoding(text: str) -> str:
     "a".encode(text)  # Refuses the codecs that are not for text, such as base64.
-    return codecs.lookup(text).name
+    name = codecs.lookup(text).name
+    return "utf-8-sig" if name == "utf-8" else name  # With or without a mark.
 
 
 def _delimiter(text: str) -> str:

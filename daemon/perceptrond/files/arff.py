@@ -13,7 +13,6 @@ from perceptrond.files.arff_header import Attribute, read_attributes, words_of
 from perceptrond.files.columns import column_names, no_label
 from perceptrond.files.lines import text_blocks
 from perceptrond.messages.batch import Batch
-from perceptrond.settings import FileFormat
 
 # Wider sparse rows stay sparse, as LIBSVM's do: filling them in would cost far more than reading them.
 MAX_FILLED_WIDTH = 1000
@@ -24,11 +23,9 @@ log = logging.getLogger(__name__)
 
 
 class Arff:
-    def __init__(
-        self, chunks: Iterable[bytes], name: str, format: FileFormat, settings: Settings, labelled: bool
-    ) -> None:
+    def __init__(self, chunks: Iterable[bytes], name: str, settings: Settings, labelled: bool) -> None:
         self._name = name
-        self._blocks = text_blocks(chunks, name, known_utf8=format.encoding is not None)
+        self._blocks = text_blocks(chunks, name)
         self._block: Iterator[tuple[int, str | Rejection]] = iter(())
         self._next_line = 1
         declared = read_attributes((line for block in self._numbered() for line in block), name)

@@ -4,6 +4,7 @@ import difflib
 import logging
 from collections import Counter
 from collections.abc import Iterable
+from itertools import chain
 
 from mistakebound.encoding.roles import Fields
 from mistakebound.rejection import quoted
@@ -25,17 +26,7 @@ def column_names(names: list[str], where: str, settings: Settings, mend: str = "
         log.info("%s: the label's column is in another letter case, so all names are lower-cased", where)
         names = lowered
     spellings = Counter(map(str.casefold, names))
-    fields = filter(
-        None,
-        (
-            settings.label,
-            settings.id,
-            *settings.ignore,
-            *settings.categorical,
-            *settings.text,
-            *settings.time,
-        ),
-    )
+    fields = sorted(chain(*settings.fields_by_role().values()))
     spelled = {field.casefold(): field for field in fields if spellings[field.casefold()] == 1}
     return [spelled.get(column.casefold(), column) for column in names]
 

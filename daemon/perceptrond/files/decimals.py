@@ -2,10 +2,10 @@
 
 import logging
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from operator import itemgetter
 
-from mistakebound.rejection import Rejection, quoted
+from mistakebound.rejection import quoted
 from mistakebound.settings import FIRST_READING
 from perceptrond.errors import UsageError
 from perceptrond.files.grid import Grid
@@ -30,142 +30,87 @@ _GAP = "[ \u00a0\u202f\u2009]*+"
 _MARKED = rf"([-+]?[\d{_SPACES}]*+[.,][\d.,{_SPACES}]*\d(?:[eE][-+]?\d+)?)"
 # The sign before, the number, and the sign after.
 _MARKED_CELL = re.compile(rf"(?m)^ *+([-+−(]?{_SIGN}{_GAP})?{_MARKED}({_GAP}{_SIGN}?\)?) *+$")
-_BARE_MARKED_CELL = re.compile(rf"(?m)^ *+(){_MARKED}() *+$")
 _WINNING_LEAD = 50
-_BALLOT_CHARACTERS = 1 << 18
-
-# Rows, their lines, and the refusals among them by line.
-Cells = tuple[list[list[str]] | Grid, list[int], dict[int, Rejection]]
 
 log = logging.getLogger(__name__)
 
 
 class Decimals:
-    """Unless the mark is given, the first number with one opens a ballot, and rows wait until it closes.
+    """Unless the mark is given, each number in the file's head that only one mark fits is a vote.
 
-    Each number that only one mark fits is a vote. Rows are counted one by one, so chunks do not matter.
-    Numbers with a sign, such as 12,50 €, decide only where bare ones do not.
+    Numbers with a sign, such as 12,50 €, decide only where bare ones do not. With no votes it is the point.
     """
 
-    def __init__(self, name: str, mark: str | None, columns: list[int], reading: int) -> None:
-        self._name = name
-        self._mark = mark
-        self._columns = columns
+    def __init__(self, name: str, mark: str | None, columns: list[int], head: Iterable[list[str]]) -> None:
+        self._name, self._columns = name, columns
         self._may_warn = mark is None
-        self._is_first_reading = reading == FIRST_READING
-        self._marked = _BARE_MARKED_CELL if self._is_first_reading else _MARKED_CELL
-        self._first: dict[str, tuple[int, str]] = {}  # The line and the cell where each mark first stood.
-        self._leads = [0, 0]  # Of the point over the comma, among bare numbers and among signed ones.
-        self._left = 0  # Characters until the ballot closes.
-        self._point_passed = False
-
-    @property
-    def must_see_rows(self) -> bool:
-        return self._mark == "," or self._left > 0
+        self._settled = mark or _elected(row[column] for row in head for column in columns)
+        self.mark = self._settled or "."
+        if self.mark == "," and not mark:
+            log.info("%s: numbers are read with a decimal comma. If that is wrong, pass --decimal .", name)
 
     def leaves_alone(self, grid: Grid) -> bool:
-        """Whether no cell would be rewritten, or have a vote."""
-        for column in map(grid.columns.__getitem__, self._columns):
-            if column.are_numbers:
-                if column.has_a_point and self._mark is None:
-                    return False
-            elif _has_digit_groups(text := "\n".join(column.distinct[0])) or (
-                self._mark is None and self._marked.search(text)
-            ):
-                return False
-        return True
+        columns = map(grid.columns.__getitem__, self._columns)
+        return not any(_has_digit_groups(each.distinct[0]) for each in columns if not each.are_numbers)
 
-    def normalised(self, batches: Iterable[Cells]) -> Iterator[Cells]:
-        held = []
-        for batch in batches:
-            held.append(batch)
-            if self._mark is None and not isinstance(batch[0], Grid):
-                self._count(batch[0], batch[1])
-            if not self._left:
-                yield from map(self._rewritten, held)
-                held = []
-        if self._left:
-            self._close()
-        yield from map(self._rewritten, held)
-
-    def _rewritten(self, batch: Cells) -> Cells:
-        rows, lines, _ = batch
-        mark = self._mark or "."  # Until it is settled, numbers such as 1 234 read the same under both.
-        if isinstance(rows, Grid) or (self._mark is None and self._is_first_reading):
-            return batch
-        if mark == "." and not _has_digit_groups("\n".join(map("\n".join, rows))):
-            return batch
-        number, plain = _NUMBER[mark].fullmatch, _PLAIN[mark]
+    def rewrite(self, rows: list[list[str]], lines: list[int], reading: int) -> None:
+        number, plain = _NUMBER[self.mark].fullmatch, _PLAIN[self.mark]
+        has_signs = reading != FIRST_READING  # An older model knows 12,50 € as a category.
         for column in self._columns:
-            if mark == "." and not _has_digit_groups(_column_text(rows, column)):
+            if self.mark == "." and not _has_digit_groups(map(itemgetter(column), rows)):
                 continue
             for row, line in zip(rows, lines, strict=True):
-                if number(row[column]):
-                    row[column] = row[column].translate(plain)
-                elif mark == "," and (signed := self._marked.fullmatch(row[column])) and number(signed[2]):
-                    row[column] = f"{signed[1] or ''}{signed[2].translate(plain)}{signed[3]}"
-                elif self._may_warn and mark == "." and _NUMBER[","].fullmatch(row[column]):
-                    self._warn_of_comma(line, row[column])
-        return batch
+                cell = row[column]
+                if self._may_warn and self.mark == "." and "," in cell:
+                    self._check_comma(cell, line, has_signs)
+                if number(cell):
+                    row[column] = cell.translate(plain)
+                elif (
+                    self.mark == ","
+                    and has_signs
+                    and (parts := _MARKED_CELL.fullmatch(cell))
+                    and number(parts[2])
+                ):
+                    row[column] = f"{parts[1] or ''}{parts[2].translate(plain)}{parts[3]}"
 
-    def _count(self, rows: list[list[str]], lines: list[int]) -> None:
-        texts = ((column, _column_text(rows, column)) for column in self._columns)
-        marked = [c for c, text in texts if ("." in text or "," in text) and self._marked.search(text)]
-        for row, line in zip(rows, lines, strict=True) if marked or self._left else ():
-            for found in filter(None, map(self._marked.fullmatch, map(row.__getitem__, marked))):
-                point, comma = (bool(number.fullmatch(found[2])) for number in _NUMBER.values())
-                signed = bool(found[1] or found[3].strip())
-                usual = "," if "," in found[2] and not signed else "."  # $1,234 needs no flag.
-                if point != comma or (point and (usual == "," or not self._point_passed)):
-                    self._leads[signed] += point - comma
-                    self._first.setdefault(usual, (line, found[0]))
-                    self._left = self._left or _BALLOT_CHARACTERS
-            if self._left:
-                self._left -= len(row) + sum(map(len, row))
-                if self._left <= 0 or abs(self._lead) >= _WINNING_LEAD:
-                    self._close()
-                if self._mark:
-                    return
-
-    @property
-    def _lead(self) -> int:
-        return self._leads[False] or self._leads[True]
-
-    def _close(self) -> None:
-        self._left = 0
-        if self._lead > 0:
-            self._mark = "."
-        elif self._lead < 0 and self._point_passed:  # It has gone on already, with its point as the mark.
-            raise self._ambiguous(*self._first["."])
-        elif self._lead < 0:
-            self._mark = ","
-            log.info(
-                "%s: numbers are read with a decimal comma. If that is wrong, pass --decimal .", self._name
+    def _check_comma(self, cell: str, line: int, has_signs: bool) -> None:
+        signed, point, comma = _vote(cell)
+        where = f"{self._name}, line {line}"
+        if not comma or (signed and (point or not has_signs)):  # $1,234 needs no flag.
+            return
+        if not self._settled:
+            raise UsageError(
+                f"{where}: the start of the file does not show whether the mark in {quoted(cell)} is a "
+                "decimal mark or separates thousands. Name the decimal mark: --decimal , or --decimal ."
             )
-        elif "," in self._first:
-            raise self._ambiguous(*self._first[","])
-        self._point_passed = True
-
-    def _ambiguous(self, line: int, cell: str) -> UsageError:
-        return UsageError(
-            f"{self._name}, line {line}: the file does not show whether the mark in {quoted(cell)} is a "
-            "decimal mark or separates thousands. Name the decimal mark: --decimal , or --decimal ."
-        )
-
-    def _warn_of_comma(self, line: int, cell: str) -> None:
-        self._may_warn = False
-        log.warning(
-            "%s, line %d: %s is read as a category, because other numbers have a decimal point. "
-            "If it is a number, pass --decimal ,",
-            self._name,
-            line,
-            quoted(cell),
-        )
+        if not (point or signed):
+            self._may_warn = False
+            log.warning(
+                "%s: %s is read as a category, because other numbers have a decimal point. "
+                "If it is a number, pass --decimal ,",
+                where,
+                quoted(cell),
+            )
 
 
-def _column_text(rows: list[list[str]], column: int) -> str:
-    return "\n".join(map(itemgetter(column), rows))
+def _vote(cell: str) -> tuple[bool, bool, bool]:
+    """Whether it has a sign, and whether it is a number under a decimal point, and under a comma."""
+    if not (parts := _MARKED_CELL.fullmatch(cell)):
+        return False, False, False
+    point, comma = (bool(number.fullmatch(parts[2])) for number in _NUMBER.values())
+    return bool(parts[1] or parts[3].strip()), point, comma
 
 
-def _has_digit_groups(text: str) -> bool:
+def _elected(cells: Iterable[str]) -> str | None:
+    leads = [0, 0]  # Of the point over the comma, among bare numbers and among signed ones.
+    for signed, point, comma in map(_vote, cells):
+        leads[signed] += point - comma
+        if abs(leads[False]) == _WINNING_LEAD:
+            break
+    lead = leads[False] or leads[True]
+    return "." if lead > 0 else "," if lead < 0 else None
+
+
+def _has_digit_groups(cells: Iterable[str]) -> bool:
+    text = "\n".join(cells)
     return any(mark in text for mark in "," + _SPACES) and _DIGIT_GROUP.search(text) is not None

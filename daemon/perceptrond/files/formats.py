@@ -29,37 +29,33 @@ _SUFFIXES = {
     **dict.fromkeys((".libsvm", ".svm", ".svmlight"), "libsvm"),
     **dict.fromkeys((".csv", ".tsv"), "csv"),
 }
-_ENOUGH_LINES, _ENOUGH_BYTES = 20, 1 << 18
+HEAD_LINES = 1000
+_HEAD_BYTES, _ENOUGH_LINES = 1 << 18, 20
+_AN_OBJECT = re.compile(rb"\s*\{.*\}\r?\n")
 
 
-def refuse_other_files(head: bytes, name: str) -> None:
+def read_head(chunks: Iterator[bytes], name: str) -> bytes:
+    """Enough to tell the encoding and the format. A slow pipe of JSON Lines flows from its first line."""
+    head = b""
+    for chunk in chunks:
+        head += chunk
+        if len(head) >= _HEAD_BYTES or head.count(b"\n") >= HEAD_LINES or _AN_OBJECT.match(head):
+            break
     for signature, what in _OTHER_FILES.items():
         if re.match(signature, head):
             raise UsageError(f"{name} is {what}.")
-
-
-def detect_format(chunks: Iterator[bytes], name: str) -> tuple[str, list[bytes]]:
-    """The format, and the chunks that were read to tell. Names are often wrong, so only break ties."""
-    head: list[bytes] = []
-    lines: list[bytes] = []
-    for chunk in chunks:
-        head.append(chunk)
-        text = b"".join(head)
-        lines = [
-            line for line in map(bytes.strip, text.splitlines()) if line and not line.startswith(_REMARKS)
-        ]
-        # One whole object is enough, so that a slow pipe of JSON Lines flows from its first line.
-        if len(lines) > _ENOUGH_LINES or len(text) >= _ENOUGH_BYTES or (lines and _is_object(lines[0])):
-            break
-    suffix = Path(re.sub(r"\.(gz|bz2|xz|zst)$", "", name.lower())).suffix
-    return _format_of(lines[:_ENOUGH_LINES], _SUFFIXES.get(suffix)), head
+    return head
 
 
 def _is_object(line: bytes) -> bool:
     return line.startswith(b"{") and line.endswith(b"}")
 
 
-def _format_of(lines: list[bytes], named: str | None) -> str:
+def format_of(head: str, name: str) -> str:
+    """Names are often wrong, so they only break ties."""
+    every = map(bytes.strip, head.encode(errors="replace").splitlines())
+    lines = [line for line in every if line and not line.startswith(_REMARKS)][:_ENOUGH_LINES]
+    named = _SUFFIXES.get(Path(re.sub(r"\.(gz|bz2|xz|zst)$", "", name.lower())).suffix)
     first, second = [*lines, b"", b""][:2]
     if _is_object(first):
         return "jsonl"

@@ -46,6 +46,11 @@ def grid_of(lines: list[Any], delimiter: str, width: int, header: list[str] | No
     return grid
 
 
+def load() -> None:
+    """Load the compiled code, or compile it."""
+    grid_of(["1,2"] * SHORTEST_RUN, ",", 2, None)
+
+
 @entry_point
 def _split(data: bytes, delimiter: int, cells: Bytes, starts: Places, ends: Places) -> int:
     """Copy each cell without its quotes, and end it with a line break. Returns the bytes written, or 0."""

@@ -16,13 +16,8 @@ _DEPTH_STEP[list(b"]}")] = -1
 
 def json_lines(chunks: Iterable[bytes], name: str) -> Iterator[Batch]:
     for first, lines in line_blocks(chunks, name):
-        if isinstance(lines, Rejection):
-            yield Batch([lines], [first])
-        elif all(map(bytes.strip, lines)):
-            yield Batch(lines, range(first, first + len(lines)))
-        else:
-            kept = [index for index, line in enumerate(lines) if line.strip()]
-            yield Batch([lines[index] for index in kept], [first + index for index in kept])
+        kept = [index for index, line in enumerate(lines) if isinstance(line, Rejection) or line.strip()]
+        yield Batch([lines[index] for index in kept], [first + index for index in kept])
 
 
 class _Boundaries:

@@ -9,15 +9,13 @@ from perceptrond.messages.batch import Batch, Payload
 
 def libsvm_rows(chunks: Iterable[bytes], name: str, label: str) -> Iterator[Batch]:
     for first, lines in line_blocks(chunks, name):
-        if isinstance(lines, Rejection):
-            yield Batch([lines], [first])
-            continue
-        records, numbers = [], []
+        records: dict[int, Payload] = {}
         for number, line in enumerate(lines, first):
-            if words := line.partition(b"#")[0].decode(errors="replace").split():
-                records.append(_record(words, label))
-                numbers.append(number)
-        yield Batch(records, numbers)
+            if isinstance(line, Rejection):
+                records[number] = line
+            elif words := line.partition(b"#")[0].decode(errors="replace").split():
+                records[number] = _record(words, label)
+        yield Batch(list(records.values()), list(records))
 
 
 def _record(words: list[str], label: str) -> Payload:

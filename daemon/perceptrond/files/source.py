@@ -1,13 +1,11 @@
 """Opens a file, a folder or standard input, and hands it to the reader of its format."""
 
 import codecs
-import json
 import logging
 import os
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import replace
 from importlib.util import find_spec
 from itertools import chain
 from pathlib import Path
@@ -16,9 +14,10 @@ from typing import Any, BinaryIO
 from xopen import xopen
 
 from mistakebound.settings import READING, Settings
+from perceptrond.charsets import WINDOWS, encoding_of
 from perceptrond.errors import UsageError
 from perceptrond.files.arff import Arff
-from perceptrond.files.formats import PARQUET_MARK, detect_format, refuse_other_files
+from perceptrond.files.formats import PARQUET_MARK, format_of, read_head
 from perceptrond.files.json_records import json_lines, json_values
 from perceptrond.files.libsvm import libsvm_rows
 from perceptrond.files.table import Table
@@ -63,15 +62,19 @@ class Source:
 
     def _open_text(self, file: BinaryIO, format: FileFormat, labelled: bool) -> None:
         name, rest = self.name, _unpacked(file, self.name)
-        head = next(rest, b"")
-        refuse_other_files(head, name)
-        encoding = format.encoding or json.detect_encoding(head)  # By a mark, or by where the zeros are.
-        if encoding != "utf-8":
-            format = replace(format, encoding=encoding)
-        rest = _as_utf8(chain([head], rest), encoding, name)
-        kind = format.format or ("csv" if format.no_header else None)
-        kind, seen = (kind, []) if kind else detect_format(rest, name)
-        chunks = filter(None, chain(seen, rest))
+        head = read_head(rest, name)
+        encoding = format.encoding or encoding_of(head, WINDOWS)
+        kind = format.format or (
+            "csv" if format.no_header else format_of(head.decode(encoding, "ignore"), name)
+        )
+        if encoding == WINDOWS and not format.encoding:
+            if kind in ("jsonl", "json"):  # As on a topic, where a bad byte costs its own record.
+                encoding = "utf-8"
+            else:
+                log.warning(
+                    "%s is not UTF-8, and is read as Windows-1252. If it is not, pass --encoding", name
+                )
+        chunks = _as_utf8(chain([head], rest), encoding, name)
         if kind == "jsonl":
             self._reader = json_lines(chunks, name)
         elif kind == "json":
@@ -79,7 +82,7 @@ class Source:
         elif kind == "libsvm":
             self._reader = libsvm_rows(chunks, name, self.settings.label)
         elif kind == "arff":
-            self._reader = reader = Arff(chunks, name, format, self.settings, labelled)
+            self._reader = reader = Arff(chunks, name, self.settings, labelled)
             self.settings = reader.settings
         elif kind == "vw":
             raise UsageError(f"{name} is in Vowpal Wabbit's format. Convert it to JSON Lines, CSV or LIBSVM.")
@@ -129,14 +132,9 @@ def _unpacked(file: BinaryIO, name: str) -> Iterator[bytes]:
 
 
 def _as_utf8(chunks: Iterator[bytes], encoding: str, name: str) -> Iterator[bytes]:
-    if encoding.startswith("utf-8"):  # Left as it is, so that a bad byte costs only its own record.
-        yield next(chunks).removeprefix(codecs.BOM_UTF8)
-        yield from chunks
+    """A bad byte stays as it is, so that it costs only its own record."""
     try:
-        for number, text in enumerate(codecs.iterdecode(chunks, encoding)):
-            yield (text if number else text.removeprefix("\ufeff")).encode()
-    except UnicodeError as error:
-        reason = getattr(error, "reason", error)
-        raise UsageError(
-            f"{name} is not valid {encoding} ({reason}). Name its encoding with --encoding."
-        ) from None
+        for text in codecs.iterdecode(chunks, encoding, "surrogateescape"):
+            yield text.encode(errors="surrogateescape")
+    except UnicodeError:
+        raise UsageError(f"{name} is not valid {encoding}. Name its encoding with --encoding.") from None

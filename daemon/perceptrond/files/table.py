@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Iterable, Iterator
 from functools import partial
-from itertools import chain, starmap
+from itertools import chain
 from typing import Any
 
 from mistakebound.encoding import encoder
@@ -11,7 +11,8 @@ from mistakebound.encoding.columns import Columns
 from mistakebound.rejection import MAX_RECORD_BYTES, Reason, Rejection
 from mistakebound.settings import Settings
 from perceptrond.files.columns import AsWritten, column_names, no_label
-from perceptrond.files.decimals import Cells, Decimals
+from perceptrond.files.decimals import Decimals
+from perceptrond.files.formats import HEAD_LINES
 from perceptrond.files.grid import Grid, grid_of
 from perceptrond.files.header import IF_VALUES, find_header
 from perceptrond.files.lines import Lines, text_blocks
@@ -20,7 +21,7 @@ from perceptrond.messages.batch import Batch
 from perceptrond.settings import FileFormat
 
 _PIECE_BYTES = 1 << 17
-_SAMPLE_LINES = 100  # The header is sought in these.
+_HEADER_LINES = 100  # The header is sought in these.
 
 log = logging.getLogger(__name__)
 
@@ -32,10 +33,10 @@ class Table:
         pieces = (
             chunk[at : at + _PIECE_BYTES] for chunk in chunks for at in range(0, len(chunk), _PIECE_BYTES)
         )
-        blocks = text_blocks(pieces, name, known_utf8=format.encoding is not None)
-        sampled = _SAMPLE_LINES + (format.header_line or 0)
-        sample = _sample(blocks, sampled)
-        header = find_header(sample[:sampled], name, format, settings.label)
+        blocks = text_blocks(pieces, name)
+        skipped = format.header_line or 0
+        sample = _sample(blocks, skipped + HEAD_LINES)
+        header = find_header(sample[: skipped + _HEADER_LINES], name, format, settings.label)
         self._delimiter = header.delimiter
         self._header = None if format.no_header else header.cells
         self._names = names = column_names(header.names, f"{name}, line {header.line}", settings, IF_VALUES)
@@ -50,23 +51,24 @@ class Table:
             for index, column in enumerate(names)
             if column and column not in settings.ignore and column not in as_written
         ]
-        self._decimals = partial(Decimals, name, format.decimal, numeric)
-        self._rows = Rows(
-            chain([sample[header.line :]], blocks), header.line + 1, header.delimiter, len(names)
-        )
+        rows = partial(Rows, first_line=header.line + 1, delimiter=header.delimiter, width=len(names))
+        head = rows(iter([sample[header.line : skipped + HEAD_LINES]])).runs(lambda _: None)
+        cells = (row for run, lines in head for row in self._sorted_out(list(run), lines)[0])
+        self._decimals = Decimals(name, format.decimal, numeric, cells)
+        self._rows = rows(chain([sample[header.line :]], blocks))
 
     def batches(self, reading: int) -> Iterator[Batch]:
-        decimals = self._decimals(reading)
+        for run, all_lines in self._rows.runs(self._as_grid):
+            if isinstance(run, Grid):
+                yield self._batch(run, all_lines, {})
+            else:
+                rows, lines, refused = self._sorted_out(run, all_lines)
+                self._decimals.rewrite(rows, lines, reading)
+                yield self._batch(rows, lines, refused)
 
-        def as_grid(lines: Lines) -> Grid | None:
-            grid = (
-                None
-                if decimals.must_see_rows
-                else grid_of(lines, self._delimiter, len(self._names), self._header)
-            )
-            return grid if grid and decimals.leaves_alone(grid) else None
-
-        return starmap(self._batch, decimals.normalised(starmap(self._sorted_out, self._rows.runs(as_grid))))
+    def _as_grid(self, lines: Lines) -> Grid | None:
+        grid = self._decimals.mark == "." and grid_of(lines, self._delimiter, len(self._names), self._header)
+        return grid if grid and self._decimals.leaves_alone(grid) else None
 
     def _batch(self, rows: list[list[str]] | Grid, lines: list[int], refused: dict[int, Rejection]) -> Batch:
         def records() -> Iterator[dict[str, Any]]:
@@ -84,9 +86,9 @@ class Table:
         table: Any = encoder.Table(len(rows), columns, records)
         return Batch(table, lines)
 
-    def _sorted_out(self, all_rows: list[Row] | Grid, all_lines: list[int]) -> Cells:
-        if isinstance(all_rows, Grid):
-            return all_rows, all_lines, {}
+    def _sorted_out(
+        self, all_rows: list[Row], all_lines: list[int]
+    ) -> tuple[list[list[str]], list[int], dict[int, Rejection]]:
         width, header = len(self._names), self._header
         rows, lines, refused = [], [], {}
         for row, line in zip(all_rows, all_lines, strict=True):

@@ -7,7 +7,6 @@ from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
-from kafka.record.util import decode_varint
 
 from mistakebound.rejection import MAX_RECORD_BYTES, Reason, Rejection
 from perceptrond.errors import Failure
@@ -15,8 +14,7 @@ from perceptrond.kafka import scanning
 from perceptrond.kafka.compression import BlockTooLarge, inflated
 from perceptrond.kafka.patches import records_of
 from perceptrond.messages.batch import Partition
-
-Headers = list[tuple[str, bytes]]
+from perceptrond.messages.headers import varint
 
 # A larger message is passed over without being held. One between the two limits is still a whole dead letter.
 LARGEST_MESSAGE = 16 * MAX_RECORD_BYTES
@@ -185,11 +183,11 @@ def _add_records(found: _Found, batch: Any, start: int) -> Iterator[int]:
         missing, rest = 0, data[at:]
         del data
         if len(rest) >= _PREFIX_BYTES:
-            size, at = decode_varint(rest, 0)
+            size, at = varint(rest, 0)
             missing = at + size - len(rest)
             if size > LARGEST_MESSAGE:
-                time, at = decode_varint(rest, at + 1)
-                offset, rest, passed = base_offset + decode_varint(rest, at)[0], b"", passed + 1
+                time, at = varint(rest, at + 1)
+                offset, rest, passed = base_offset + varint(rest, at)[0], b"", passed + 1
                 if offset >= start:
                     found.add_oversize(offset, append_time or base_time + time, size)
         begun, left = [rest] if rest else [], left - passed
@@ -204,18 +202,3 @@ def _oversize(size: int) -> Any:
     )
     rejection.size = size
     return rejection
-
-
-def decode_headers(encoded: bytes | None) -> Headers:
-    """A header without a value gets an empty one, since the producer can send no other."""
-    if encoded is None:
-        return []
-    count, at = decode_varint(encoded, 0)
-    texts = []
-    for _ in range(2 * count):
-        size, at = decode_varint(encoded, at)
-        texts.append(encoded[at : at + max(size, 0)])
-        at += len(texts[-1])
-    return [
-        (name.decode(errors="replace"), value) for name, value in zip(texts[::2], texts[1::2], strict=True)
-    ]

@@ -9,11 +9,11 @@ from kafka import KafkaProducer, OffsetAndMetadata, TopicPartition, errors
 
 from perceptrond.errors import Failure
 from perceptrond.kafka import patches
-from perceptrond.kafka.batches import Headers
 from perceptrond.kafka.clients import open_client
 from perceptrond.kafka.failures import Interrupted, translate
 from perceptrond.kafka.timing import TIMING, milliseconds
 from perceptrond.messages.batch import Partition
+from perceptrond.messages.headers import Headers
 from perceptrond.settings import Connection
 
 BATCH_BYTES = 256 << 10

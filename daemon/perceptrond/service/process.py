@@ -6,6 +6,7 @@ import signal
 from types import FrameType
 
 from mistakebound.settings import Settings
+from perceptrond.files import grid
 from perceptrond.kafka import scanning
 from perceptrond.pipeline import pipeline
 from perceptrond.service.loop import Loop
@@ -30,6 +31,7 @@ def prepare_all() -> None:
     """For an image, in which only a change of budget should have to compile."""
     for multiclass in (False, True):
         prepare(Settings(multiclass=multiclass))
+    grid.load()
 
 
 def run(

@@ -5,9 +5,10 @@ from collections.abc import Mapping
 from typing import Any
 
 from mistakebound.rejection import HARMLESS, Rejection
-from perceptrond.kafka.batches import Headers, Oversize, decode_headers
+from perceptrond.kafka.batches import Oversize
 from perceptrond.kafka.producing import FRAMING_BYTES, TransactionalProducer
 from perceptrond.messages.batch import Batch
+from perceptrond.messages.headers import Headers, decode_headers
 from perceptrond.pipeline.pipeline import Processed
 from perceptrond.settings import GroupSettings
 
@@ -51,7 +52,7 @@ class Outputs:
         value = payload if isinstance(payload, bytes) else None
         size = payload.size if isinstance(payload, Oversize) else len(value or b"")
         if not isinstance(payload, Oversize) and len(encoded or b"") <= self._room[topic]:
-            headers = [header for header in decode_headers(encoded) if header[0] not in origin] + ours
+            headers = decode_headers(encoded) + ours  # Of two with one name, readers take the last.
             if _size(key, value, headers) <= self._room[topic]:
                 self._producer.send(topic, key, value, headers)
                 return

@@ -1,6 +1,7 @@
 """The routes. The event loop only moves bytes: real work goes to a thread for each kind of request."""
 
 import asyncio
+import logging
 import time
 from collections.abc import AsyncIterator, Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -22,6 +23,8 @@ from perceptrond.web.status import Status
 SAMPLE_SECONDS = 1.0
 
 T = TypeVar("T")
+
+log = logging.getLogger(__name__)
 
 
 def application(board: Board, access: Access) -> web.Application:
@@ -125,8 +128,15 @@ class _Routes:
             worker.shutdown(wait=False, cancel_futures=True)
 
     async def _keep_sampling(self) -> None:
+        failing = False
         while True:
-            await self._on("status", self._status.sample)
+            try:
+                await self._on("status", self._status.sample)
+                failing = False
+            except Exception:
+                if not failing:
+                    log.exception("cannot sample the models for the status page, and will keep trying")
+                failing = True
             await asyncio.sleep(SAMPLE_SECONDS)
 
     async def _on(self, worker: str, work: Callable[[], T]) -> T:

@@ -16,11 +16,6 @@ def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
-def printable(text: str) -> str:
-    """A record's text, with nothing left in it that a terminal would obey."""
-    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
-
-
 def sentence(message: str) -> str:
     """A log's or a probe's message, with a capital and exactly one full stop."""
     message = message.strip().rstrip(".")

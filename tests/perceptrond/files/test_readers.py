@@ -13,11 +13,14 @@ from hypothesis import strategies as st
 
 from mistakebound.rejection import Reason, Rejection
 from mistakebound.settings import Settings
+from perceptrond.cli import replay
 from perceptrond.cli.reading import payloads_of
+from perceptrond.cli.types import FIELD
 from perceptrond.errors import UsageError
 from perceptrond.files import Source, source
 from perceptrond.pipeline.pipeline import Pipeline
 from perceptrond.settings import FileFormat
+from tests.support.cli import json_of
 from tests.support.tables import as_lines, as_table, read, write
 
 
@@ -63,11 +66,12 @@ def test_a_comma_that_could_be_either_mark_needs_the_flag(tmp_path):
     assert column(path, decimal=".") == ["7", "1234"]
 
 
-def test_a_decimal_comma_may_first_appear_late(tmp_path):
-    start = "x;label\n" + "123456;1\n" * 40_000
-    assert column(write(tmp_path, start + "2,5;0\n"))[-1] == "2.5"
-    with pytest.raises(UsageError, match=r"line 2.*'1\.234'.*--decimal"):
-        read(write(tmp_path, start.replace("123456", "1.234", 1) + "2,5;0\n"))
+@pytest.mark.parametrize("cell", ["2,5", "1,234", "2,50 €"])
+def test_a_comma_that_first_appears_after_the_head_needs_the_flag(cell, tmp_path):
+    path = write(tmp_path, "x;label\n" + "123456;1\n" * 40_000 + f"{cell};0\n")
+    with pytest.raises(UsageError, match=rf"line 40002.*'{cell}'.*--decimal"):
+        read(path)
+    assert column(path, decimal=",")[-1] == cell.replace(",", ".")
 
 
 @pytest.mark.parametrize("size", [5, 40, 1 << 18])
@@ -101,17 +105,31 @@ def test_what_only_looks_like_a_number_is_left_as_written(tmp_path, caplog):
     assert "'1,2' is read as a category" in caplog.text
 
 
-def test_windows_1252_may_first_appear_late_and_is_announced(tmp_path, caplog):
+def test_windows_1252_is_announced_and_after_the_head_needs_the_flag(tmp_path, caplog):
+    assert column(write(tmp_path, "x,label\n5 €,0\n".encode("cp1252"))) == ["5 €"]
+    assert "read as Windows-1252" in caplog.text and "--encoding" in caplog.text
     path = write(tmp_path, ("x,label\n" + "plain,1\n" * 40_000 + "5 €,0\n").encode("cp1252"))
-    assert column(path)[-1] == "5 €"
-    assert "line 40002" in caplog.text and "--encoding" in caplog.text
+    rejection = records_of(path.read_bytes())[-1]
+    assert rejection.reason is Reason.NOT_UTF8 and "--encoding" in str(rejection)
+    assert column(path, encoding="cp1252")[-1] == "5 €"
 
 
-def test_other_encodings_are_not_taken_for_windows_1252():
-    (cyrillic,) = records_of("x,label\nМосква,1\n".encode("cp1251"))
-    _, damaged = records_of("x,label\nKöln,1\n".encode() + b"K\xf6ln,1\n")
-    for rejection in (cyrillic, damaged):
-        assert rejection.reason is Reason.NOT_UTF8 and "--encoding" in str(rejection)
+@pytest.mark.parametrize("further", [0, 9], ids=["inside", "before"])
+def test_a_head_that_ends_inside_or_before_the_first_accent_is_utf_8(further):
+    start = "x,label\n" + "a,1\n" * ((source.CHUNK_BYTES - 12) // 4 + further)
+    assert records_of(f"{start}caféx,1\n".encode())[-1]["x"] == "caféx"
+
+
+def test_a_bad_byte_in_json_changes_no_other_line():
+    lines = ['{"x": "Köln"}'.encode(), b'{"x": "K\xf6ln"}']
+    assert records_of(b"\n".join(lines)) == lines
+
+
+@pytest.mark.parametrize("flag", [each.opts[0] for each in replay.command.params if each.type is FIELD])
+def test_every_flag_that_names_a_field_finds_its_column_in_any_case(flag):
+    table = "Name,x,label\n" + "".join(f"{n % 2},{n % 7},{n % 3 % 2}\n" for n in range(50))
+    exact = json_of("replay", "-", flag, "name", input=table.replace("Name", "name"))
+    assert json_of("replay", "-", flag, "name", input=table) == exact != json_of("replay", "-", input=table)
 
 
 def test_named_fields_match_in_any_case(tmp_path):
@@ -165,8 +183,11 @@ STARTS = st.sampled_from([b"", b"x,label\n", b"label;x\n", b"[", b"1 1:1\n", b"\
 
 @given(st.lists(OBJECTS, min_size=1, max_size=4), st.sampled_from([None, 1]), st.integers(1, 9))
 def test_an_array_gives_back_its_items_wherever_chunks_end(items, indent, size):
-    with mock.patch.object(source, "CHUNK_BYTES", size):
-        found = records_of(json.dumps(items, indent=indent).encode())
+    with (
+        mock.patch.object(source, "CHUNK_BYTES", size),
+        mock.patch("perceptrond.files.formats._HEAD_BYTES", 1),
+    ):
+        found = records_of(json.dumps(items, indent=indent).encode(), "json")
     assert [json.dumps(json.loads(record)) for record in found] == list(map(json.dumps, items))
 
 
@@ -175,9 +196,10 @@ def test_a_table_gives_back_its_cells_wherever_chunks_end(cells, size):
     rows = [{"x": cell, "label": "1"} for cell in cells]
     with (
         mock.patch.object(source, "CHUNK_BYTES", size),
-        mock.patch("perceptrond.files.table._SAMPLE_LINES", 1),
+        mock.patch("perceptrond.files.table.HEAD_LINES", 1),
+        mock.patch("perceptrond.files.formats._HEAD_BYTES", 1),
     ):
-        assert records_of(as_table(rows).replace("\n", "\r\n").encode()) == rows
+        assert records_of(as_table(rows).replace("\n", "\r\n").encode(), "csv") == rows
 
 
 @settings(max_examples=600)

@@ -11,8 +11,9 @@ from kafka.record import MemoryRecords, MemoryRecordsBuilder, default_records
 from mistakebound.rejection import Reason
 from perceptrond.errors import Failure
 from perceptrond.kafka import compression
-from perceptrond.kafka.batches import LARGEST_MESSAGE, decode, decode_headers
+from perceptrond.kafka.batches import LARGEST_MESSAGE, decode
 from perceptrond.messages.batch import Partition
+from perceptrond.messages.headers import decode_headers
 
 PARTITION = Partition("events", 3)
 BYTES = st.none() | st.binary(max_size=300)

@@ -1,6 +1,10 @@
 import numpy as np
 
+from perceptrond.web import routes
 from perceptrond.web.history import MAX_POINTS, History
+from perceptrond.web.status import Status
+from tests.support.web import serving, steady_board
+from tools.processes import wait_until
 
 
 def history_of(counts):
@@ -30,3 +34,19 @@ def test_an_idle_model_adds_nothing():
 
 def test_a_restore_takes_back_what_was_not_committed():
     assert history_of([10, 20, 30, 40, 25, 35]) == [10, 20, 25, 35]
+
+
+def test_sampling_goes_on_after_a_failure_which_is_logged_once(monkeypatch, caplog):
+    calls = []
+
+    def sample(status):
+        calls.append(status)
+        if len(calls) < 3:
+            raise KeyError("a fault")
+
+    monkeypatch.setattr(Status, "sample", sample)
+    monkeypatch.setattr(routes, "SAMPLE_SECONDS", 0.01)
+    with serving(steady_board()):
+        wait_until(lambda: len(calls) > 3, "more samples", 10)
+    [logged] = [record for record in caplog.records if record.exc_info]
+    assert "status page" in logged.message and logged.exc_info[0] is KeyError

@@ -1,0 +1,19 @@
+"""Which encoding a file is in."""
+
+# Offered more code pages, chardet takes a table with a few Western accents for Baltic or Cyrillic.
+WINDOWS = "cp1252"
+_UNICODE = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
+
+
+def encoding_of(head: bytes, *others: str) -> str:
+    """A form of Unicode, or one of `others`."""
+    import chardet  # Here, so that --help is quick.
+
+    found = chardet.detect(
+        head.rstrip(bytes(range(0x80, 0x100))),  # Its last character may be cut in two.
+        max_bytes=len(head) + 1,
+        include_encodings=_UNICODE + others,
+        no_match_encoding="utf-8",
+        compat_names=False,
+    )
+    return "utf-8" if found["encoding"] in ("ascii", None) else str(found["encoding"])
