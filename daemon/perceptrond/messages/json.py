@@ -10,10 +10,11 @@ from typing import Any
 import msgspec
 
 from mistakebound.encoding.encoder import Record
-from mistakebound.rejection import MAX_DEPTH, MAX_RECORD_BYTES, Reason, Rejection, quoted
+from mistakebound.rejection import MAX_RECORD_BYTES, Reason, Rejection, quoted
 from perceptrond.messages.batch import Payload
 from perceptrond.messages.connect import payload_of
 from perceptrond.messages.framing import ID_PREFIX_SIZE
+from perceptrond.messages.schema import too_deep
 
 ENVELOPE = {"schema", "payload"}  # Kafka Connect's.
 _FLOAT_DIGITS = 310
@@ -35,7 +36,7 @@ def parse(message: bytes) -> Any:
         except (msgspec.DecodeError, UnicodeDecodeError):
             return _parse_leniently(message)
     except RecursionError:
-        raise Rejection(Reason.TOO_DEEP, f"the record is over the limit of {MAX_DEPTH} levels deep") from None
+        raise too_deep() from None
 
 
 def _parse_leniently(message: bytes) -> Any:

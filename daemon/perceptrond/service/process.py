@@ -5,6 +5,7 @@ import logging
 import signal
 from types import FrameType
 
+from mistakebound.learner.learner import Learner
 from mistakebound.settings import Settings
 from perceptrond.files import grid
 from perceptrond.kafka import scanning
@@ -28,9 +29,12 @@ def prepare(like: Settings | None = None) -> None:
 
 
 def prepare_all() -> None:
-    """For an image, in which only a change of budget should have to compile."""
+    """For an image, in which nothing should have to compile."""
     for multiclass in (False, True):
         prepare(Settings(multiclass=multiclass))
+        learner = Learner(Settings(budget=2 if multiclass else None, multiclass=multiclass))
+        for budget in (3, 4):
+            learner.reconfigure(Settings(budget=budget, multiclass=multiclass))
     grid.load()
 
 

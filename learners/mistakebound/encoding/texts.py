@@ -42,23 +42,18 @@ class Texts(Sequence[str]):
         return texts if len(texts) == len(chosen) else list(map(self.__getitem__, chosen))
 
     @cached_property
-    def _parsed(self) -> tuple[Floats, int, bool]:
+    def _parsed(self) -> tuple[Floats, int]:
         numbers = np.empty(len(self))
-        return numbers, *_parse(self.data, self.starts, self.ends, numbers)
+        return numbers, _parse(self.data, self.starts, self.ends, numbers)
 
     @property
     def are_numbers(self) -> bool:
         """Whether each is empty, or a number in the plainest spelling."""
         return self._parsed[1] != _OTHER
 
-    @property
-    def has_a_point(self) -> bool:
-        """Of those that are numbers."""
-        return self._parsed[2]
-
     def numbers(self) -> Floats | None:
         """With NaN for an empty one."""
-        numbers, kind, _ = self._parsed
+        numbers, kind = self._parsed
         if kind == _LONG:  # Python knows how to round these.
             return np.array([float(text) if text else math.nan for text in self])
         return numbers if kind == _PLAIN else None
@@ -114,9 +109,9 @@ def _are_equal(one: Ints, other: Ints) -> bool:
 
 
 @entry_point
-def _parse(data: Ints, starts: Ints, ends: Ints, numbers: Floats) -> tuple[int, bool]:
+def _parse(data: Ints, starts: Ints, ends: Ints, numbers: Floats) -> int:
     """Clinger's fast path: up to 15 digits and a small exponent round correctly in one operation."""
-    kind, pointed = _PLAIN, False
+    kind = _PLAIN
     for i in range(len(starts)):
         at, end, numbers[i] = starts[i], ends[i], math.nan
         if at == end:
@@ -125,7 +120,7 @@ def _parse(data: Ints, starts: Ints, ends: Ints, numbers: Floats) -> tuple[int, 
         whole, after = _digits(data, at, end, 0.0)
         digits, places = after - at, 0
         if after < end and data[after] == _POINT:
-            at, pointed = after + 1, True
+            at = after + 1
             whole, after = _digits(data, at, end, whole)
             digits, places = digits + after - at, after - at
         exponent = 0.0
@@ -134,14 +129,14 @@ def _parse(data: Ints, starts: Ints, ends: Ints, numbers: Floats) -> tuple[int, 
             exponent, after = _digits(data, at, end, 0.0)
             exponent, digits = exponent_sign * exponent, digits * (after > at)
         if after < end or not digits:
-            return _OTHER, pointed
+            return _OTHER
         exponent -= places
         if whole >= 1e15 or abs(exponent) >= len(_POWERS):
             kind = _LONG
         else:
             power = _POWERS[int(abs(exponent))]
             numbers[i] = sign * (whole * power if exponent > 0 else whole / power)
-    return kind, pointed
+    return kind
 
 
 @compiled
