@@ -1,6 +1,7 @@
 """Opens a file, a folder or standard input, and hands it to the reader of its format."""
 
 import codecs
+import json
 import logging
 import os
 import sys
@@ -67,13 +68,10 @@ class Source:
         kind = format.format or (
             "csv" if format.no_header else format_of(head.decode(encoding, "ignore"), name)
         )
-        if encoding == WINDOWS and not format.encoding:
-            if kind in ("jsonl", "json"):  # As on a topic, where a bad byte costs its own record.
-                encoding = "utf-8"
-            else:
-                log.warning(
-                    "%s is not UTF-8, and is read as Windows-1252. If it is not, pass --encoding", name
-                )
+        if kind in ("jsonl", "json"):  # Always Unicode. As on a topic, a bad byte costs only its own record.
+            encoding = format.encoding or json.detect_encoding(head)
+        elif encoding == WINDOWS and not format.encoding:
+            log.warning("%s is not UTF-8, and is read as Windows-1252. If it is not, pass --encoding", name)
         chunks = _as_utf8(chain([head], rest), encoding, name)
         if kind == "jsonl":
             self._reader = json_lines(chunks, name)
