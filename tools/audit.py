@@ -7,7 +7,6 @@ from collections import Counter
 from pathlib import Path
 from typing import Any
 
-from mistakebound.classifier import files
 from tools import released, traffic
 from tools.broker import Broker
 from tools.daemon import PERCEPTROND
@@ -20,30 +19,40 @@ LEARNED_FROM_LABELS = ("examples", "mistakes", "support_vectors", "evictions")
 NOT_LEARNED = {"model", "rejected", "rejected_by_reason", "warnings"}
 
 
-def audit(broker: Broker, scratch: Path) -> tuple[dict[str, int], dict[str, int]]:
+def audit(
+    broker: Broker, upgraded_at: dict[tuple[str, int], int], scratch: Path
+) -> tuple[dict[str, int], dict[str, int]]:
     """Returns the sizes of things, and the counts of defects."""
     messages = traffic.consume(broker, TOPIC)
     bad = Counter(message.value for message in messages if not message.key)
     ids = Counter(message.key.decode() for message in messages if message.key)
     good = [message for message in messages if message.key and not message.key.startswith(STRAY.encode())]
     records = {message.key.decode(): json.loads(message.value) for message in good}
-    every_label = [json.loads(message.value) for message in traffic.consume(broker, LABELS)]
+    label_messages = traffic.consume(broker, LABELS)
+    every_label = [json.loads(message.value) for message in label_messages]
     labels = {each["id"]: each["label"] for each in every_label if not each["id"].startswith(STRAY)}
     predictions = [json.loads(message.value) for message in traffic.consume(broker, PREDICTIONS)]
     predicted = Counter(prediction["id"] for prediction in predictions)
     letters = Counter(message.value for message in traffic.consume(broker, DEAD_LETTERS))
-    where = "--brokers", broker.address, "--group", GROUP
-    reports = _run(*PERCEPTROND, "inspect", *where)["models"]
+    reports = _run(*PERCEPTROND, "inspect", "--brokers", broker.address, "--group", GROUP)["models"]
     fed = Counter(message.partition % MODELS for message in good)
+
+    learned_by_the_release = Counter(
+        message.partition % MODELS
+        for message in (*good, *label_messages)
+        if message.offset < upgraded_at[message.topic, message.partition]
+        and "label" in json.loads(message.value)
+        and not message.key.startswith(STRAY.encode())
+    )
 
     def differs_from_replay(report: dict[str, Any]) -> bool:
         own = [each for each in predictions if each["model"] == report["model"]]
-        upgraded_at = report["examples"] - _learned_since_the_upgrade(where, report["model"], scratch)
+        old = learned_by_the_release[report["model"]]
         if report["model"] != LATE_MODEL:
-            replayed = _replay([records[each["id"]] for each in own], upgraded_at, scratch)
+            replayed = _replay([records[each["id"]] for each in own], old, scratch)
             return _differ(report, replayed, replayed.keys() - NOT_LEARNED)
         labelled = [records[name] | {"label": label} for name, label in labels.items()]
-        replayed = _replay(labelled, upgraded_at, scratch)
+        replayed = _replay(labelled, old, scratch)
         served = sum(each["prediction"] != labels[each["id"]] for each in own if each["id"] in labels)
         # The other baseline repeats the last label that had come when a record was served.
         baselines = report["baseline_mistakes"] | {"majority": replayed["baseline_mistakes"]["majority"]}
@@ -75,18 +84,11 @@ def _differ(report: dict[str, Any], replayed: dict[str, Any], keys: set[str]) ->
     return bool(differing)
 
 
-def _learned_since_the_upgrade(where: tuple[str, ...], model: int, scratch: Path) -> int:
-    """The release has no forest, so that has seen only these."""
-    path = scratch / f"model-{model}.snapshot"
-    _run(*PERCEPTROND, "inspect", *where, "--model", model, "--save", path)
-    return files.load(path).learner.save()["forest.status.rounds"].item()
-
-
-def _replay(records: list[dict[str, Any]], upgraded_at: int, scratch: Path) -> Any:
-    """By the release and then by this version, since a model keeps the release's reading and predictors."""
+def _replay(records: list[dict[str, Any]], old: int, scratch: Path) -> Any:
+    """The first `old` by the release, and the rest by this version, which may learn in another way."""
     before, after, saved = scratch / "before.jsonl", scratch / "after.jsonl", scratch / "before.snapshot"
-    before.write_text("\n".join(map(json.dumps, records[:upgraded_at])))
-    after.write_text("\n".join(map(json.dumps, records[upgraded_at:])))
+    before.write_text("\n".join(map(json.dumps, records[:old])))
+    after.write_text("\n".join(map(json.dumps, records[old:])))
     _run(*released.perceptrond(), "replay", before, *MODEL_FLAGS[:4], "--save", saved)
     return _run(*PERCEPTROND, "replay", after, *MODEL_FLAGS[:4], "--warm-start", saved)
 

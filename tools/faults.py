@@ -28,7 +28,7 @@ _WITH_A_WRONG_CLOCK = (
 
 
 class Faults:
-    """The daemons keep their real timeouts, and begin as the released version. One of them is a standby."""
+    """The daemons keep their real timeouts, and begin as the latest release. One of them is a standby."""
 
     def __init__(self, broker: Broker, relays: Sequence[Relay], load: Load, logs: Path, seed: int) -> None:
         self._broker = broker
@@ -46,6 +46,7 @@ class Faults:
         }
         self.daemons = list(self._relays)
         self._owned: list[list[int]] = []  # By each daemon, when they were last steady.
+        self._old_log_lengths: dict[Daemon, int] = {}
         self._healing: list[threading.Timer] = []
         self.done: Counter[str] = Counter()
         self.takeovers: defaultdict[str, list[float]] = defaultdict(list)
@@ -56,8 +57,18 @@ class Faults:
             self.until_steady()
             time.sleep(2)
             daemon.kill() if daemon is self.daemons[-1] else self._stop(daemon)
+            self._old_log_lengths[daemon] = len(daemon.log)
             self._start(daemon)
-            self.done["daemon, upgraded from 0.1.0"] += 1
+            self.done["daemon, upgraded from the latest release"] += 1
+
+    def upgraded_at(self) -> dict[tuple[str, int], int]:
+        """By topic and partition, the first offset from which an upgraded daemon restored a model."""
+        logs = "".join(daemon.log[length:] for daemon, length in self._old_log_lengths.items())
+        offsets: defaultdict[tuple[str, int], list[int]] = defaultdict(list)
+        for line in re.findall(r".*restored a model.*", logs):
+            for topic, partition, offset in re.findall(r"([\w-]+):(\d+)@(\d+)", line):
+                offsets[topic, int(partition)].append(int(offset))
+        return {place: min(each) for place, each in offsets.items()}
 
     def round(self, number: signal.Signals) -> None:
         """Brief faults and a timed takeover, each from a steady state. Then faults on top of each other."""
