@@ -11,7 +11,7 @@ from tests.support.cli import invoke
 from tests.support.programs import ROOT
 from tests.support.tables import as_table, people
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
 def blocks(page, language):
