@@ -1,12 +1,13 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/pip install --quiet --constraint constraints.txt --editable
+PYTEST := $(BIN)/pytest --dist loadgroup
 # Where .ci/install-programs puts the programs that Debian lacks.
 export PATH := $(CURDIR)/.cache/tools/bin:$(PATH)
 # Most modules of the tools are never imported, so pip leaves them to be compiled on first use.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: help demo demo-kafka broker lint test compiled servers chaos bench
+.PHONY: help demo demo-kafka broker lint test test-all compiled kafka registry chaos bench
 
 help: ## List the targets
 	@sed -n 's/^\([a-z-]*\):.*## \(.*\)/\1\t\2/p' Makefile | expand -t 12
@@ -26,17 +27,24 @@ lint: .venv/installed-dev ## The linter, the type checker and the import rules
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-test: ## Those, and every test
-	@$(MAKE) --no-print-directory --jobs 3 lint compiled servers
-	$(BIN)/pytest --numprocesses 3 --dist loadgroup
+test: ## Those, the unit tests, and the main job on one real broker
+	@$(MAKE) --no-print-directory --jobs 3 lint compiled kafka
+	$(PYTEST) --numprocesses 3 -m "not slow"
+
+# These spend much of their time waiting for servers, so they get more processes.
+test-all: test registry ## That, then the cluster, logins, browser, deployment, upgrades and long failures
+	$(PYTEST) --numprocesses 4 -m slow
 
 # Once, or each of the tests' processes would do it.
 compiled: .venv/installed-dev
 	$(BIN)/python -c "from perceptrond.service.process import prepare_all; prepare_all()"
 
-# Kafka and the registry. Without Maven, the tests that need them say so.
-servers:
-	@if command -v mvn >/dev/null; then $(PYTHON) -c "from tools import jars, registry; jars.fetch(); registry.runner()"; fi
+# Without Maven, the tests that need these servers say so.
+kafka:
+	@if command -v mvn >/dev/null; then $(PYTHON) -c "from tools import jars; jars.fetch()"; fi
+
+registry:
+	@if command -v mvn >/dev/null; then $(PYTHON) -c "from tools import registry; registry.runner()"; fi
 
 chaos: .venv/installed-dev ## Kill, freeze and restart three daemons and their broker under load
 	$(BIN)/python -m tools.chaos

@@ -11,6 +11,8 @@ from tests.support.group import log_lines
 from tools import traffic
 from tools.traffic import records
 
+pytestmark = pytest.mark.slow
+
 POD_BYTES = 768 << 20
 MB = 1_000_000
 

@@ -86,6 +86,7 @@ def test_start_from_latest_counts_once(group):
     assert group.learn(records(200, 100), "--start-from", "latest") == [group.replay(records(200, 100))]
 
 
+@pytest.mark.slow
 def test_several_models_are_exported_and_restored_one_by_one(group):
     group.create(partitions=2)
     seed, backup = group.folder / "seed", group.folder / "backup"

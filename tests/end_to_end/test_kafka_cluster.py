@@ -2,10 +2,14 @@
 
 from contextlib import ExitStack, closing
 
+import pytest
+
 from tests.support.group import Group
 from tests.support.programs import require
 from tools.broker import Broker
 from tools.processes import wait_until
+
+pytestmark = pytest.mark.slow
 
 REPLICATED = {
     "offsets.topic.replication.factor": 3,

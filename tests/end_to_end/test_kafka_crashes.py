@@ -31,6 +31,7 @@ def assert_as_replayed(group, sent):
     assert [letter.value for letter in group.read(group.dead_letters)] == bad
 
 
+@pytest.mark.slow
 def test_kill_at_random_moments(group):
     group.create()
     moments = random.Random(1)
@@ -82,6 +83,7 @@ def test_sigterm_in_the_middle_of_a_batch_commits_and_leaves(group):
     [(LEARNING, 3), (BEFORE_THE_OFFSETS, 2), (FENCING, 1)],
     ids=["while learning", "in a commit", "before init_transactions"],
 )
+@pytest.mark.slow
 def test_an_owner_that_wakes_after_another_has_taken_over(group, where, call):
     group.create()
     with group.trickling(spoil_every=37) as sent:
@@ -99,6 +101,7 @@ def test_an_owner_that_wakes_after_another_has_taken_over(group, where, call):
     zombie.until(lambda: zombie.status()["owned"] == [], "the zombie to give the model up")
 
 
+@pytest.mark.slow
 def test_a_transaction_that_times_out(group):
     group.create()
     with group.trickling(spoil_every=37) as sent, group.broker.admin() as admin:

@@ -14,6 +14,8 @@ from tools.jars import java
 from tools.processes import wait_until
 from tools.traffic import records
 
+pytestmark = pytest.mark.slow
+
 # On a broker with this, a slow takeover meets an expired id, so no other test may share one.
 ids_expire = pytest.mark.parametrize("broker", [{"transactional.id.expiration.ms": 3000}], indirect=True)
 

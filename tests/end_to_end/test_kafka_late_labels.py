@@ -70,6 +70,7 @@ def test_late_labels_on_the_same_topic_across_kills(group):
     assert (report["examples"], report["served_mistakes"]) == (6000, served_mistakes(group, batch))
 
 
+@pytest.mark.slow
 def test_only_positives_labelled_across_kills(group):
     batch = records(6000)
     every_label = delayed(batch, DELAY)
@@ -89,6 +90,7 @@ def test_only_positives_labelled_across_kills(group):
     assert served_mistakes(group, batch) <= labelled["served_mistakes"] + 0.01 * 6000
 
 
+@pytest.mark.slow
 def test_a_backlog_of_ten_waiting_rooms_on_both_topics_loses_no_label_across_kills(group):
     # Padded, so that a fetch brings far fewer records than labels.
     batch = [{**record, "padding": "x" * 300} for record in records(10 * WAIT)]
@@ -143,6 +145,7 @@ def test_waiting_records_are_written_once_and_deleted_when_they_have_left(group)
 
 
 @pytest.mark.parametrize("on_labels", [True, False], ids=["labels", "records"])
+@pytest.mark.slow
 def test_wrong_clocks_in_a_backlog_cost_only_their_own_messages(group, on_labels):
     batch = records(20_000)
     events = delayed(batch, 500)
@@ -159,6 +162,7 @@ def test_wrong_clocks_in_a_backlog_cost_only_their_own_messages(group, on_labels
     assert report["late_labels"]["matched"] >= len(batch) - len(wrong)
 
 
+@pytest.mark.slow
 def test_a_start_without_the_labels_topic_keeps_its_place_there(group):
     group.create()
     group.broker.create_topic(group.labels)
@@ -175,6 +179,7 @@ def test_a_start_without_the_labels_topic_keeps_its_place_there(group):
 
 
 @pytest.mark.parametrize("own_topic", [True, False], ids=["labels topic", "one topic"])
+@pytest.mark.slow
 def test_a_restore_to_a_later_time_teaches_no_waiting_record_as_negative(group, own_topic):
     group.create()
     group.broker.create_topic(group.labels)
@@ -196,6 +201,7 @@ def test_a_restore_to_a_later_time_teaches_no_waiting_record_as_negative(group, 
     assert report["examples"] == report["late_labels"]["matched"] == (100 if own_topic else 0)
 
 
+@pytest.mark.slow
 def test_many_classes_with_late_labels_across_five_kills(group):
     events = delayed(blobs(3000, 12), 200)
     group.create()

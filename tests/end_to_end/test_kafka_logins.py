@@ -10,7 +10,7 @@ from tests.support.logins import CLIENT, SECRET, Issuer, LoginBroker, made_up_aw
 from tests.support.programs import require
 from tools.traffic import records
 
-pytestmark = pytest.mark.xdist_group("logins")
+pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("logins")]
 
 OAUTH = ["--security-protocol", "SASL_PLAINTEXT", "--sasl-mechanism", "OAUTHBEARER"]
 LIFE = 6

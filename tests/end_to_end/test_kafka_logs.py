@@ -11,6 +11,8 @@ from tools import traffic
 from tools.processes import wait_until
 from tools.traffic import records
 
+pytestmark = pytest.mark.slow
+
 EAGERLY_COMPACTED = {
     "cleanup.policy": "compact",
     "segment.ms": "100",

@@ -7,6 +7,8 @@ import socket
 import sys
 from pathlib import Path
 
+import pytest
+
 from tests.support.cli import invoke
 from tests.support.programs import ROOT, require
 from tests.support.web import call
@@ -48,6 +50,7 @@ def listening(port):
         return probe.connect_ex(("127.0.0.1", port)) == 0
 
 
+@pytest.mark.slow
 def test_the_demo_learns_through_a_broker_and_ctrl_c_stops_it(tmp_path, monkeypatch):
     require("java", "Java 17 or later")
     monkeypatch.chdir(ROOT)

@@ -10,7 +10,7 @@ from tests.support.group import until_logged
 from tests.support.web import predict, samples
 from tools.traffic import records
 
-pytestmark = pytest.mark.xdist_group("outages")
+pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("outages")]
 
 SHORT = {"deadline": 4, "request": 2, "transaction_slack": 4}
 

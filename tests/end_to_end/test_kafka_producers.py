@@ -42,7 +42,7 @@ def codecs_on_disk(group):
         ("send", "none"),
         *(("kcat", codec) for codec in ("none", "gzip", "snappy", "lz4", "zstd")),
         # Java frames snappy in its own way.
-        *(("java", codec) for codec in ("none", "snappy")),
+        *(pytest.param("java", codec, marks=pytest.mark.slow) for codec in ("none", "snappy")),
     ],
 )
 def test_shuttle_gives_the_counts_of_replay(group, shuttle, producer, codec):

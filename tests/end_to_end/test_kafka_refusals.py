@@ -53,6 +53,7 @@ def test_retention_has_deleted_the_saved_offset(learned):
     assert (metrics["data_losses_total{model=0}"], metrics["lost_records_total{model=0}"]) == (1, 200)
 
 
+@pytest.mark.slow
 def test_retention_overtakes_a_running_daemon(group):
     group.create()
     daemon = group.start(session=120).until_ready()
@@ -74,6 +75,7 @@ def test_the_input_was_recreated_with_more_records_than_before(learned):
     assert learned.learn([], "--on-data-loss", "skip") == [learned.replay(records(500) + records(800, 1000))]
 
 
+@pytest.mark.slow
 def test_the_input_is_recreated_under_a_running_daemon(group):
     group.create()
     group.send(records(100))
@@ -98,6 +100,7 @@ def test_the_snapshot_is_gone(learned):
     assert "perceptrond restore" in message
 
 
+@pytest.mark.slow
 def test_a_damaged_snapshot_is_refused_by_name_until_a_backup_is_restored(learned):
     sound = exported(learned)
     middle = len(sound) // 2

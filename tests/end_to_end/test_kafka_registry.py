@@ -14,10 +14,12 @@ from tests.support.schemas import avro_record, protobuf
 from tools.registry import Registry
 
 # The first test may have to build the registry.
-pytestmark = [pytest.mark.xdist_group("registry"), pytest.mark.timeout(1200)]
+pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("registry"), pytest.mark.timeout(1200)]
 
 ORDERS = made.orders(600)
-OUTAGE_SECONDS = 60
+# A fifth of the real timeouts, and an outage that outlasts them all.
+OUTAGE_SECONDS = 12
+SHORT = {"messages.registry.TIMEOUT_SECONDS": 2, "web.published.STUCK_SECONDS": 12, "stuck": 12}
 
 
 @pytest.fixture(scope="module")
@@ -65,9 +67,9 @@ def mixed(forms, confluent, topic, rows):
     return [each[at // 25 % len(forms)][at] for at in range(len(rows))]
 
 
-def learn(group, confluent, messages, *flags):
+def learn(group, confluent, messages, *flags, **timing):
     confluent.send(group.topic, messages)
-    daemon = group.start(*flags)
+    daemon = group.start(*flags, **timing)
     daemon.until(lambda: daemon.examples(), "the first example")
     return group.settle()
 
@@ -121,7 +123,9 @@ def test_records_wait_through_a_restart_for_labels_in_another_format(group, conf
     assert [letter.value for letter in group.read(group.dead_letters)] == [value for value, _ in bad]
 
 
-def test_a_registry_that_stops_for_a_minute_loses_and_repeats_nothing(group, confluent, registry):
+def test_a_registry_that_stops_for_longer_than_every_timeout_loses_and_repeats_nothing(
+    group, confluent, registry
+):
     """It keeps its schemas in memory, so it is stopped with SIGSTOP."""
     group.create()
     rows = ORDERS[:300] + [row | {"gift": number % 2} for number, row in enumerate(ORDERS[300:])]
@@ -129,7 +133,7 @@ def test_a_registry_that_stops_for_a_minute_loses_and_repeats_nothing(group, con
     messages = written("avro", confluent, group.topic, rows[:300])
     messages += serialized(group.topic, confluent.avro(evolved), list(map(for_avro, rows[300:])))
     flags = ["--schema-registry", registry.url, *group.outputs]
-    learn(group, confluent, messages[:200], *flags)
+    learn(group, confluent, messages[:200], *flags, **SHORT)
 
     def waits(daemon):
         status, why = daemon.get("/readyz")
@@ -138,13 +142,13 @@ def test_a_registry_that_stops_for_a_minute_loses_and_repeats_nothing(group, con
 
     registry.freeze()
     try:
-        ends, [first] = time.monotonic() + OUTAGE_SECONDS, group.daemons
+        [first] = group.daemons
         confluent.send(group.topic, messages[200:])
         first.until(lambda: waits(first) and first.examples() == 300, "the wait at the new schema")
         first.kill()
-        second = group.start(*flags)
+        second = group.start(*flags, **SHORT)
         second.until(lambda: waits(second), "the wait after the restart")
-        time.sleep(max(ends - time.monotonic(), 0))
+        time.sleep(OUTAGE_SECONDS)
         assert waits(second) and registry.url in second.get("/status.json")[1]
     finally:
         registry.thaw()

@@ -3,6 +3,8 @@
 import json
 import signal
 
+import pytest
+
 from tests.support.group import until_logged
 from tests.support.moments import BEFORE_A_RESTORE
 from tests.support.web import predict
@@ -21,6 +23,7 @@ def until_shared(daemons, models):
     wait_until(shared, "the models to be shared out")
 
 
+@pytest.mark.slow
 def test_members_that_join_and_leave_under_load(group):
     group.create(partitions=6)
     flags = ["--models", 4, "--commit-interval", 1, *group.outputs]
@@ -36,6 +39,7 @@ def test_members_that_join_and_leave_under_load(group):
     group.assert_each_once(sent, 4)
 
 
+@pytest.mark.slow
 def test_members_that_join_and_leave_while_one_is_restoring(group):
     group.create(partitions=3)
     flags = ["--models", 3, *group.outputs]
@@ -55,6 +59,7 @@ def test_members_that_join_and_leave_while_one_is_restoring(group):
     group.assert_each_once(sent, 3)
 
 
+@pytest.mark.slow
 def test_a_model_is_committed_before_it_is_handed_over(group):
     group.create(partitions=2)
     flags = ["--models", 2, "--commit-interval", 600]

@@ -18,7 +18,7 @@ from tools.certificates import Authority
 from tools.processes import wait_until
 from tools.traffic import records
 
-pytestmark = pytest.mark.xdist_group("security")
+pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("security")]
 
 PASSWORD, WRONG_PASSWORD = "hunter2-right", "hunter2-wrong"
 

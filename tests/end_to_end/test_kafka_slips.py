@@ -11,6 +11,8 @@ from tools import traffic
 from tools.processes import wait_until
 from tools.traffic import records, unlabelled
 
+pytestmark = pytest.mark.slow
+
 
 def test_a_second_daemon_on_another_topic_is_refused_at_its_start(group):
     group.create()

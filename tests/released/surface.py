@@ -17,6 +17,8 @@ PAGES = ("/", "/healthz", "/metrics", "/readyz", "/status.json")
 
 # Under these, the keys or values come from the data or the machine.
 _DATA_KEYS = ("witness", "rejected_by_reason", "topics")
+# The manual does not offer these, or says that they may change with the page.
+_UNPROMISED = ("summaries", "require_between", "worded")
 _DATA_LABELS = ("topic", "version", "python")
 
 
@@ -91,7 +93,7 @@ def python_names():
         if inspect.isclass(owner):
             methods = (each for each in vars(owner).items() if inspect.isfunction(each[1]))
             found |= {f"{name}.{method}": value for method, value in methods if not method.startswith("_")}
-    return {name: parameters(value) for name, value in sorted(found.items())}
+    return {name: parameters(found[name]) for name in sorted(found) if not name.endswith(_UNPROMISED)}
 
 
 def parameters(function):
@@ -110,7 +112,7 @@ def _paths(value, prefix=""):
     elif isinstance(value, dict):
         for key, item in value.items():
             yield prefix + key
-            if key not in _DATA_KEYS:
+            if key not in (*_DATA_KEYS, *_UNPROMISED):
                 yield from _paths(item, f"{prefix}{key}.")
 
 

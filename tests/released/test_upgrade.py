@@ -55,6 +55,7 @@ def test_a_recorded_state_topic_is_taken_over_and_its_waiting_records_meet_their
     assert then["report"]["waiting_records"] > report["waiting_records"] == 0
 
 
+@pytest.mark.slow
 def test_a_running_release_hands_over_with_nothing_lost_or_repeated(group, start_released):
     group.create(partitions=2)
     flags = ["--models", 2, "--label-wait", 1000, *group.outputs]

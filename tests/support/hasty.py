@@ -1,7 +1,8 @@
 """`python -m tests.support.hasty PLAN COMMAND…`: perceptrond with short timeouts, and maybe an accident.
 
-PLAN is JSON. "timing" overrides timeouts. "accident" is [where, call, signal]: the process sends itself that
-signal just before that call of a function, which is one of those in moments.py.
+PLAN is JSON. "timing" overrides timeouts: those of TIMING by name, and a module's constant by its path.
+"accident" is [where, call, signal]: the process sends itself that signal just before that call of a
+function, which is one of those in moments.py.
 """
 
 import itertools
@@ -17,9 +18,19 @@ from perceptrond.kafka.timing import TIMING
 HASTY = {"session": 2, "heartbeat": 0.25, "probe": 0.4, "retry": 0.1, "deadline": 15}
 
 
+def owner_and_name(path):
+    owner, _, name = f"perceptrond.{path}".rpartition(".")
+    return pkgutil.resolve_name(owner), name
+
+
+def shorten(timeout, seconds):
+    owner, name = owner_and_name(timeout) if "." in timeout else (TIMING, timeout)
+    assert hasattr(owner, name), f"there is no timeout {timeout}"
+    setattr(owner, name, seconds)
+
+
 def arrange(where, fatal_call, number):
-    owner, _, name = f"perceptrond.{where}".rpartition(".")
-    owner = pkgutil.resolve_name(owner)
+    owner, name = owner_and_name(where)
     original, calls = getattr(owner, name), itertools.count(1)
 
     def with_accident(*arguments, **keywords):
@@ -33,7 +44,8 @@ def arrange(where, fatal_call, number):
 
 if __name__ == "__main__":
     plan = json.loads(sys.argv.pop(1))
-    vars(TIMING).update(HASTY | plan["timing"])
+    for timeout, seconds in (HASTY | plan["timing"]).items():
+        shorten(timeout, seconds)
     if plan["accident"]:
         arrange(*plan["accident"])
     main()
