@@ -10,7 +10,7 @@ import statistics
 import subprocess
 import time
 
-from perceptrond.pipeline.pipeline import prepare
+from perceptrond.pipeline import prepare
 from tools import traffic
 from tools.broker import Broker
 from tools.daemon import Daemon

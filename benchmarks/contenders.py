@@ -9,7 +9,7 @@ from river import compose, feature_extraction, forest, linear_model, preprocessi
 from benchmarks.command_line import vw_features
 from benchmarks.streams import Stream
 from mistakebound.settings import Settings
-from perceptrond.pipeline.pipeline import Pipeline
+from perceptrond.pipeline import Pipeline
 
 BATCH = 1000
 Contender = Callable[[Stream], int | None]  # None where it does not run.

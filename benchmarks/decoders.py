@@ -7,7 +7,7 @@ from collections import defaultdict
 
 from benchmarks.broker_commits import spread
 from benchmarks.broker_cpu import cpu_seconds
-from perceptrond.pipeline.pipeline import prepare
+from perceptrond.pipeline import prepare
 from tests.support import orders
 from tests.support.confluent import Confluent, serialized
 from tests.support.schemas import Proto, avro_record

@@ -9,7 +9,7 @@ from benchmarks.contenders import BATCH
 from benchmarks.streams import Stream
 from benchmarks.tables import table
 from mistakebound.settings import Settings
-from perceptrond.pipeline.pipeline import Pipeline
+from perceptrond.pipeline import Pipeline
 
 DELAY, WAIT = 1000, 10_000
 

@@ -16,7 +16,7 @@ from benchmarks.tables import table
 from mistakebound import KernelPerceptron
 from mistakebound.monitoring.watch import Watch
 from mistakebound.settings import Settings
-from perceptrond.pipeline.pipeline import Pipeline
+from perceptrond.pipeline import Pipeline
 from tests.support.runs import feed, pipeline_for
 
 RECORDS, PAIRS, PASSES = 1_000_000, 50_000, 3

@@ -12,7 +12,7 @@ from benchmarks.quality import calibration_error
 from benchmarks.streams import Stream
 from benchmarks.tables import table
 from mistakebound.settings import Settings
-from perceptrond.pipeline.pipeline import Pipeline
+from perceptrond.pipeline import Pipeline
 
 Mistakes = dict[str, dict[str, float]]  # In %, by stream and contender.
 Costs = dict[str, dict[str, list[float]]]  # CPU microseconds a record, in each pass.

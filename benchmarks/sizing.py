@@ -12,8 +12,7 @@ import numpy as np
 from benchmarks.contenders import BATCH
 from benchmarks.tables import table
 from mistakebound.settings import Settings
-from perceptrond.pipeline.pipeline import Pipeline, prepare
-from perceptrond.snapshots import snapshot
+from perceptrond.pipeline import Pipeline, prepare
 
 MOST_VALUES = 1_000_000  # In a batch.
 SPARSE_NAMES = 100_000
@@ -77,7 +76,7 @@ def _steady_cost(budget: int, width: int, sparse: bool = False) -> list[str]:
         f"{budget:,}",
         f"{width:,}" + f" of {SPARSE_NAMES:,}" * sparse,
         f"{cost:.1f}",
-        f"{len(snapshot.dump(pipeline)) / 2**20:.2f}",
+        f"{len(pipeline.model.save().data) / 2**20:.2f}",
         peak_memory(),
     ]
 

@@ -6,7 +6,7 @@ import shlex
 import pytest
 
 from mistakebound.settings import Settings
-from perceptrond.pipeline.pipeline import Pipeline
+from perceptrond.pipeline import Pipeline
 from tests.support.cli import invoke
 from tests.support.programs import ROOT
 from tests.support.tables import as_table, people

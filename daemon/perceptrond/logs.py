@@ -108,3 +108,7 @@ class RejectionLog:
         if reason in self._not_logged:
             fields["not_logged"] = self._not_logged.pop(reason)
         log.warning("rejected a record: %s", rejection, extra=fields)
+
+
+def say_compiling() -> None:
+    logging.getLogger(__name__).info("compiling the learner for this machine, which takes a minute or two")

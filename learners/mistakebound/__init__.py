@@ -3,14 +3,14 @@
 from typing import TYPE_CHECKING, Any
 
 from mistakebound.rejection import Rejection
-from mistakebound.store import old_pickles
+from mistakebound.store.migrations import stand_ins
 
 if TYPE_CHECKING:
     from mistakebound.classifier import KernelPerceptron
 
 __all__ = ["KernelPerceptron", "Rejection"]
 
-old_pickles.install()
+stand_ins.install()
 
 
 def __getattr__(name: str) -> Any:

@@ -12,6 +12,7 @@ MAX_FIELDS = 100_000
 MAX_NAME_CHARACTERS = 64 * MAX_FIELDS
 
 _SETTING = re.compile(r"\{(\w+)(?:=(\w+))?\}")
+Spell = Callable[[str, str | None], str]  # A setting, and perhaps its value, as the caller's users write it.
 
 
 class Reason(StrEnum):
@@ -39,6 +40,10 @@ class Reason(StrEnum):
 HARMLESS = frozenset({Reason.TOMBSTONE, Reason.IGNORED_EVENT})
 
 
+def as_argument(name: str, value: str | None) -> str:
+    return f"{name}={value!r}" if value else f"{name}=…"
+
+
 class Worded(ValueError):
     """An error that names settings, which the library's users and the daemon's spell differently."""
 
@@ -47,7 +52,7 @@ class Worded(ValueError):
         self.parts = parts
         super().__init__(self.worded(lambda name, value: f"{name}={value!r}" if value else name))
 
-    def worded(self, spell: Callable[[str, str | None], str]) -> str:
+    def worded(self, spell: Spell) -> str:
         return "".join(
             _SETTING.sub(lambda setting: spell(setting[1], setting[2]), part) if i % 2 else part
             for i, part in enumerate(self.parts)
@@ -62,9 +67,10 @@ class Rejection(Worded):
 
     def __init__(self, reason: Reason, message: str, mend: str = "") -> None:
         self.reason, self.cause, self.mend, self.parts = reason, message, mend, (message, mend)
-        ValueError.__init__(
-            self, self.worded(lambda name, value: f"{name}={value!r}" if value else f"{name}=…")
-        )
+        ValueError.__init__(self, self.worded(as_argument))
+
+    def spelled(self, spell: Spell) -> "Rejection":
+        return Rejection(self.reason, self.worded(spell)) if self.mend else self
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self.reason, self.cause, self.mend), vars(self)

@@ -60,7 +60,7 @@ def _setting(default: Any, rule: Rule | None = None, *, fixed: bool = False) -> 
     return field(default=default, metadata={"rule": rule, "fixed": fixed})
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Settings:
     # What a record's fields are for. A role that is given to a field holds for those nested in it too.
     label: str = _setting("label", fixed=True)  # Empty where labels are passed beside the records.
@@ -97,7 +97,8 @@ class Settings:
 
     def __post_init__(self) -> None:
         for name, rule in RULES.items():
-            value = getattr(self, name)
+            unused = name in ("gamma", "alpha") and self.kernel != "designed"
+            value = None if unused else getattr(self, name)
             if not (rule.holds(value) or (value is None and name in OPTIONAL)):
                 raise ValueError(
                     f"{name} must be {'None or ' * (name in OPTIONAL)}{rule.wanted}, not {value!r}"

@@ -11,10 +11,11 @@ from hypothesis import strategies as st
 from mistakebound.rejection import MAX_RECORD_BYTES
 from mistakebound.settings import Settings
 from perceptrond.messages.batch import Batch
-from perceptrond.pipeline.pipeline import Pipeline
+from perceptrond.pipeline import Pipeline
 from perceptrond.settings import MessageSettings
 from tests.support import orders as made
 from tests.support.orders import event, for_avro, for_connect, for_protobuf
+from tests.support.runs import steps
 from tests.support.schemas import StandIn, avro, decoded, encoded_headers
 
 ORDERS = made.orders(300)
@@ -93,7 +94,7 @@ class Format:
         outputs = {}
         for start in range(0, len(payloads), size):
             part = payloads[start : start + size]
-            for step in pipeline.steps(Batch(part, headers=[self.header] * len(part))):
+            for step in steps(pipeline, Batch(part, headers=[self.header] * len(part))):
                 outputs |= {start + at: prediction for at, prediction in step.predictions}
                 outputs |= {start + at: rejection.reason for at, rejection in step.rejections}
         return pipeline.report(), sorted(outputs.items())
@@ -175,6 +176,6 @@ def test_each_damaged_message_is_learned_or_rejected_in_bounded_memory(formats, 
         assert tracemalloc.get_traced_memory()[1] < 4 << 20
     finally:
         tracemalloc.stop()
-    rejections = [each for step in pipeline.steps(batch) for _, each in step.rejections]
+    rejections = [each for step in steps(pipeline, batch) for _, each in step.rejections]
     assert pipeline.report()["examples"] + len(rejections) == 20
     assert all(str(each).isprintable() and len(str(each)) < 400 for each in rejections)

@@ -63,6 +63,15 @@ def test_a_warm_start_from_a_file_applies_only_where_there_is_no_state(group):
     assert group.learn(records(500, 1000), "--warm-start", model) == [group.replay(records(1500))]
     assert group.learn(records(500, 1500), "--warm-start", model) == [group.replay(records(2000))]
 
+    model.unlink()
+    assert group.learn(records(9, 2000), "--warm-start", model) == [group.replay(records(2009))]
+
+
+def test_a_warm_start_that_is_needed_and_unusable_is_refused(group):
+    group.create()
+    model = group.folder / "model"
+    assert "cannot read the snapshot" in group.refusal("--warm-start", model)
+    group.replay(records(50), "--save", model)
     model.write_bytes(model.read_bytes()[:-1])
     assert "cut short" in group.refusal("--warm-start", model)
 

@@ -85,7 +85,7 @@ def stream(name):
 
 def check_queues(snapshot, flags):
     """A sample that waits must have something in each of the format's queues."""
-    from perceptrond.snapshots.snapshot import _decode
+    from perceptrond.snapshots import _decode
 
     _, body = _decode(snapshot)
     if "--label-wait" in flags:

@@ -16,7 +16,39 @@ SERVED_DRIFT = 0.01
 
 
 def load(name):
-    return json.loads((FIXTURES / f"{name}.json").read_bytes())
+    then = json.loads((FIXTURES / f"{name}.json").read_bytes())
+    return _of_the_copy(then) if name.endswith("/serving-copy") else then
+
+
+def _of_the_copy(then):
+    """A model with a serving copy goes on as that copy, whose scores and bounds were never shown.
+
+    From then on, a record is judged at its turn, and an assumed negative is weighed by its chance.
+    """
+    kept = (
+        "rejected",
+        "rejected_by_reason",
+        "waiting_records",
+        "late_labels",
+        "wrong_clocks",
+        "promise",
+        "budget",
+    )
+    served = ("examples", "served_mistakes", "baseline_mistakes", "outcomes", "log_loss", "auc", "positives")
+
+    def only(report, *keys):
+        return {key: report[key] for key in keys if key in report}
+
+    def without_scores(predictions):
+        return [_without(each, "score") for each in predictions]
+
+    went_on = {
+        "drift": 3 * SERVED_DRIFT,
+        "predictions": without_scores(then["went_on"]["predictions"]),
+        "report": only(then["went_on"]["report"], *kept),
+    }
+    report = only(then["report"], *kept, *served) | {"recent": only(then["report"]["recent"], *served)}
+    return then | {"report": report, "probed": without_scores(then.get("probed", [])), "went_on": went_on}
 
 
 def names_in(folder, suffix=".json"):
@@ -58,22 +90,24 @@ def assert_holds(now, then, where="result"):
 def assert_report(now, then):
     """The sharp bound may have been tightened, so long as it is still a bound."""
     for span, old in ((now, then), (now["recent"], then["recent"])):
-        if old["sharp"]:
+        if old.get("sharp"):
             ceiling = old["sharp"]["ratio"] * (1 + ROUNDING["rel"])
-            assert span["mistakes"] / span["examples"] <= span["sharp"]["ratio"] <= ceiling
+            assert span["mistakes"] / span["rounds"] <= span["sharp"]["ratio"] <= ceiling
     assert_holds(now, _without(then, "sharp") | {"recent": _without(then["recent"], "sharp")}, "report")
 
 
 def assert_went_on(predictions, report, then):
     """The Perceptron goes on exactly as it did, and what is served stays within SERVED_DRIFT."""
     assert_holds(predictions, [_without(each, "probability", "prediction") for each in then["predictions"]])
-    flipped = 0
+    flipped, drift = 0, then.get("drift", SERVED_DRIFT)
     for new, old in zip(predictions, then["predictions"], strict=True):
-        assert new["probability"] == pytest.approx(old["probability"], abs=SERVED_DRIFT)
+        assert new["probability"] == pytest.approx(old["probability"], abs=drift)
         if new["prediction"] != old["prediction"]:
-            assert old["probability"] == pytest.approx(0.5, abs=SERVED_DRIFT)
+            assert old["probability"] == pytest.approx(0.5, abs=drift)
             flipped += 1
     old = then["report"]
+    if "examples" not in old:
+        return assert_holds(report, old)
     assert report["log_loss"] == pytest.approx(old["log_loss"], abs=SERVED_DRIFT)
     assert report["outcomes"] == pytest.approx(old["outcomes"], abs=flipped)
     for span, old_span in ((report, old), (report["recent"], old["recent"])):

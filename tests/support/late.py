@@ -5,7 +5,7 @@ import json
 import numpy as np
 
 from mistakebound.settings import Settings
-from perceptrond.pipeline.pipeline import Pipeline
+from perceptrond.pipeline import Pipeline
 from tests.support.streams import messages, mixed_records
 
 RECORDS = mixed_records(6000)

@@ -6,5 +6,5 @@ BEFORE_THE_OFFSETS = "kafka.producing:TransactionalProducer.commit"
 AWAITING_THE_BROKER = "kafka.producing:TransactionalProducer._await"  # For the offsets, then for the commit.
 READING_A_SNAPSHOT = "topics.state:StateReader._piece"
 FENCING = "kafka.producing:TransactionalProducer.fence"
-LEARNING = "pipeline.pipeline:Pipeline._outputs"
+LEARNING = "pipeline:Pipeline._outputs"
 BEFORE_A_RESTORE = "topics.state:StateReader.read_settled"

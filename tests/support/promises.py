@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from mistakebound.learner.steps import STEP
 from mistakebound.numerics.arrays import record
 from mistakebound.predictors.blend import FORECAST
 from mistakebound.promise import decision
@@ -38,6 +39,14 @@ def worst_window(costs):
     return float((sums - np.minimum.accumulate(sums)).max())
 
 
+def steps_of(served, ends, labels):
+    """Each step serves a record that waits, or ends its wait, with a label or none."""
+    steps, ends = np.zeros(len(served), STEP), np.asarray(ends)
+    steps["served"], steps["serves"], steps["waits"] = served, ~ends, ~ends
+    steps["ends"], steps["books"], steps["learns"] = ends, ends, np.asarray(labels) != 0
+    return steps
+
+
 def decide_all(state, probabilities, labels, delay=0, window=Settings.window):
     """The decisions for a stream whose every label comes `delay` records late."""
     count = len(labels)
@@ -46,6 +55,12 @@ def decide_all(state, probabilities, labels, delay=0, window=Settings.window):
     order = np.argsort(np.concatenate([records, records + delay + 0.5]), kind="stable")
     is_label, served = order >= count, order % count
     known = np.where(is_label, np.asarray(labels)[served], 0)
-    waits = decision.Waits(begun=np.flatnonzero(~is_label).tolist())
-    decision.run(state, forecasts, served, known, np.flatnonzero(is_label).tolist(), waits, window)
+    decision.run(
+        state,
+        forecasts,
+        steps_of(served, is_label, known),
+        known.astype(np.int32),
+        np.zeros(2 * count, np.int32),
+        window,
+    )
     return forecasts["decision"]

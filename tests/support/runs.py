@@ -1,13 +1,30 @@
 """Short ways to take records through a pipeline."""
 
 import json
+from dataclasses import replace
+from itertools import chain
 
 from mistakebound.settings import Settings
-from perceptrond.pipeline.pipeline import Pipeline
+from perceptrond import snapshots
+from perceptrond.pipeline import Pipeline
 
 
 def pipeline_for(**flat):
     return Pipeline(Settings(**flat), predictions=True)
+
+
+def reopened(pipeline, whole=True, **changes):
+    """After a save and a load, as a file or in parts, perhaps under other settings."""
+    settings = replace(pipeline.model.settings, **changes)
+    return Pipeline(snapshots.load(pipeline.model.save(whole=whole), settings), predictions=True)
+
+
+def steps(pipeline, batch):
+    return chain.from_iterable(pipeline.jobs(batch))
+
+
+def warnings(pipeline):
+    return pipeline.report()["warnings"]
 
 
 def feed(pipeline, records, batch=1000):

@@ -24,7 +24,7 @@ def examples_of(X, y):
 
 
 def encode(records, labels, scale="standard", **roles):
-    pieces = list(Encoder(Settings("", **roles, scale=scale)).encode([records]))
+    pieces = list(Encoder(Settings(label="", **roles, scale=scale)).encode([records]))
     assert not any(piece.rejections for piece in pieces)
     return Builder().examples().join(*(piece.examples for piece in pieces)).with_labels(labels)
 
@@ -87,7 +87,7 @@ def assert_finite(learner):
 
 
 def learned_state(pipeline):
-    return {name: (array.shape, array.tobytes()) for name, array in pipeline.learner.save().items()}
+    return {name: (array.shape, array.tobytes()) for name, array in pipeline.model.learner.save().items()}
 
 
 # One of each kind: the message, its reason under --id id, and what the explanation must name.

@@ -10,7 +10,7 @@ import numpy as np
 from prometheus_client.parser import text_string_to_metric_families
 
 from mistakebound.settings import Settings
-from perceptrond.pipeline.pipeline import Pipeline
+from perceptrond.pipeline import Pipeline
 from perceptrond.settings import WebSettings
 from perceptrond.web.published import Board
 from perceptrond.web.server import serve
@@ -86,7 +86,7 @@ def serving(board, token_file=None):
 def feed(board, pipeline, records):
     """One more turn of the loop."""
     pipeline.process(records)
-    board.publish(pipeline.model, pipeline.view())
+    board.publish(pipeline.model.number, pipeline.view())
 
 
 def steady_board(models=1):

@@ -53,9 +53,10 @@ def _on_stop(handler: Callable[..., Any]) -> None:
 def _learn_shuttle(board: "Board", settings: Settings, rate: float) -> None:
     from river.datasets import Shuttle
 
-    from perceptrond.pipeline.pipeline import Pipeline, prepare
+    from perceptrond.pipeline import Pipeline, prepare
+    from perceptrond.web.published import Routine
 
-    board.not_ready = "preparing the compiled code, which takes up to a minute the first time"
+    board.not_ready = Routine("preparing the compiled code, which takes up to a minute the first time")
     prepare()
     _on_stop(signal.default_int_handler)
     pipeline = Pipeline(settings, counters=board.counters[0])

@@ -16,42 +16,37 @@ from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 
 from mistakebound.encoding.encoder import Encoder
 from mistakebound.encoding.examples import Examples
+from mistakebound.monitoring.checks.fields import FieldChecks
+from mistakebound.monitoring.checks.leaks import Leaks
 from mistakebound.settings import Settings
 from mistakebound.theory.batch import BatchModel, TooLarge, check_size
 from mistakebound.theory.hinge import Solution
-from perceptrond.cli.reading import FieldNames, RejectedRows
+from perceptrond.cli.reading import Account
 from perceptrond.errors import Failure, UsageError
 from perceptrond.files import Source, open_records
 from perceptrond.messages.decoder import Decoder
-from perceptrond.pipeline.advice.field_checks import FieldChecks
-from perceptrond.pipeline.advice.leaks import Leaks
-from perceptrond.pipeline.view import with_flags
-from perceptrond.settings import FileFormat
+from perceptrond.settings import FileFormat, flag
 
 log = logging.getLogger(__name__)
 
 
 class _LabelledFile:
-    def __init__(self, source: Source, settings: Settings) -> None:
-        self.source, self._settings = source, settings
-        self.rejected = RejectedRows(source)
+    def __init__(self, source: Source) -> None:
+        self.source = source
+        self.account = Account(source)
         self.count = 0
 
     def batches(self) -> Iterator[Examples]:
         """At least one batch, and none empty."""
-        settings, names = self.source.settings, FieldNames()
-        decoder, encoder = Decoder(settings), Encoder(settings)
-        for batch in self.source.batches():
-            names.note(batch)
+        decoder, encoder = Decoder(self.source.settings), Encoder(self.source.settings)
+        for batch in self.account.of(self.source.batches()):
             for encoded in encoder.encode(decoder.blocks(batch), "required"):
                 for index, rejection in encoded.rejections:
-                    self.rejected.note(with_flags(rejection), batch.positions[index])
+                    self.account.note(rejection.spelled(flag), batch.positions[index])
                 if len(encoded.examples):
                     self.count += len(encoded.examples)
                     yield encoded.examples
-        if not self.count:
-            names.check_for(settings.label, self.source.name)
-            raise self.rejected.no_usable_row()
+        self.account.check(lacks_labels=not self.count)
 
 
 def fit(
@@ -65,11 +60,11 @@ def fit(
     delta: float,
 ) -> dict[str, Any]:
     with ExitStack() as stack:
-        training = _LabelledFile(stack.enter_context(open_records(file, format, settings)), settings)
+        training = _LabelledFile(stack.enter_context(open_records(file, format, settings)))
         settings = training.source.settings
         rows = _read_whole(training, settings)
         if test:  # Begun now, so that a wrong test file is refused before the long part.
-            testing = _LabelledFile(stack.enter_context(open_records(test, format, settings)), settings)
+            testing = _LabelledFile(stack.enter_context(open_records(test, format, settings)))
             test_batches = testing.batches()
             first = next(test_batches)
             if not np.isin(first.rows.keys, rows.keys).any():
@@ -84,7 +79,7 @@ def fit(
             model = BatchModel(rows, kernel, B, standard=standard, tolerance=tolerance, progress=progress)
         except MemoryError:
             raise Failure("Out of memory: fit can need 2 GB. Give it fewer rows, or use replay.") from None
-        report = {**model.report(delta), "rejected": training.rejected.count}
+        report = {**model.report(delta), "rejected": training.account.rejected}
         report |= {"test_error": None, "test_examples": None, "test_rejected": None}
         if test:
             errors = 0
@@ -96,7 +91,7 @@ def fit(
                     completed=testing.source.position,
                 )
             report["test_error"], report["test_examples"] = errors / testing.count, testing.count
-            report["test_rejected"] = testing.rejected.count
+            report["test_rejected"] = testing.account.rejected
     if not report["converged"]:
         log.warning(
             "the duality gap stalled at %.2g of the objective; lower --norm-bound, or raise --tolerance",
@@ -119,8 +114,8 @@ def _read_whole(file: _LabelledFile, settings: Settings) -> Any:
         fields.watch(examples, 0)
         leaks.watch(examples)
         parts.append(examples)
-    for warning in (*leaks.warnings(), *fields.warnings(ended=True)):
-        log.warning("%s", warning)
+    for finding in (*leaks.findings(), *fields.findings(ended=True)):
+        log.warning("%s", finding.text(flag))
     rows = parts[0].join(*parts[1:]).rows
     if len(np.unique(rows.labels)) == 1:
         log.warning("every row of %s has the same label; check --label and --positive", file.source.name)

@@ -13,10 +13,10 @@ from perceptrond.cli.options import group_name_option, json_option, print_json
 from perceptrond.cli.types import EXISTING_FILE, OUTPUT_FILE, whole_number
 from perceptrond.errors import UsageError
 from perceptrond.logs import escaped
-from perceptrond.settings import Connection
+from perceptrond.settings import Connection, flag
 
 if TYPE_CHECKING:
-    from perceptrond.snapshots.snapshot import Saved
+    from mistakebound.model.model import Model
 
 
 @click.command()
@@ -40,26 +40,25 @@ def command(
     """
     if file is None and connection is None:
         raise UsageError("Name a snapshot file, or a group's state with --brokers and --group.")
+    from perceptrond import snapshots
     from perceptrond.cli.summary import print_summary
-    from perceptrond.snapshots import snapshot
-    from perceptrond.snapshots.disk import read_snapshot, write_atomically
 
     if file:
-        models = [snapshot.load(read_snapshot(file))]
+        models = [snapshots.load(snapshots.read(file))]
     else:
         assert connection is not None
         models = _from_state_topic(connection, group, model, one=save is not None)
     if save:
-        write_atomically(save, snapshot.dump(*models[0]))
+        snapshots.write(save, models[0].save(models[0].place))
     if as_json:
         print_json({"models": [_described(saved) for saved in models]})
         return
     for saved in models:
         click.echo(_heading(saved))
-        print_summary(saved.pipeline.report())
+        print_summary(saved.report(flag))
 
 
-def _from_state_topic(connection: Connection, group: str, model: int | None, *, one: bool) -> list["Saved"]:
+def _from_state_topic(connection: Connection, group: str, model: int | None, *, one: bool) -> list["Model"]:
     from perceptrond.kafka.cluster import Cluster
     from perceptrond.service.backup import count_models, read_models
 
@@ -73,23 +72,23 @@ def _from_state_topic(connection: Connection, group: str, model: int | None, *, 
     return models
 
 
-def _described(saved: "Saved") -> dict[str, Any]:
+def _described(saved: "Model") -> dict[str, Any]:
     import msgspec
 
-    settings = asdict(saved.pipeline.settings)
-    return {**saved.pipeline.report(), "settings": settings, "place": msgspec.to_builtins(saved.place)}
+    settings = asdict(saved.settings)
+    return {**saved.report(flag), "settings": settings, "place": msgspec.to_builtins(saved.place)}
 
 
-def _heading(saved: "Saved") -> str:
-    pipeline, place = saved
+def _heading(saved: "Model") -> str:
+    place = saved.place
     lines = [
-        f"Model {pipeline.model}"
+        f"Model {saved.number}"
         + (f" of {place.models}, counted from 0" if place and place.models > 1 else "")
     ]
     defaults = asdict(Settings())
     changed = {
         name.replace("_", "-"): value
-        for name, value in asdict(pipeline.settings).items()
+        for name, value in asdict(saved.settings).items()
         if value != defaults[name]
     }
     lines.append(

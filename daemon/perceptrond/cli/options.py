@@ -130,7 +130,7 @@ _GROUP = {
     "predictions_topic": setting(TOPIC, "Where predictions go."),
     "dead_letter_topic": setting(TOPIC, "Where rejected records go."),
     "labels_topic": setting(TOPIC, "A second topic, on which late labels arrive."),
-    "warm_start": setting(EXISTING_FILE, "A snapshot to begin from, where there is no saved state."),
+    "warm_start": setting(types.FILE_IF_NEEDED, "A snapshot to begin from, where there is no saved state."),
 }
 _WEB = {
     "listen": setting(types.LISTEN, "The HTTP address."),

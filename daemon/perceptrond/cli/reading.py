@@ -1,4 +1,4 @@
-"""What the commands that read a file share: the progress bar, and the account of the rows they refuse."""
+"""What the commands that read a file share: the progress bar, and the account of its rows."""
 
 import logging
 import sys
@@ -19,7 +19,7 @@ from perceptrond.files.columns import no_label
 from perceptrond.messages.batch import Batch, Payload
 from perceptrond.messages.json import as_record
 
-ROWS_SHOWN = 10
+ROWS_SHOWN, _ROWS_SEARCHED = 10, 20
 
 log = logging.getLogger(__name__)
 
@@ -56,18 +56,28 @@ def payloads_of(batch: Batch) -> Iterable[Payload]:
     return batch.payloads.records() if isinstance(batch.payloads, Table) else batch.payloads
 
 
-class RejectedRows:
-    """Counts them, and shows the first few with their line numbers."""
+class Account:
+    """Counts a file's rows, shows the first few that are rejected, and says why none was of use."""
 
     def __init__(self, source: Source) -> None:
-        self.count = self._shown = 0
-        self._name, self._unit = source.name, source.unit
+        self.rows = self.rejected = self._shown = 0
+        self._name, self._unit, self._label = source.name, source.unit, source.settings.label
         self._first: str | None = None
+        self._fields: dict[str, None] = {}
+
+    def of(self, batches: Iterable[Batch]) -> Iterator[Batch]:
+        for batch in batches:
+            for record in islice(payloads_of(batch), max(_ROWS_SEARCHED - self.rows, 0)):
+                if isinstance(fields := as_record(record), dict):
+                    with suppress(Rejection):
+                        self._fields |= dict.fromkeys(flatten(fields, lambda items: False))
+            self.rows += len(batch)
+            yield batch
 
     def note(self, rejection: Rejection, line: int) -> None:
-        self.count += 1
+        self.rejected += 1
         what = f"{self._unit} {line}: {rejection}"
-        if rejection.reason is Reason.NOT_UTF8 and "--encoding" not in what:
+        if rejection.reason is Reason.NOT_UTF8:
             what += ". If the file has another encoding, pass --encoding"
         self._first = self._first or what
         if rejection.reason in HARMLESS:
@@ -79,30 +89,20 @@ class RejectedRows:
             log.warning("more rows are rejected; they are counted and not shown")
 
     def no_usable_row(self) -> UsageError:
-        if not self.count:
+        if not self.rejected:
             return UsageError(f"{self._name} has no usable row: it holds no records.")
         which = (
             "its only row was rejected. It is"
-            if self.count == 1
-            else f"all {self.count:,} were rejected. The first is"
+            if self.rejected == 1
+            else f"all {self.rejected:,} were rejected. The first is"
         )
         return UsageError(f"{self._name} has no usable row: {which} on {self._first}.")
 
-
-class FieldNames:
-    """The names in a file's first records, to list if none turns out to have a label."""
-
-    def __init__(self) -> None:
-        self._names: dict[str, None] = {}
-        self._records_left = 20
-
-    def note(self, batch: Batch) -> None:
-        for record in islice(payloads_of(batch), self._records_left):
-            self._records_left -= 1
-            if isinstance(fields := as_record(record), dict):
-                with suppress(Rejection):
-                    self._names |= dict.fromkeys(flatten(fields, lambda items: False))
-
-    def check_for(self, label: str, name: str) -> None:
-        if self._names and label not in self._names:
-            raise no_label(name, label, self._names, "field")
+    def check(self, lacks_labels: bool) -> None:
+        """At the end. `lacks_labels` is whether labels were needed, and none was found."""
+        if lacks_labels and self._fields and self._label not in self._fields:
+            raise no_label(self._name, self._label, self._fields, "field")
+        if self.rows == self.rejected:
+            raise self.no_usable_row()
+        if lacks_labels:
+            raise UsageError(f"{self._name} has no usable row: none has a value for {self._label!r}.")

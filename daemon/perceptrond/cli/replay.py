@@ -5,7 +5,7 @@ import logging
 import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from itertools import combinations
+from itertools import chain, combinations
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -19,7 +19,9 @@ from perceptrond.errors import Failure, UsageError
 from perceptrond.settings import FileFormat, MessageSettings
 
 if TYPE_CHECKING:
-    from perceptrond.pipeline.pipeline import Pipeline
+    from mistakebound.model.model import Model
+    from perceptrond.messages.batch import Batch
+    from perceptrond.pipeline import Pipeline
 
 log = logging.getLogger(__name__)
 
@@ -48,10 +50,9 @@ def command(
     FILE is CSV, TSV, JSON Lines, a JSON array, ARFF or LIBSVM, plain or compressed, or Parquet, or a folder
     of it; - is standard input. Each row is predicted before it is learned, exactly as the daemon would.
     """
+    from perceptrond import snapshots
     from perceptrond.cli.scoring import in_words
     from perceptrond.cli.summary import print_summary
-    from perceptrond.snapshots import snapshot
-    from perceptrond.snapshots.disk import write_atomically
 
     _check_outputs(file, predictions, save, warm_start)
     predictions_shown = str(predictions) == "-"
@@ -61,7 +62,7 @@ def command(
         log.warning("--label-timeout has no effect on a file, whose rows have no record time")
     pipeline, scored = _replay(file, format, settings, messages, predictions, warm_start)
     if save:
-        write_atomically(save, snapshot.dump(pipeline))
+        snapshots.write(save, pipeline.model.save())
         log.info("saved the model to %s", save)
     report = pipeline.report()
     if as_json:
@@ -92,44 +93,37 @@ def _replay(
     warm_start: Path | None,
 ) -> tuple["Pipeline", dict[str, Any] | None]:
     """Also the summary of what was scored, if a saved model met rows with no label."""
-    from perceptrond.cli.reading import FieldNames, RejectedRows, batches_with_progress
+    from perceptrond.cli.reading import Account, batches_with_progress
     from perceptrond.cli.scoring import Scored
+    from perceptrond.counters import Counters
     from perceptrond.files import open_records
-    from perceptrond.pipeline.counters import Counters
+    from perceptrond.pipeline import Pipeline
+
+    def amend(answers: list[dict[str, Any]], positions: list[int], batch: "Batch") -> None:
+        for answer, position in zip(answers, positions, strict=True) if not settings.id else ():
+            answer["line"] = batch.positions[position]
+        scored.note(answers if warm_start else [])
 
     # Rows with no label are still of use when they wait for one, or when a saved model scores them.
     labelled = not (settings.label_wait or (predictions and warm_start))
-    counters, fields, scored, rows = Counters(), FieldNames(), Scored(), 0
+    counters, scored = Counters(), Scored()
     with open_records(file, format, settings, labelled=labelled) as source:
-        pipeline = _start(
-            source.settings,
-            warm_start,
-            counters=counters,
-            predictions=predictions is not None,
-            lines=not settings.id,
-            messages=messages,
+        start, account = _start(source.settings, warm_start), Account(source)
+        pipeline = Pipeline(
+            start, counters=counters, predictions=predictions is not None, amend=amend, messages=messages
         )
-        rejected, reading = RejectedRows(source), pipeline.settings.reading
+        reading = pipeline.model.settings.reading
         with _output(predictions) as write, batches_with_progress(source, "Learning", reading) as batches:
-            for batch in batches:
-                rows += len(batch)
-                fields.note(batch)
-                for processed in pipeline.steps(batch):
+            for batch in account.of(batches):
+                for processed in chain.from_iterable(pipeline.jobs(batch)):
                     for index, rejection in processed.rejections:
-                        rejected.note(rejection, batch.positions[index])
-                    if lines := b"".join(message + b"\n" for _, message in processed.predictions):
-                        write(lines)
-                        if warm_start:
-                            scored.note(lines)
-    if labelled and not counters.examples:
-        fields.check_for(settings.label, source.name)
-    if rows == rejected.count:
-        raise rejected.no_usable_row()
-    if labelled and not counters.examples:
-        raise UsageError(f"{source.name} has no usable row: none has a value for {settings.label!r}.")
+                        account.note(rejection, batch.positions[index])
+                    if processed.predictions:
+                        write(b"".join(message + b"\n" for _, message in processed.predictions))
+    account.check(lacks_labels=labelled and not (counters.examples or any(counters.late_labels.values())))
     pipeline.end()
     has_scored = scored.rows > counters.examples
-    return pipeline, scored.report(counters.examples, rejected.count) if has_scored else None
+    return pipeline, scored.report(counters.examples, account.rejected) if has_scored else None
 
 
 @contextmanager
@@ -149,17 +143,14 @@ def _output(path: Path | None) -> Iterator[Callable[[bytes], None]]:
         raise Failure(f"Cannot write the predictions to {where}: {error.strerror}.") from None
 
 
-def _start(settings: Settings, warm_start: Path | None, **options: Any) -> "Pipeline":
-    from perceptrond.pipeline.pipeline import Pipeline, prepare
-    from perceptrond.snapshots import snapshot
-    from perceptrond.snapshots.disk import read_snapshot
+def _start(settings: Settings, warm_start: Path | None) -> "Model | Settings":
+    from perceptrond import snapshots
+    from perceptrond.pipeline import prepare
 
-    saved = read_snapshot(warm_start) if warm_start else None
+    saved = snapshots.read(warm_start) if warm_start else None
     prepare(settings)
     gc.freeze()  # Or every full collection walks all that the imports have made.
-    if saved is None:
-        return Pipeline(settings, **options)
     try:
-        return snapshot.load(saved, settings, model=0, **options).pipeline
-    except snapshot.SettingsChanged as error:
+        return snapshots.load(saved, settings, 0) if saved else settings
+    except snapshots.SettingsChanged as error:
         raise UsageError(f"{warm_start}: {error}. To start afresh, leave out --warm-start.") from None

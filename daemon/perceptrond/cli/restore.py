@@ -34,15 +34,15 @@ def command(
         and click.get_current_context().get_parameter_source("start_from") is ParameterSource.COMMANDLINE
     ):
         raise UsageError("--resume and --start-from each say where to go on. Give one of them.")
+    from perceptrond import snapshots
     from perceptrond.kafka.cluster import Cluster
     from perceptrond.service.backup import count_models, restore
-    from perceptrond.snapshots.disk import read_snapshot
 
-    data = read_snapshot(file)
+    snapshot = snapshots.read(file)
     with closing(Cluster(connection)) as cluster:
         if not _given("models"):
             group = replace(group, models=count_models(cluster, group.group) or group.models)
-        offsets_by_model = restore(cluster, group, data, model, from_saved_place=resume)
+        offsets_by_model = restore(cluster, group, snapshot, model, from_saved_place=resume)
     restored = [
         {"model": number, "topic": topic, "partition": partition, "offset": offset}
         for number, offsets in offsets_by_model.items()

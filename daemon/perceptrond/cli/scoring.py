@@ -11,11 +11,6 @@ from perceptrond.logs import escaped
 _MOST_LISTED = 10
 
 
-class _Prediction(msgspec.Struct):
-    prediction: Any
-    probability: float | None
-
-
 class Scored:
     def __init__(self) -> None:
         self.rows = 0
@@ -23,14 +18,15 @@ class Scored:
         self._total = 0.0
         self._lowest, self._highest = 1.0, 0.0
 
-    def note(self, lines: bytes) -> None:
-        """Takes predictions as they are written, so that the summary is of just those."""
-        predictions = msgspec.json.Decoder(_Prediction).decode_lines(lines)
-        probabilities = [each.probability or 0.0 for each in predictions]
+    def note(self, predictions: list[dict[str, Any]]) -> None:
+        probabilities = [each["probability"] or 0.0 for each in predictions]
         self.rows += len(predictions)
-        self._answers.update(each.prediction for each in predictions)
+        self._answers.update(each["prediction"] for each in predictions)
         self._total = sum(probabilities, self._total)
-        self._lowest, self._highest = min(self._lowest, *probabilities), max(self._highest, *probabilities)
+        self._lowest, self._highest = (
+            min([self._lowest, *probabilities]),
+            max([self._highest, *probabilities]),
+        )
 
     def report(self, learned: int, rejected: int) -> dict[str, Any]:
         return {

@@ -19,7 +19,7 @@ from perceptrond.cli.types import INPUT_FILE, TOPIC, number
 from perceptrond.settings import Connection, FileFormat
 
 if TYPE_CHECKING:
-    from perceptrond.cli.reading import RejectedRows
+    from perceptrond.cli.reading import Account
     from perceptrond.files import Source
     from perceptrond.messages.batch import Batch
 
@@ -54,16 +54,16 @@ def command(
     FILE is anything that `replay` reads; - is standard input. A message's key is its --id. Give the daemon's
     own --text and --categorical, so that those cells are sent as they are written.
     """
-    from perceptrond.cli.reading import RejectedRows, batches_with_progress
+    from perceptrond.cli.reading import Account, batches_with_progress
     from perceptrond.files import open_records
     from perceptrond.kafka.sender import Sender
 
     sent, key_of = 0, _keys(settings)
     with open_records(file, format, settings, labelled=not unlabelled) as source:
-        rejected = RejectedRows(source)
+        account = Account(source)
         with Sender(connection, topic) as sender, batches_with_progress(source, "Sending") as batches:
             started = due = time.monotonic()
-            for message in _after_an_object(_messages(batches, source, rejected), rejected):
+            for message in _after_an_object(_messages(batches, source, account), account):
                 if rate:
                     now = time.monotonic()
                     if due > now:
@@ -73,10 +73,10 @@ def command(
                 sent += 1
     if as_json:
         seconds = round(time.monotonic() - started, 3)
-        options.print_json({"topic": topic, "sent": sent, "rejected": rejected.count, "seconds": seconds})
+        options.print_json({"topic": topic, "sent": sent, "rejected": account.rejected, "seconds": seconds})
     else:
-        skipped = f" Rows that could not be read, and were not sent: {rejected.count:,}." * bool(
-            rejected.count
+        skipped = f" Rows that could not be read, and were not sent: {account.rejected:,}." * bool(
+            account.rejected
         )
         click.echo(f"Sent {sent:,} message{'s' * (sent != 1)} to {topic}.{skipped}")
 
@@ -98,7 +98,7 @@ def _keys(settings: Settings) -> Callable[[bytes], bytes | None]:
 
 
 def _messages(
-    batches: Iterator["Batch"], source: "Source", rejected: "RejectedRows"
+    batches: Iterator["Batch"], source: "Source", account: "Account"
 ) -> Iterator[tuple[bytes, int]]:
     """Each means to the daemon what its record means to `replay`, and suits other consumers too."""
     from perceptrond.cli.reading import payloads_of
@@ -128,10 +128,10 @@ def _messages(
             if isinstance(record, bytes) and len(record) <= MAX_RECORD_BYTES:
                 yield record, line
             else:
-                rejected.note(record if isinstance(record, Rejection) else too_large(), line)
+                account.note(record if isinstance(record, Rejection) else too_large(), line)
 
 
-def _after_an_object(messages: Iterator[tuple[bytes, int]], rejected: "RejectedRows") -> Iterator[bytes]:
+def _after_an_object(messages: Iterator[tuple[bytes, int]], account: "Account") -> Iterator[bytes]:
     """Bad JSON is the daemon's to reject, but nothing is sent from a file that begins with nothing else."""
     from perceptrond.messages.json import as_record
 
@@ -147,5 +147,5 @@ def _after_an_object(messages: Iterator[tuple[bytes, int]], rejected: "RejectedR
             yield from (later for later, _ in messages)
             return
     for _, refusal, line in held:
-        rejected.note(refusal, line)
-    raise rejected.no_usable_row()
+        account.note(refusal, line)
+    raise account.no_usable_row()

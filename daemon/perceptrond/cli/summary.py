@@ -81,12 +81,6 @@ def _predictions(report: Report) -> Parts:
     yield _table(["", "in all", *lately], [*figures, *_mistakes(report)])
     if outcomes is None:
         return
-    if report["waiting_records"] and not outcomes["true_negative"] + outcomes["false_positive"]:
-        yield (
-            "These counts cover only positives so far. Under --unlabelled-is negative, a record with no "
-            "label counts as negative once its wait ends, by --label-wait or --label-timeout."
-        )
-        return
     yield " ".join(_precision_and_recall(outcomes))
     baselines = report["baseline_mistakes"]
     if baselines["previous"] < min(report["served_mistakes"], baselines["majority"] / 2):
@@ -94,15 +88,15 @@ def _predictions(report: Report) -> Parts:
 
 
 def _mistakes(report: Report) -> Iterator[list[str]]:
-    spans = report, report["recent"]
+    spans = quality.mistake_ratios(report), quality.mistake_ratios(report["recent"])
     rows = {
-        "Mistakes: served prediction": [span["served_mistakes"] for span in spans],
-        "Mistakes: Perceptron, as bounded below": [span["mistakes"] for span in spans],
-        "Mistakes: guessing the commonest label": [span["baseline_mistakes"]["majority"] for span in spans],
-        "Mistakes: repeating the previous label": [span["baseline_mistakes"]["previous"] for span in spans],
+        "served": "served prediction",
+        "perceptron": "Perceptron, as bounded below",
+        "majority": "guessing the commonest label",
+        "previous": "repeating the previous label",
     }
-    for name, counts in rows.items():
-        yield [name, *(percent(n / max(span["examples"], 1)) for n, span in zip(counts, spans, strict=True))]
+    for predictor, name in rows.items():
+        yield [f"Mistakes: {name}", *(percent(ratios[predictor] or 0) for ratios in spans)]
 
 
 def _precision_and_recall(outcomes: dict[str, int]) -> Iterator[str]:

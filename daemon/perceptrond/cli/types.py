@@ -14,6 +14,7 @@ import click
 from mistakebound.settings import RULES, read_promise
 
 EXISTING_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+FILE_IF_NEEDED = click.Path(dir_okay=False, readable=False, path_type=Path)
 INPUT_FILE = click.Path(exists=True, allow_dash=True, path_type=Path)
 
 

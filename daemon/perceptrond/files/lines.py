@@ -11,7 +11,7 @@ MAX_SKIPPED_BYTES = 128 << 20
 
 Lines = list[str | Rejection]
 
-_NOT_TEXT = "the line is not in the encoding that the file begins in. Name the right one with --encoding"
+_NOT_TEXT = "the line is not in the encoding that the file begins in"
 
 
 def too_large() -> Rejection:

@@ -10,10 +10,6 @@ from mistakebound.rejection import Rejection
 Payload = bytes | dict[str, Any] | Rejection | None
 
 
-class LabelOnly(dict[str, Any]):
-    """A record that can only be a late label for its id, whatever other fields it has."""
-
-
 class Partition(NamedTuple):
     topic: str
     number: int

@@ -4,11 +4,11 @@ from typing import Any, TypeGuard
 
 from mistakebound.encoding.encoder import Record
 from mistakebound.encoding.examples import UNLABELLED
-from mistakebound.encoding.labels import ClassNames
-from mistakebound.encoding.roles import Fields
+from mistakebound.encoding.roles import Fields, LabelOnly
+from mistakebound.monitoring.findings import Finding
 from mistakebound.rejection import Reason, Rejection, quoted
 from mistakebound.settings import Settings
-from perceptrond.messages.batch import LabelOnly, Partition
+from perceptrond.messages.batch import Partition
 from perceptrond.messages.json import as_record
 
 Row = dict[str, Any]
@@ -29,12 +29,12 @@ def is_event(record: object) -> TypeGuard[Row]:
 class ChangeEvents:
     def __init__(self, settings: Settings, labels_topic: str | None) -> None:
         self._field, self._multiclass = settings.label, settings.multiclass
-        self._labels = Fields(settings, classes=ClassNames(0) if self._multiclass else None).labels
+        self._labels = Fields(settings).labels
         self._waits, self._labels_topic = bool(settings.label_wait), labels_topic
         # There a negative label is only a column's default, such as `fraud = false`, which may yet change.
         self._negative_by_default = self._waits and settings.unlabelled_is == "negative"
         self._saw_no_label = False
-        self.advice: str | None = None
+        self.advice: Finding | None = None
 
     def row(self, event: Record, partition: Partition | None) -> Record:
         """The record or the label that an event brings, if any."""
@@ -72,17 +72,19 @@ class ChangeEvents:
             return False
         if not self._waits:
             if type(before) is dict or self._saw_no_label:
-                self.advice = (
-                    "Updates set the label, and without --label-wait they teach nothing. "
-                    "Pass --label-wait and --id."
+                self.advice = Finding(
+                    "updates",
+                    "updates set the label, and with no waiting they teach nothing",
+                    "pass {label_wait} and {id}",
                 )
             return False
         if self._negative_by_default:
             return new != _NEGATIVE or (old == UNLABELLED and type(before) is dict)
         if old == _NEGATIVE and new is not _UNREADABLE:
-            self.advice = (
-                "Updates change a negative label, and only a row's first label is learned. "
-                "If rows begin as negative, pass --unlabelled-is negative."
+            self.advice = Finding(
+                "updates",
+                "updates change a negative label, and only a row's first label is learned",
+                "if rows begin as negative, pass {unlabelled_is=negative}",
             )
         return old in (UNLABELLED, _UNREADABLE)
 

@@ -5,9 +5,11 @@ from functools import partial
 from itertools import repeat
 
 from mistakebound.encoding.encoder import LONGEST_RUN, Block, Record, Table
+from mistakebound.encoding.roles import LabelOnly
+from mistakebound.monitoring.findings import Finding
 from mistakebound.settings import FIRST_READING, Settings
 from perceptrond.messages import registry
-from perceptrond.messages.batch import Batch
+from perceptrond.messages.batch import Batch, Partition
 from perceptrond.messages.debezium import ChangeEvents, is_event
 from perceptrond.messages.framed import Framed
 from perceptrond.messages.framing import as_if_prefixed
@@ -17,9 +19,11 @@ from perceptrond.messages.readers import shared_readers
 from perceptrond.settings import MessageSettings
 
 _PLAIN_JSON = MessageSettings()
-_UNOPENED_EVENTS = (
-    "The messages are Debezium's change events. Read whole, they teach each row again at every update, "
-    "with its earlier label as a feature. Pass --envelope debezium, and name fields without `after.`."
+_UNOPENED_EVENTS = Finding(
+    "change_events",
+    "the messages are Debezium's change events, and read whole, they teach each row again at every update, "
+    "with its earlier label as a feature",
+    "pass {envelope=debezium}, and name fields without `after.`",
 )
 
 
@@ -34,13 +38,29 @@ class Decoder:
         self._runs = JsonRuns(only_numbers, self.record)
         self._framed = Framed(shared_readers(messages), self.record) if messages.schema_registry else None
         self._events = ChangeEvents(settings, labels_topic) if messages.envelope else None
-        self.warnings: list[str] = []
+        self._labels_topic = labels_topic
+        self.findings: list[Finding] = []
 
-    def blocks(self, batch: Batch, *, as_dicts: bool = False) -> Iterator[Block]:
-        """With `as_dicts`, the caller needs each record's dict, so columns would be wasted."""
-        if self._events is None:
-            return map(self._checked, self._values(batch, as_dicts))
-        return self._rows(self._events, self._values(batch, as_dicts=True), batch)
+    def blocks(self, batch: Batch) -> Iterator[Block]:
+        has_labels = self._labels_topic and any(
+            each.topic == self._labels_topic for each in set(batch.partitions)
+        )
+        blocks = self._values(batch, as_dicts=bool(self._events or has_labels))
+        blocks = self._rows(self._events, blocks, batch) if self._events else map(self._checked, blocks)
+        return self._with_labels_marked(blocks, iter(batch.partitions)) if has_labels else blocks
+
+    def _with_labels_marked(
+        self, blocks: Iterable[Block], partitions: Iterator[Partition]
+    ) -> Iterator[Block]:
+        for block in blocks:
+            yield [
+                LabelOnly(record)
+                if partition.topic == self._labels_topic and type(record) is dict
+                else record
+                for record, partition in zip(
+                    block.records() if isinstance(block, Table) else block, partitions, strict=False
+                )
+            ]
 
     def _values(self, batch: Batch, as_dicts: bool) -> Iterable[Block]:
         if isinstance(batch.payloads, Table):
@@ -73,6 +93,6 @@ class Decoder:
             self._warn(_UNOPENED_EVENTS)
         return block
 
-    def _warn(self, warning: str) -> None:
-        if warning not in self.warnings:
-            self.warnings.append(warning)
+    def _warn(self, finding: Finding) -> None:
+        if finding not in self.findings:
+            self.findings.append(finding)

@@ -5,12 +5,14 @@ from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import replace
 
+from mistakebound.model.model import Model
+from mistakebound.store.sections import Snapshot
+from perceptrond import snapshots
+from perceptrond.counters import Counters
 from perceptrond.errors import UsageError
 from perceptrond.kafka.cluster import Cluster
-from perceptrond.pipeline.counters import Counters
 from perceptrond.settings import GroupSettings
-from perceptrond.snapshots import snapshot
-from perceptrond.snapshots.snapshot import Place, Saved
+from perceptrond.snapshots import Place
 from perceptrond.topics.layout import Layout, MissingTopic, find_layout, state_topic
 from perceptrond.topics.offsets import Epochs, Offsets, fresh_offsets, other_topic, resumed_offsets, set_aside
 from perceptrond.topics.refusals import check_copies, refusing
@@ -25,7 +27,7 @@ def count_models(cluster: Cluster, group: str) -> int | None:
     return topic.partitions if topic else None
 
 
-def read_models(cluster: Cluster, group: str, only: int | None) -> Iterator[Saved]:
+def read_models(cluster: Cluster, group: str, only: int | None) -> Iterator[Model]:
     """Each model as last committed. A running group is not disturbed."""
     models = count_models(cluster, group)
     if models is None:
@@ -35,19 +37,18 @@ def read_models(cluster: Cluster, group: str, only: int | None) -> Iterator[Save
         for model in range(models) if only is None else [only]:
             with refusing(group, model):
                 if stored := reader.read(model):
-                    yield snapshot.load(
-                        stored.checkpoint.snapshot, parts=stored.checkpoint.parts, model=model
-                    )
+                    yield snapshots.load(stored.checkpoint, number=model)
 
 
 def restore(
-    cluster: Cluster, group: GroupSettings, data: bytes, only: int | None, *, from_saved_place: bool
+    cluster: Cluster, group: GroupSettings, snapshot: Snapshot, only: int | None, *, from_saved_place: bool
 ) -> dict[int, Offsets]:
     """Returns where each model that was replaced will go on.
 
     A backup replaces the model that it was taken from, and any other snapshot replaces them all.
     """
-    pipeline, place = snapshot.load(data)
+    saved = snapshots.load(snapshot)
+    place = saved.place
     if place and not other_topic(place, group) and not group.labels_topic:
         # A place of format 1 names no topic's role, and holds only those that were being read.
         others = place.topics.keys() - {group.topic}
@@ -55,18 +56,18 @@ def restore(
     # Restoring writes no predictions or dead letters.
     group = replace(group, predictions_topic=None, dead_letter_topic=None)
     _check_number(only, group.models)
-    own_model = place is not None and place.models == group.models and only in (None, pipeline.model)
+    own_model = place is not None and place.models == group.models and only in (None, saved.number)
     if from_saved_place and not place:
         raise UsageError(
             "A snapshot from replay has no place to resume from. Say where to go on with --start-from."
         )
     if place and from_saved_place and (not own_model or other_topic(place, group)):
         raise UsageError(
-            f"The snapshot's place is that of model {pipeline.model} of {place.models} on "
+            f"The snapshot's place is that of model {saved.number} of {place.models} on "
             f"{' and '.join(place.topics)}, which does not apply here. Say where to go on with --start-from."
         )
-    models = [pipeline.model] if own_model else range(group.models) if only is None else [only]
-    check_copies(pipeline, len(models))
+    models = [saved.number] if own_model else range(group.models) if only is None else [only]
+    check_copies(saved, len(models))
     _refuse_if_running(cluster, group.group)
     try:
         layout = find_layout(cluster, group)
@@ -74,14 +75,14 @@ def restore(
         raise UsageError(f"There is no topic {missing.name}. Create it, or check its name.") from None
     offsets = {}
     for model in models:
-        saved, epochs = snapshot.load(data, model=model), Epochs()
+        saved, epochs = snapshots.load(snapshot, number=model), Epochs()
         if place and from_saved_place:
             offsets[model], epochs = resumed_offsets(cluster, group, layout, model, place, Counters())
         else:
             offsets[model] = fresh_offsets(cluster, group, layout, model, saved)
         _warn_of_repeats(place, offsets[model])
         new_place = layout.place(offsets[model], epochs, set_aside(place, group) if own_model else {})
-        commit = Commit(snapshot.checkpoint(saved.pipeline, new_place), offsets[model])
+        commit = Commit(saved.save(new_place, whole=False), offsets[model])
         _replace(cluster, group, layout, model, commit)
     return offsets
 

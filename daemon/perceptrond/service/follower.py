@@ -5,16 +5,17 @@ import queue
 import threading
 from contextlib import closing
 
+from mistakebound.model.frozen import Frozen
 from mistakebound.settings import Settings
+from perceptrond import snapshots
 from perceptrond.kafka.cluster import Cluster
 from perceptrond.kafka.failures import Interrupted
 from perceptrond.kafka.membership import Membership
 from perceptrond.kafka.timing import TIMING
 from perceptrond.messages.batch import Partition
-from perceptrond.pipeline.view import ModelView
+from perceptrond.pipeline import Pipeline
 from perceptrond.service.foreign_group import InUse, foreign_topic
 from perceptrond.settings import GroupSettings
-from perceptrond.snapshots import snapshot
 from perceptrond.topics.layout import state_topic
 from perceptrond.topics.refusals import Incompatible, Unusable, refusing
 from perceptrond.topics.state import StateReader, Stored
@@ -34,7 +35,7 @@ class Follower:
         self._read_to: dict[Partition, int] = {}
         self._ours: set[int] = set()  # The models that are known to learn from --topic.
         self._foreign_at: dict[int, int] = {}  # The generation at which each other was first seen.
-        self.views: queue.SimpleQueue[ModelView] = queue.SimpleQueue()
+        self.views: queue.SimpleQueue[Frozen] = queue.SimpleQueue()
         self.caught_up = False
 
     def serve(self, stop: threading.Event) -> None:
@@ -62,10 +63,11 @@ class Follower:
     def _follow(self, reader: StateReader, model: int) -> None:
         try:
             with refusing(self._group.group, model):
-                if (stored := reader.read(model, with_parts=False)) and self._is_ours(model, stored):
-                    self.views.put(
-                        snapshot.load_view(stored.checkpoint.snapshot, self._settings, model=model)
-                    )
+                if (stored := reader.read(model, snapshots.parts_to_predict)) and self._is_ours(
+                    model, stored
+                ):
+                    followed = snapshots.load(stored.checkpoint, self._settings, model, whole=False)
+                    self.views.put(Pipeline(followed).view())
         except Incompatible:
             raise  # Better now than when this process is needed.
         except Unusable as error:

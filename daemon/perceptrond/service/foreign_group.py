@@ -3,14 +3,14 @@
 import time
 from contextlib import closing, suppress
 
-from perceptrond.errors import UsageError
+from perceptrond.errors import SnapshotError, UsageError
 from perceptrond.kafka.cluster import Cluster
 from perceptrond.kafka.timing import TIMING
 from perceptrond.settings import GroupSettings
-from perceptrond.snapshots.snapshot import SnapshotError, load_place
+from perceptrond.snapshots import place_of
 from perceptrond.topics.layout import state_topic
 from perceptrond.topics.offsets import other_topic
-from perceptrond.topics.state import Damaged, StateReader, Stored
+from perceptrond.topics.state import Damaged, StateReader, Stored, no_parts
 
 
 class InUse(UsageError):
@@ -23,7 +23,7 @@ class InUse(UsageError):
 
 def foreign_topic(stored: Stored, group: GroupSettings) -> str | None:
     with suppress(SnapshotError):  # Whoever loads it says so.
-        if place := load_place(stored.checkpoint.snapshot):
+        if place := place_of(stored.checkpoint):
             return other_topic(place, group)
     return None
 
@@ -51,6 +51,6 @@ def _saved_foreign_topic(cluster: Cluster, group: GroupSettings) -> str | None:
     for name, topic in cluster.topics([state_topic(group.group)]).items():
         with closing(StateReader(cluster, name)) as reader, suppress(Damaged):
             for model in range(topic.partitions):
-                if stored := reader.read(model, with_parts=False):
+                if stored := reader.read(model, no_parts):
                     return foreign_topic(stored, group)
     return None

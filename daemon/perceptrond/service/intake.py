@@ -9,7 +9,7 @@ from functools import partial
 from perceptrond.errors import Unavailable
 from perceptrond.kafka.failures import Interrupted
 from perceptrond.messages.batch import Batch
-from perceptrond.pipeline.pipeline import Job, Pipeline, Processed
+from perceptrond.pipeline import Job, Pipeline, Processed
 from perceptrond.threads import spawn
 from perceptrond.topics.offsets import Offsets
 from perceptrond.topics.reader import Reader
@@ -76,13 +76,8 @@ class Intake:
         return positions
 
     def _run(self, job: Job) -> Processed | None:
-        """The compiled learner releases the GIL. Joining late labels does not, so it would gain nothing."""
-        if (
-            len(self._jobs) > 1
-            or self._wait
-            or self._pipeline.settings.label_wait
-            or not self._reader.has_more
-        ):
+        """The compiled learner releases the GIL."""
+        if len(self._jobs) > 1 or self._wait or not self._reader.has_more:
             return next(job, None)
         learning = spawn("learner", partial(next, job, None))
         try:
@@ -106,7 +101,7 @@ class Intake:
             raise self._wait
         while (job := next(self._coming, None)) is None:
             starts, batch = self._reader.positions(), self._reader.take(BATCH_MESSAGES)
-            if not batch and not self._pipeline.has_work:
+            if not batch and not self._pipeline.model.join.behind:
                 return False
             self._begin(batch, starts)
         self._jobs.append((self._open[-1], job))

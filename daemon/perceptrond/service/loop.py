@@ -20,7 +20,7 @@ from perceptrond.service.watcher import Watcher
 from perceptrond.settings import Connection, GroupSettings, MessageSettings
 from perceptrond.threads import spawn
 from perceptrond.topics.layout import state_topic
-from perceptrond.web.published import Board
+from perceptrond.web.published import Board, Routine
 
 log = logging.getLogger(__name__)
 
@@ -46,7 +46,6 @@ class Loop:
         messages: MessageSettings,
         settings: Settings,
         board: Board,
-        warm_start: bytes | None = None,
         clock: Callable[[], float] = time.monotonic,
     ) -> None:
         self._cluster = cluster = Cluster(connection)
@@ -56,9 +55,7 @@ class Loop:
         self._watcher = Watcher(cluster, group, clock)
         self._membership = Membership(connection, group.group, state_topic(group.group))
         self._follower = Follower(cluster, group, settings, self._membership)
-        self._take_over = Takeover(
-            cluster, group, messages, settings, warm_start, self._membership.client_id, clock
-        )
+        self._take_over = Takeover(cluster, group, messages, settings, self._membership.client_id, clock)
         self._stop = threading.Event()
         self._services = {"watcher": self._serve("watcher", self._watcher.serve)}
         self._arriving: dict[int, Future[OwnedModel]] = {}
@@ -77,7 +74,7 @@ class Loop:
 
     def close(self) -> None:
         """Commit what can be committed in time, and leave the group."""
-        self._board.not_ready = "stopping"
+        self._board.not_ready = Routine("stopping")
         try:
             for owned in self._owned.values():
                 owned.release()
@@ -190,9 +187,9 @@ class Loop:
         board = self._board
         while not self._follower.views.empty():
             view = self._follower.views.get()
-            board.followed = {**board.followed, view.model: view}
-            if view.model not in self._owned:  # Its next owner has read the commit, and so has a copy.
-                self._watcher.rescue.writers.pop(view.model, None)
+            board.followed = {**board.followed, view.number: view}
+            if view.number not in self._owned:  # Its next owner has read the commit, and so has a copy.
+                self._watcher.rescue.writers.pop(view.number, None)
         for model, owned in self._owned.items():
             if not owned.leaving and (fresh := owned.view_if_due()):
                 board.publish(model, fresh)
@@ -225,7 +222,7 @@ class Loop:
         if self._watcher.waiting:
             return self._watcher.waiting
         if self._assigned is None:
-            return "joining the group"
+            return Routine("joining the group")
         for model in sorted(self._assigned):
             owned = self._owned.get(model)
             if owned is None or not owned.writer.commits:
@@ -233,10 +230,10 @@ class Loop:
                 # A new cluster, or a rebalance, fails the first few tries.
                 if setback and self._clock() - setback.since >= TIMING.session:
                     return f"restoring model {model}. {setback.cause}"
-                return f"restoring model {model}"
+                return Routine(f"restoring model {model}")
             if owned.held_up:
                 return owned.held_up
-        return None if self._follower.caught_up else "reading the other processes' models"
+        return None if self._follower.caught_up else Routine("reading the other processes' models")
 
 
 def _log_assignment(assigned: frozenset[int] | None) -> None:

@@ -11,7 +11,7 @@ from perceptrond.kafka.timing import TIMING
 from perceptrond.settings import GroupSettings
 from perceptrond.topics.layout import Layout, create_state_topic, state_topic
 from perceptrond.topics.refusals import refusing
-from perceptrond.topics.state import Damaged, StateReader
+from perceptrond.topics.state import Damaged, StateReader, no_parts
 from perceptrond.topics.transactions import Commit, Transactions, Writer
 
 log = logging.getLogger(__name__)
@@ -49,7 +49,7 @@ class Rescue:
 
     def _is_empty(self, reader: StateReader, model: int) -> bool:
         with suppress(Damaged):  # What the old owner was sending when the topic went.
-            return reader.read(model, with_parts=False) is None
+            return reader.read(model, no_parts) is None
         return True
 
     def _write(self, layout: Layout, model: int, writer: Writer) -> None:

@@ -3,13 +3,13 @@
 import math
 from collections.abc import Callable, Mapping
 
+from mistakebound.model.frozen import Frozen
 from perceptrond.errors import Unavailable
 from perceptrond.kafka.timing import TIMING
 from perceptrond.logs import RejectionLog
-from perceptrond.pipeline.pipeline import Pipeline
-from perceptrond.pipeline.view import ModelView
+from perceptrond.pipeline import Pipeline
 from perceptrond.service.intake import Intake
-from perceptrond.snapshots.snapshot import TopicPlace, checkpoint
+from perceptrond.snapshots import TopicPlace
 from perceptrond.threads import spawn
 from perceptrond.topics.layout import Layout
 from perceptrond.topics.offsets import Offsets
@@ -81,7 +81,7 @@ class OwnedModel:
         if waited >= TIMING.idle_commit or self._has_changed():
             self._commit()
 
-    def view_if_due(self) -> ModelView | None:
+    def view_if_due(self) -> Frozen | None:
         now = self._clock()
         if not self._unpublished or now - self._published_at < PUBLISH_SECONDS:
             return None
@@ -125,4 +125,4 @@ class OwnedModel:
         offsets = self._committed = self._intake.positions()
         self._committed_at, self._uncommitted = self._clock(), False
         place = self.layout.place(offsets, self._reader.epochs(offsets), self._set_aside)
-        self.writer.commit(Commit(checkpoint(self._pipeline, place), offsets))
+        self.writer.commit(Commit(self._pipeline.model.save(place, whole=False), offsets))

@@ -7,15 +7,12 @@ from types import FrameType
 
 from mistakebound.learner.learner import Learner
 from mistakebound.settings import Settings
+from perceptrond import pipeline
 from perceptrond.files import grid
 from perceptrond.kafka import scanning
-from perceptrond.pipeline import pipeline
 from perceptrond.service.loop import Loop
 from perceptrond.service.systemd import Notifier
 from perceptrond.settings import Connection, GroupSettings, MessageSettings, WebSettings
-from perceptrond.snapshots import snapshot
-from perceptrond.snapshots.disk import read_snapshot
-from perceptrond.topics.refusals import check_copies
 from perceptrond.web.published import Board
 from perceptrond.web.server import serve
 
@@ -50,7 +47,6 @@ def run(
     with serve(board, web) as url:
         log.info("serving", extra={"url": url})
         prepare(settings)
-        warm_start = _checked_warm_start(group, settings)
         gc.freeze()  # Or every full collection walks all that the imports have made.
         signals: list[int] = []
 
@@ -59,7 +55,7 @@ def run(
 
         for number in (signal.SIGTERM, signal.SIGINT):
             signal.signal(number, note)
-        loop = Loop(connection, group, messages, settings, board, warm_start)
+        loop = Loop(connection, group, messages, settings, board)
         notifier.ready()
         try:
             while not signals:
@@ -71,11 +67,3 @@ def run(
             notifier.stopping()
             loop.close()
     log.info("stopped")
-
-
-def _checked_warm_start(group: GroupSettings, settings: Settings) -> bytes | None:
-    if group.warm_start is None:
-        return None
-    data = read_snapshot(group.warm_start)
-    check_copies(snapshot.load(data, settings).pipeline, group.models)
-    return data

@@ -5,19 +5,20 @@ import time
 from collections.abc import Callable
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
+from mistakebound.model.model import Model
 from mistakebound.settings import Settings
+from perceptrond import snapshots
+from perceptrond.counters import Counters
 from perceptrond.kafka.cluster import Cluster
 from perceptrond.kafka.failures import Interrupted
 from perceptrond.kafka.fetching import Consumer
 from perceptrond.kafka.timing import TIMING
 from perceptrond.messages.batch import Partition
-from perceptrond.pipeline.counters import Counters
-from perceptrond.pipeline.pipeline import Pipeline
+from perceptrond.pipeline import Pipeline
 from perceptrond.service.owned_model import OwnedModel
 from perceptrond.settings import GroupSettings, MessageSettings
-from perceptrond.snapshots import snapshot
 from perceptrond.topics.layout import Layout, input_topics, state_topic
 from perceptrond.topics.offsets import (
     Epochs,
@@ -28,7 +29,7 @@ from perceptrond.topics.offsets import (
     set_aside,
 )
 from perceptrond.topics.reader import Reader, Room
-from perceptrond.topics.refusals import refusing
+from perceptrond.topics.refusals import check_copies, refusing
 from perceptrond.topics.state import Damaged, StateReader, Stored
 from perceptrond.topics.transactions import Commit, Transactions, Writer
 
@@ -39,10 +40,10 @@ FETCH_WAIT, LONE_FETCH_WAIT = 0.1, 0.5
 
 
 class Start(NamedTuple):
-    pipeline: Pipeline
+    model: Model | Settings
     offsets: Offsets
     epochs: Epochs
-    set_aside: dict[str, snapshot.TopicPlace]
+    set_aside: dict[str, snapshots.TopicPlace]
 
 
 @dataclass(frozen=True)
@@ -51,7 +52,6 @@ class Takeover:
     group: GroupSettings
     messages: MessageSettings
     settings: Settings
-    warm_start: bytes | None
     client_id: str  # Of this process's membership.
     clock: Callable[[], float]
 
@@ -67,9 +67,19 @@ class Takeover:
                 if stored:
                     transactions.continue_from(stored.contents)
                     start = self._restore(stored, model, layout, counters)
-                else:
-                    start = self._begin(model, layout, counters, transactions.committed_before)
-            pipeline, offsets, epochs, aside = start
+                elif self.cluster.group_offsets(self.group.group).keys() & layout.partitions(model):
+                    raise Damaged("it is gone, though the group has offsets that show it has read this topic")
+            learned, offsets, epochs, aside = (
+                start if stored else self._begin(model, layout, transactions.committed_before)
+            )
+            pipeline = Pipeline(
+                learned,
+                model,
+                counters=counters,
+                predictions=self.group.predictions_topic is not None,
+                messages=self.messages,
+                labels_topic=self.group.labels_topic,
+            )
             room = Room.of(layout.models, len(offsets))
             consumer = Consumer(
                 self.cluster.connection,
@@ -81,7 +91,7 @@ class Takeover:
             on_failure.callback(consumer.close)
             input_reader = Reader(consumer, offsets, epochs, room, by_time=self.settings.label_wait > 0)
             on_failure.pop_all()
-        how = "restored" if stored else "warm-started" if self.warm_start else "started"
+        how = "restored" if stored else "warm-started" if self.group.warm_start else "started"
         where = " ".join(f"{topic}:{number}@{offset}" for (topic, number), offset in offsets.items())
         log.info("%s a model", how, extra={"model": model, "offsets": where})
         writer = Writer(transactions, Commit(stored.checkpoint, offsets) if stored else None)
@@ -99,14 +109,12 @@ class Takeover:
             time.sleep(0.05)
 
     def _restore(self, stored: Stored, model: int, layout: Layout, counters: Counters) -> Start:
-        data, parts = stored.checkpoint
-        pipeline, place = snapshot.load(
-            data, self.settings, parts=parts, model=model, **self._options(counters)
-        )
+        restored = snapshots.load(stored.checkpoint, self.settings, model)
+        place = restored.place
         if place is None:
             raise Damaged("it holds no place in the input")
         if place.models != layout.models:
-            raise snapshot.SettingsChanged(f"it was made with --models {place.models}, not {layout.models}")
+            raise snapshots.SettingsChanged(f"it was made with --models {place.models}, not {layout.models}")
         offsets, epochs = resumed_offsets(self.cluster, self.group, layout, model, place, counters)
         aside = set_aside(place, self.group)
         if aside and not self.group.labels_topic and self.settings.label_wait:
@@ -115,12 +123,10 @@ class Takeover:
                 " and ".join(aside),
                 extra={"model": model},
             )
-        return Start(pipeline, offsets, epochs, aside)
+        return Start(restored, offsets, epochs, aside)
 
-    def _begin(self, model: int, layout: Layout, counters: Counters, committed_before: bool) -> Start:
+    def _begin(self, model: int, layout: Layout, committed_before: bool) -> Start:
         partitions = layout.partitions(model)
-        if self.cluster.group_offsets(self.group.group).keys() & partitions:
-            raise Damaged("it is gone, though the group has offsets that show it has read this topic")
         if committed_before:  # Deleting the input topic deletes the group's offsets too.
             log.warning(
                 "starting afresh, though this group once had a model, which went when %s was deleted. "
@@ -128,19 +134,10 @@ class Takeover:
                 state_topic(self.group.group),
                 extra={"model": model},
             )
-        if self.warm_start:
-            saved = snapshot.load(self.warm_start, self.settings, model=model, **self._options(counters))
+        if not self.group.warm_start:
             return Start(
-                saved.pipeline, fresh_offsets(self.cluster, self.group, layout, model, saved), {}, {}
+                self.settings, first_offsets(self.cluster, partitions, self.group.start_from), {}, {}
             )
-        pipeline = Pipeline(self.settings, model, **self._options(counters))
-        return Start(pipeline, first_offsets(self.cluster, partitions, self.group.start_from), {}, {})
-
-    def _options(self, counters: Counters) -> dict[str, Any]:
-        """For the Pipeline."""
-        return {
-            "counters": counters,
-            "predictions": self.group.predictions_topic is not None,
-            "messages": self.messages,
-            "labels_topic": self.group.labels_topic,
-        }
+        saved = snapshots.load(snapshots.read(self.group.warm_start), self.settings, model)
+        check_copies(saved, self.group.models)
+        return Start(saved, fresh_offsets(self.cluster, self.group, layout, model, saved), {}, {})

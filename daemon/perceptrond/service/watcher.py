@@ -13,6 +13,7 @@ from perceptrond.service.lost_state import Rescue
 from perceptrond.service.stuck_outputs import Stalls
 from perceptrond.settings import GroupSettings
 from perceptrond.topics.layout import Layout, MissingTopic, UnequalPartitions, check_state_topic, find_layout
+from perceptrond.web.published import Routine
 
 log = logging.getLogger(__name__)
 
@@ -26,7 +27,8 @@ class Watcher:
         self.layout: Layout | None = None  # The last good one.
         self.rescue = Rescue(cluster, group)
         self.broker_up: bool | None = None
-        self.waiting: str | None = "connecting"  # What keeps the group from working, if anything.
+        self.waiting: str | None = Routine("connecting")  # What keeps the group from working, if anything.
+        self._reason = ""
         self.well_since = clock()
 
     def serve(self, stop: threading.Event) -> None:
@@ -52,9 +54,9 @@ class Watcher:
         except UnequalPartitions as unequal:
             if self.layout is None:
                 raise
-            self._wait(f"Waiting for partitions. {unequal}", broker_up=True)  # One topic has to grow first.
+            self._wait("Waiting for partitions", unequal, broker_up=True)  # One topic has to grow first.
         except Interrupted as error:
-            self._wait(f"Waiting for the broker. {error}", broker_up=False)
+            self._wait("Waiting for the broker", error, broker_up=False)
         else:
             if self.waiting:
                 self.well_since = self._clock()
@@ -62,11 +64,12 @@ class Watcher:
             self.layout, self.broker_up, self.waiting = layout, True, None
             self._stalls.look_if_due()
 
-    def _wait(self, reason: str, *, broker_up: bool) -> None:
+    def _wait(self, reason: str, cause: object = "", *, broker_up: bool) -> None:
+        text = f"{reason}. {cause}" if cause else reason
         # The cause of one outage changes from look to look.
-        if not self.waiting or reason.partition(". ")[0] != self.waiting.partition(". ")[0]:
-            log.warning("%s", reason)
-        self.waiting, self.broker_up = reason, broker_up
+        if not self.waiting or reason != self._reason:
+            log.warning("%s", text)
+        self.waiting, self._reason, self.broker_up = text, reason, broker_up
 
     def _warn_of_idle_models(self, layout: Layout) -> None:
         partitions = layout.inputs[self._group.topic].partitions

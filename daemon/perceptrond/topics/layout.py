@@ -9,7 +9,7 @@ from perceptrond.kafka.cluster import Cluster, Refused, Topic
 from perceptrond.kafka.failures import Interrupted
 from perceptrond.messages.batch import Partition
 from perceptrond.settings import GroupSettings
-from perceptrond.snapshots.snapshot import Place, TopicPlace
+from perceptrond.snapshots import Place, TopicPlace
 
 log = logging.getLogger(__name__)
 

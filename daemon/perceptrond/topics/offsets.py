@@ -4,13 +4,14 @@ import logging
 from collections.abc import Sequence
 from datetime import datetime
 
+from mistakebound.model.model import Model
+from perceptrond.counters import Counters
 from perceptrond.errors import UsageError
 from perceptrond.kafka.cluster import Cluster
 from perceptrond.kafka.failures import Interrupted
 from perceptrond.messages.batch import Partition
-from perceptrond.pipeline.counters import Counters
 from perceptrond.settings import GroupSettings
-from perceptrond.snapshots.snapshot import Place, Saved, TopicPlace
+from perceptrond.snapshots import Place, TopicPlace
 from perceptrond.topics.layout import Layout, input_topics
 
 log = logging.getLogger(__name__)
@@ -29,13 +30,13 @@ def first_offsets(cluster: Cluster, partitions: Sequence[Partition], start_from:
 
 
 def fresh_offsets(
-    cluster: Cluster, group: GroupSettings, layout: Layout, model: int, saved: Saved
+    cluster: Cluster, group: GroupSettings, layout: Layout, model: int, saved: Model
 ) -> Offsets:
     """Where a model from a file goes on under --start-from. Records that wait in it keep their labels."""
-    pipeline, place = saved
+    place = saved.place
     partitions = layout.partitions(model)
     offsets = first_offsets(cluster, partitions, group.start_from)
-    if group.start_from == "earliest" or not len(pipeline.late_labels.records):
+    if group.start_from == "earliest" or not saved.waiting:
         return offsets
     if group.labels_topic:
         labels = [partition for partition in partitions if partition.topic == group.labels_topic]
@@ -47,7 +48,7 @@ def fresh_offsets(
     if any(offset > read_to.get(partition.number, 0) for partition, offset in offsets.items()):
         log.warning(
             "dropping the records that wait in the snapshot, since --start-from may pass over their labels",
-            extra={"model": model, "records": pipeline.forget_waiting()},
+            extra={"model": model, "records": saved.forget_waiting()},
         )
     return offsets
 

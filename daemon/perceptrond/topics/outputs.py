@@ -9,7 +9,7 @@ from perceptrond.kafka.batches import Oversize
 from perceptrond.kafka.producing import FRAMING_BYTES, TransactionalProducer
 from perceptrond.messages.batch import Batch
 from perceptrond.messages.headers import Headers, decode_headers
-from perceptrond.pipeline.pipeline import Processed
+from perceptrond.pipeline import Processed
 from perceptrond.settings import GroupSettings
 
 log = logging.getLogger(__name__)

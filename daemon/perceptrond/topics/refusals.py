@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from perceptrond.errors import UsageError
-from perceptrond.pipeline.pipeline import Pipeline
-from perceptrond.snapshots.snapshot import SettingsChanged, SnapshotError
+from mistakebound.model.model import Model
+from perceptrond.errors import SnapshotError, UsageError
+from perceptrond.snapshots import SettingsChanged
 from perceptrond.topics.layout import state_topic
 from perceptrond.topics.state import Damaged
 
@@ -37,9 +37,9 @@ def refusing(group: str, model: int) -> Iterator[None]:
         ) from None
 
 
-def check_copies(pipeline: Pipeline, models: int) -> None:
+def check_copies(saved: Model, models: int) -> None:
     """Refuse to begin several models from one snapshot, if each would then learn its waiting records."""
-    if models > 1 and (waiting := len(pipeline.late_labels.records)):
+    if models > 1 and (waiting := saved.waiting):
         raise UsageError(
             f"The snapshot has {waiting:,} records that wait for labels, and each of {models} models would "
             "get them all. Use one in which none wait, or give it to one model with `restore --model N`."

@@ -2,20 +2,21 @@
 
 A commit writes its pieces in chunks, under keys that later commits use again, and then a manifest:
 
-    snapshot/0, snapshot/1, …    the snapshot
-    part/NAME/0, …               a piece of the late labels' waiting room, written once
-    index/0, …                   where each of those lies, if there are any
+    snapshot/0, snapshot/1, …    the snapshot's head
+    part/NAME/0, …               one of its sections, named by content, and so written once
+    index/0, …                   where each of those lies
     manifest                     where the snapshot and the index lie
 """
 
 import time
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from functools import partial
 from typing import Any, NamedTuple
 
 import msgspec
 
+from mistakebound.store.sections import Snapshot
 from perceptrond.errors import UsageError
 from perceptrond.kafka.batches import decode
 from perceptrond.kafka.cluster import Cluster
@@ -24,11 +25,12 @@ from perceptrond.kafka.fetching import PARTITION_BYTES, Consumer
 from perceptrond.kafka.producing import FRAMING_BYTES, TransactionalProducer
 from perceptrond.kafka.timing import TIMING
 from perceptrond.messages.batch import Partition
-from perceptrond.snapshots.snapshot import Checkpoint
 
 FORMAT = 1
 CHUNK_BYTES = 512 << 10
 MANIFEST_KEY = b"manifest"
+
+Wanted = Callable[[bytes], Collection[str]]  # Given a snapshot's head, which of its parts to read.
 
 
 class Damaged(UsageError):
@@ -68,7 +70,11 @@ class Contents(NamedTuple):
 
 class Stored(NamedTuple):
     contents: Contents
-    checkpoint: Checkpoint
+    checkpoint: Snapshot
+
+
+def no_parts(head: bytes) -> Collection[str]:
+    return ()
 
 
 def _key(name: str, chunk: int) -> bytes:
@@ -85,29 +91,33 @@ class StateWriter:
         self._chunk_bytes = min(CHUNK_BYTES, limit - FRAMING_BYTES)
         self._last = last
 
-    def write(self, checkpoint: Checkpoint) -> None:
+    def write(self, checkpoint: Snapshot) -> None:
         """Add a checkpoint to the producer's open transaction."""
         last = self._last
         written = last.parts if last and not last.moved else {}
-        parts = {
-            name: written.get(name) or self._write(f"part/{name}", data)
-            for name, data in checkpoint.parts.items()
+        sent = {
+            name: self._chunks(f"part/{name}", checkpoint.parts[name])
+            for name in checkpoint.parts
+            if name not in written
         }
+        parts = {name: written.get(name) or sent[name]() for name in checkpoint.parts}
         index = last.manifest.index if last and written and written == parts else None
         if parts and not index:
-            index = self._write("index", msgspec.json.encode(parts))
+            index = self._chunks("index", msgspec.json.encode(parts))()
         generation = last.manifest.generation + 1 if last else 1
-        manifest = Manifest(FORMAT, generation, self._write("snapshot", checkpoint.snapshot), index)
+        manifest = Manifest(FORMAT, generation, self._chunks("snapshot", checkpoint.data)(), index)
         self._last = Contents(manifest, parts)
         for key in sorted(last.keys() - self._last.keys()) if last else ():
             self._send(key, None)
         self._send(MANIFEST_KEY, msgspec.json.encode(manifest))
 
-    def _write(self, name: str, data: bytes) -> Extent:
+    def _chunks(self, name: str, data: bytes) -> Callable[[], Extent]:
+        """Send them. What it returns waits to hear where they lie."""
         size = self._chunk_bytes
         starts = range(0, len(data) or 1, size)
         receipts = [self._send(_key(name, number), data[at : at + size]) for number, at in enumerate(starts)]
-        return Extent(self._producer.offset_of(receipts[0]), len(receipts), zlib.crc32(data))
+        first, chunks, crc32 = receipts[0], len(receipts), zlib.crc32(data)
+        return lambda: Extent(self._producer.offset_of(first), chunks, crc32)
 
     def _send(self, key: bytes, value: bytes | None) -> object:
         return self._producer.send(self._partition.topic, key, value, partition=self._partition.number)
@@ -136,14 +146,14 @@ class StateReader:
             self._consumer.poll(TIMING.request)
         return self.read(model)
 
-    def read(self, model: int, *, with_parts: bool = True) -> Stored | None:
-        """The last commit that readers can see, or None if there has never been one."""
+    def read(self, model: int, wanted: Wanted | None = None) -> Stored | None:
+        """The last commit that readers can see, or None if there has never been one. By default, whole."""
         partition = Partition(self._topic, model)
         while True:
             end = self._stable_offset(partition)
             kept = range(self._cluster.offsets([partition], "start")[partition], end)
             try:
-                return self._read(partition, kept, with_parts)
+                return self._read(partition, kept, wanted)
             except Damaged:
                 # A newer commit lets the broker compact this one away in the middle of the reading.
                 if self._stable_offset(partition) == end:
@@ -152,13 +162,13 @@ class StateReader:
     def _stable_offset(self, partition: Partition) -> int:
         return self._cluster.offsets([partition], "stable")[partition]
 
-    def _read(self, partition: Partition, kept: range, with_parts: bool) -> Stored | None:
+    def _read(self, partition: Partition, kept: range, wanted: Wanted | None) -> Stored | None:
         found = self._last_manifest(partition, kept)
         if found is None:
             return None
         manifest, before = found[1], range(kept.start, found[0])
         try:
-            return _assembled(manifest, partial(self._piece, partition, before), with_parts)
+            return _assembled(manifest, partial(self._piece, partition, before), wanted)
         except Damaged:
             if self._stable_offset(partition) != kept.stop:
                 raise
@@ -167,9 +177,9 @@ class StateReader:
         for _, key, value in self._scan(partition, before.start, before.stop):
             if value is None:
                 latest.pop(key, None)
-            elif with_parts or not (key or b"").startswith(b"part/"):
+            else:
                 latest[key] = value
-        contents, checkpoint = _assembled(manifest, partial(_piece_by_keys, latest), with_parts)
+        contents, checkpoint = _assembled(manifest, partial(_piece_by_keys, latest), wanted)
         return Stored(contents._replace(moved=True), checkpoint)
 
     def _last_manifest(self, partition: Partition, kept: range) -> tuple[int, Manifest] | None:
@@ -217,13 +227,14 @@ class StateReader:
                     position, deadline = fetch.next_offset, time.monotonic() + TIMING.deadline
 
 
-def _assembled(manifest: Manifest, piece: Callable[[str, Extent], bytes], with_parts: bool) -> Stored:
+def _assembled(manifest: Manifest, piece: Callable[[str, Extent], bytes], wanted: Wanted | None) -> Stored:
     snapshot = piece("snapshot", manifest.snapshot)
     index: dict[str, Extent] = {}
-    if manifest.index and with_parts:
+    if manifest.index:
         index = msgspec.json.decode(piece("index", manifest.index), type=dict[str, Extent])
-    parts = {name: piece(f"part/{name}", extent) for name, extent in index.items()}
-    return Stored(Contents(manifest, index), Checkpoint(snapshot, parts))
+    names = wanted(snapshot) if wanted else index
+    parts = {name: piece(f"part/{name}", extent) for name, extent in index.items() if name in names}
+    return Stored(Contents(manifest, index), Snapshot(snapshot, parts))
 
 
 def _piece_by_keys(latest: dict[bytes | None, bytes], name: str, extent: Extent) -> bytes:

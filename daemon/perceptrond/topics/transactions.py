@@ -6,13 +6,13 @@ from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
+from mistakebound.store.sections import Snapshot
 from perceptrond.kafka.cluster import Cluster
 from perceptrond.kafka.failures import Interrupted
 from perceptrond.kafka.producing import TransactionalProducer
 from perceptrond.messages.batch import Batch, Partition
-from perceptrond.pipeline.pipeline import Processed
+from perceptrond.pipeline import Processed
 from perceptrond.settings import GroupSettings
-from perceptrond.snapshots.snapshot import Checkpoint
 from perceptrond.threads import spawn
 from perceptrond.topics.layout import Layout, check_state_topic, output_topics, state_topic, transactional_id
 from perceptrond.topics.offsets import Offsets
@@ -24,7 +24,7 @@ MAX_BACKLOG = 8
 
 
 class Commit(NamedTuple):
-    checkpoint: Checkpoint
+    checkpoint: Snapshot
     offsets: Offsets
 
 

@@ -2,6 +2,8 @@
 
 from typing import Any, NamedTuple
 
+from perceptrond.wording.quality import mistake_ratios
+
 MAX_POINTS = 400
 
 
@@ -47,7 +49,7 @@ class History:
 
 def _point(report: dict[str, Any]) -> Point:
     recent = report["recent"]
-    seen = recent["examples"]
+    ratios = mistake_ratios(recent)
     return Point(
         examples=report["examples"],
         mistakes=report["mistake_ratio"],
@@ -55,8 +57,8 @@ def _point(report: dict[str, Any]) -> Point:
         theorem10=_ratio(report["theorem10"]),
         theorem10_tight=_ratio(report["theorem10_tight"]),
         sharp=_ratio(report["sharp"]),
-        recent_mistakes=recent["mistakes"] / seen if seen else None,
-        recent_served=recent["served_mistakes"] / seen if seen else None,
+        recent_mistakes=ratios["perceptron"],
+        recent_served=ratios["served"],
         recent_sharp=_ratio(recent["sharp"]),
     )
 

@@ -9,7 +9,7 @@ from prometheus_client import CollectorRegistry, ProcessCollector
 from prometheus_client.metrics_core import Metric
 from prometheus_client.registry import Collector
 
-from perceptrond.pipeline.counters import Counters
+from perceptrond.counters import Counters
 from perceptrond.web.metric_help import HELP
 from perceptrond.web.model_series import ModelSeries, Sample
 from perceptrond.web.published import Board
@@ -55,7 +55,7 @@ class _BoardCollector(Collector):
         for model, view in owned.items():
             labels = {"model": str(model)}
             yield from self._series[model].of(view.report(), labels)
-            yield Sample("warnings", len(view.warnings), labels)
+            yield Sample("warnings", len(view.findings), labels)
             yield Sample("schema_registry_waiting", model in board.awaiting_registry, labels)
             if model in last_commit:
                 yield Sample("last_commit_timestamp_seconds", last_commit[model], labels)

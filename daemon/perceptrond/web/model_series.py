@@ -82,9 +82,8 @@ def _span(span: Report, labels: Labels) -> Iterator[Sample]:
         return
     served = {name: span.get(name) for name in ("auc", "average_precision", "baseline_log_loss")}
     yield from _known(served | {"log_loss_skill": quality.skill(span)}, labels)
-    mistakes = {"perceptron": span["mistakes"], "served": span["served_mistakes"]}
-    for predictor, count in (mistakes | span["baseline_mistakes"]).items():
-        yield Sample("mistake_ratio", count / span["examples"], labels | {"predictor": predictor})
+    for predictor, ratio in quality.mistake_ratios(span).items():
+        yield from _known({"mistake_ratio": ratio}, labels | {"predictor": predictor})
     for name in ("theorem10", "theorem10_tight", "sharp"):
         if bound := span.get(name):
             of_bound = labels | {"bound": name}

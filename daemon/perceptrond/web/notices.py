@@ -1,25 +1,21 @@
 """What needs someone's attention now, for the top of the status page."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterator
-from typing import Literal, TypedDict
+from typing import TypedDict
 
-from perceptrond.pipeline.advice.advice import OF_REJECTIONS
-from perceptrond.pipeline.view import ModelView
-from perceptrond.web.published import Board
+from mistakebound.model.frozen import Frozen
+from mistakebound.monitoring.findings import Level
+from mistakebound.rejection import HARMLESS
+from perceptrond.settings import flag
+from perceptrond.web.published import Board, Routine
 from perceptrond.web.recent import Lately
 from perceptrond.wording import Report, budget, promise, quality, rejections
 from perceptrond.wording.spelling import count, percent, sentence
 
-Level = Literal["bad", "warn", "advice"]
 Found = Iterator[tuple[Level, str]]
 
 _WORST_FIRST = ("bad", "warn", "advice")
-# The steps of a healthy start or stop. Any other reason for not being ready is trouble.
-_ROUTINE = re.compile(
-    r"starting|connecting|stopping|joining the group|restoring model \d+|reading the other .*|preparing .*"
-)
 _REJECTIONS_OVER = 200  # Records.
 _STEADY_OVER = 1000  # Records. A sound promise, too, has short spells of caution.
 _REJECTED_SHARE = 0.01  # As in the alert.
@@ -31,10 +27,6 @@ class Notice(TypedDict):
     text: str
 
 
-def is_routine(not_ready: str | None) -> bool:
-    return not_ready is not None and _ROUTINE.fullmatch(not_ready) is not None
-
-
 class Notices:
     def __init__(self, board: Board) -> None:
         self._board = board
@@ -44,12 +36,12 @@ class Notices:
     def sample(self) -> None:
         for model, counters in enumerate(self._board.counters):
             rejected = dict(counters.rejected)
-            skipped = sum(rejected.pop(reason, 0) for reason in rejections.HARMLESS)
+            skipped = sum(rejected.pop(reason, 0) for reason in HARMLESS)
             self._rejected[model].add(counters.records - skipped, rejected)
             if (view := self._board.view(model)) and (made := view.report()["promise"]):
                 self._bold[model].add(made["records"], {"bold": made["bold"]})
 
-    def standing(self, views: dict[int, ModelView]) -> list[Notice]:
+    def standing(self, views: dict[int, Frozen]) -> list[Notice]:
         self.sample()
         notices = [Notice(model=None, level=level, text=text) for level, text in self._of_process()]
         for model, view in views.items():
@@ -63,19 +55,19 @@ class Notices:
             yield "bad", "The daemon's loop has stopped turning, so nothing is being learned. Restart it."
         for reason in registry:
             yield "bad", f"{sentence(reason)} Records wait in Kafka meanwhile, and none is lost."
-        if not_ready and not is_routine(not_ready) and not any(reason in not_ready for reason in registry):
+        if not_ready and not isinstance(not_ready, Routine) and not_ready not in registry:
             yield "bad" if board.broker_up is False else "warn", sentence(not_ready)
 
-    def _of(self, model: int, view: ModelView) -> Found:
+    def _of(self, model: int, view: Frozen) -> Found:
         board = self._board
         if model in board.owned:
             yield from self._of_rejections(model)
         if board.partitions is not None and not board.partitions_of(model):
             cause = f"the topic has {count(board.partitions, 'partition')} for {len(board.counters)} models"
             yield "warn", f"It gets no records, since {cause}. Add partitions to the topic."
-        for warning in view.warnings:
-            if not warning.startswith(OF_REJECTIONS):  # The page says more of those itself.
-                yield "warn", sentence(warning)
+        for finding in view.findings:
+            if finding.code != "rejections":  # The page says more of those itself.
+                yield finding.level, sentence(finding.text(flag))
         report = view.report()
         if mend := quality.MENDS.get(quality.standing(report)):
             yield "warn", mend

@@ -8,8 +8,8 @@ from typing import Any
 
 from aiohttp import web
 
+from mistakebound.model.frozen import Frozen
 from mistakebound.rejection import MAX_RECORD_BYTES, Reason, Rejection
-from perceptrond.pipeline.view import ModelView
 from perceptrond.web import scoring
 from perceptrond.web.published import Board
 from perceptrond.web.refusal import Refusal
@@ -27,7 +27,7 @@ LANES = ("small", "records", "lists")  # A body over that size is a large record
 class _Together:
     """Single records that arrive in one turn of the event loop. A call to score costs more than a record."""
 
-    def __init__(self, view: ModelView) -> None:
+    def __init__(self, view: Frozen) -> None:
         self.view = view
         self.bodies: list[bytes] = []
         self.answers: list[dict[str, Any] | Rejection] = []
@@ -66,7 +66,7 @@ class Predictor:
         finally:
             self._held_bytes -= len(body)
 
-    async def _score(self, view: ModelView, body: bytes, explain: int | None) -> web.Response:
+    async def _score(self, view: Frozen, body: bytes, explain: int | None) -> web.Response:
         explain = view.settings.explain if explain is None else explain
         if not explain and len(body) <= SMALL_BODY_BYTES and body.startswith(b"{"):
             if answer := await self._on_the_spot(view, body):
@@ -77,7 +77,7 @@ class Predictor:
             partial(scoring.respond, partial(view.predict, explain=explain), body)
         )
 
-    async def _on_the_spot(self, view: ModelView, body: bytes) -> dict[str, Any] | Rejection | None:
+    async def _on_the_spot(self, view: Frozen, body: bytes) -> dict[str, Any] | Rejection | None:
         if self._together is None or self._together.view is not view:
             self._together = _Together(view)
         together, place = self._together, len(self._together.bodies)
@@ -89,7 +89,7 @@ class Predictor:
             together.answers = view.predict(together.bodies, 0)
         return together.answers[place] if together.answers else None
 
-    def _view(self, model: int) -> ModelView:
+    def _view(self, model: int) -> Frozen:
         view = self._board.view(model)
         if view is None:
             why = self._board.not_ready or "its owner has not committed it"

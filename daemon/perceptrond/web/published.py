@@ -3,8 +3,8 @@
 import time
 from collections.abc import Callable
 
-from perceptrond.pipeline.counters import Counters
-from perceptrond.pipeline.view import ModelView
+from mistakebound.model.frozen import Frozen
+from perceptrond.counters import Counters
 
 # How often a loop publishes a model that is changing: what /predict sees is at most a second old.
 PUBLISH_SECONDS = 0.5
@@ -12,14 +12,18 @@ PUBLISH_SECONDS = 0.5
 STUCK_SECONDS = 60.0
 
 
+class Routine(str):
+    """A reason for not being ready that is a step of a healthy start or stop. Any other is trouble."""
+
+
 class Board:
     def __init__(self, models: int = 1, clock: Callable[[], float] = time.monotonic) -> None:
         self._clock = clock
         self._last_turn = clock()
         self.counters = [Counters() for _ in range(models)]
-        self.owned: dict[int, ModelView] = {}
-        self.followed: dict[int, ModelView] = {}  # Other processes' models, as last committed.
-        self.not_ready: str | None = "starting"
+        self.owned: dict[int, Frozen] = {}
+        self.followed: dict[int, Frozen] = {}  # Other processes' models, as last committed.
+        self.not_ready: str | None = Routine("starting")
         self.note: str | None = None  # A line about the source, for the status page.
         self.broker_up: bool | None = None  # None where there is no broker.
         self.lag: dict[tuple[int, str, int], int] = {}  # By model, topic and partition.
@@ -37,13 +41,13 @@ class Board:
     def is_turning(self) -> bool:
         return self.seconds_since_turn() < STUCK_SECONDS
 
-    def publish(self, model: int, view: ModelView) -> None:
+    def publish(self, model: int, view: Frozen) -> None:
         self.owned = {**self.owned, model: view}
 
     def withdraw(self, model: int) -> None:
         self.owned = {number: view for number, view in self.owned.items() if number != model}
 
-    def view(self, model: int) -> ModelView | None:
+    def view(self, model: int) -> Frozen | None:
         """The freshest copy of a model that this process has."""
         return self.owned.get(model) or self.followed.get(model)
 

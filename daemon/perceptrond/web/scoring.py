@@ -6,10 +6,10 @@ from typing import Any
 
 from aiohttp import web
 
+from mistakebound.model.answers import Prediction
 from mistakebound.rejection import Reason, Rejection
 from perceptrond.messages.batch import Payload
 from perceptrond.messages.json import parse
-from perceptrond.pipeline.view import Prediction
 from perceptrond.web.refusal import Refusal, json_response
 
 MAX_RECORDS = 10_000

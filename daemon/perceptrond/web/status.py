@@ -5,10 +5,10 @@ from collections import defaultdict, deque
 from importlib.metadata import version
 from typing import Any
 
-from perceptrond.pipeline.view import ModelView
+from mistakebound.model.frozen import Frozen
 from perceptrond.web.history import History
-from perceptrond.web.notices import Notices, is_routine
-from perceptrond.web.published import Board
+from perceptrond.web.notices import Notices
+from perceptrond.web.published import Board, Routine
 from perceptrond.wording.summaries import summary_of
 
 PACE_SAMPLES = 6
@@ -36,8 +36,8 @@ class Status:
         document = {
             "version": self._version,
             "healthy": board.is_turning(),
-            "not_ready": board.not_ready,
-            "in_transition": is_routine(board.not_ready),
+            "not_ready": board.not_ready and str(board.not_ready),
+            "in_transition": isinstance(board.not_ready, Routine),
             "broker_up": board.broker_up,
             "note": board.note,
             "owned": sorted(owned),
@@ -53,7 +53,7 @@ class Status:
             document["curves"] = {"model": model, **self._histories[model].columns()}
         return document
 
-    def _summary(self, model: int, view: ModelView | None) -> dict[str, Any]:
+    def _summary(self, model: int, view: Frozen | None) -> dict[str, Any]:
         board = self._board
         lags = [lag for (owner, _, _), lag in board.lag.items() if owner == model]
         place = {"model": model, "lag": sum(lags) if lags else None, "partitions": board.partitions_of(model)}

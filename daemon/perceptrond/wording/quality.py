@@ -73,3 +73,10 @@ def positive_share(report: Report) -> float:
 
 def _decimal(value: float | None) -> str:
     return "–" if value is None else f"{value:.4f}" if value < 0.1 else f"{value:.3f}"
+
+
+def mistake_ratios(span: Report) -> dict[str, float | None]:
+    """The Perceptron's are a share of its rounds, as its bounds are."""
+    judged = {"served": span["served_mistakes"], **span["baseline_mistakes"]}
+    ratios = {name: count / span["examples"] if span["examples"] else None for name, count in judged.items()}
+    return {"perceptron": span["mistakes"] / span["rounds"] if span["rounds"] else None, **ratios}

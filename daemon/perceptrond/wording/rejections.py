@@ -1,7 +1,5 @@
 """Why records were rejected, for someone who does not know the codes."""
 
-HARMLESS = ("tombstone", "ignored_event")
-
 # By reason: what is wrong with a record, and the mend.
 CAUSES = {
     "tombstone": ("no value (a tombstone)", ""),

@@ -1,43 +1,35 @@
 """The learner as a River classifier."""
 
 import dataclasses
-from collections.abc import Iterable, Mapping
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any, Self
 
 from river import base
 
-from mistakebound import schema
-from mistakebound.classifier import files, tables
+from mistakebound.classifier import tables
 from mistakebound.classifier.labels import OwnLabels
 from mistakebound.classifier.pending import MOST_PENDING, Pending
-from mistakebound.encoding.encoder import Encoder
 from mistakebound.encoding.examples import Builder, Examples
 from mistakebound.encoding.roles import read_weight
 from mistakebound.learner.learner import Learner
 from mistakebound.learner.shared.forecasts import Forecasts
 from mistakebound.learner.shared.report import Report
+from mistakebound.model.model import Model
 from mistakebound.rejection import MAX_FIELDS, Rejection
-from mistakebound.settings import FIRST_READING, FIXED, READING, Settings
+from mistakebound.settings import FIELD_LISTS, FIRST_READING, Settings
+from mistakebound.store.file import Damaged, read_if_marked, replace_file
+from mistakebound.store.migrations import pickles
+from mistakebound.store.sections import Snapshot
 
 Features = Mapping[Any, Any]
 
-_CONFIG = (
-    "budget",
-    "scale",
-    "window",
-    "kernel",
-    "gamma",
-    "alpha",
-    "threshold",
-    "readout",
-    "promise",
-    "promise_slack",
-    "trees",
-    "multiclass",
-    "max_classes",
+_SETTINGS = (
+    *("budget", "scale", "window", "kernel", "gamma", "alpha", "threshold", "readout", "trees"),
+    *("multiclass", "max_classes", "promise", "promise_slack", "positive", *FIELD_LISTS),
 )
-_FIELD_LISTS = ("ignore", "categorical", "text", "time")
-_PARAMETERS = (*_CONFIG, "positive", "own_labels", *_FIELD_LISTS)
+_OWN = ("_model", "_pending", "_labels", "_sparse")
 
 
 class KernelPerceptron(base.MiniBatchClassifier):
@@ -90,8 +82,6 @@ class KernelPerceptron(base.MiniBatchClassifier):
     Tradeoffs", NIPS 2012.
     """
 
-    _found: dict[str, Any]
-
     def __init__(
         self,
         budget: int | None = Settings.budget,
@@ -116,40 +106,36 @@ class KernelPerceptron(base.MiniBatchClassifier):
         time: Iterable[str] | None = None,
     ) -> None:
         given = locals()
-        self._start({})
-        self._configure({name: given[name] for name in _PARAMETERS}, None)
-
-    def _configure(self, parameters: dict[str, Any], learner: Learner | None, **found: Any) -> None:
-        """Nothing changes unless all the parameters are valid. `found` are roles that the data has shown."""
-        parameters |= {name: _names(parameters.get(name)) for name in _FIELD_LISTS}
-        settings, found = (
-            _config(parameters, learner.settings.reading if learner else READING),
-            self._found | found,
+        parameters = {name: _as_parameter(name, given[name]) for name in _SETTINGS}
+        self._adopt(
+            Model(Settings(label="", **_as_settings(parameters))), parameters | {"own_labels": own_labels}
         )
-        if settings.multiclass and parameters["positive"] is not None:
-            raise ValueError("positive needs two classes: with multiclass each label is a class of its own")
-        given = {name: parameters[name] or () for name in _FIELD_LISTS} | {"positive": parameters["positive"]}
-        categorical = tuple(dict.fromkeys((*given["categorical"], *found.get("categorical", ()))))
-        named: dict[str, Any] = {"label": ""} | given | found | {"categorical": categorical}
-        roles = dataclasses.replace(settings, **named)
-        learner = learner or Learner(settings)
-        encoder = Encoder(dataclasses.replace(settings, **named), learner.classes)
-        learner.reconfigure(settings)
-        self._learner, self._encoder, self._pending = learner, encoder, Pending(encoder, self._sparse)
-        self._roles, self._found = roles, found
-        self.__dict__.update(parameters)
 
-    def _start(self, found: dict[str, Any], labels: Iterable[Any] = (), sparse: Iterable[str] = ()) -> None:
-        self._found, self._labels, self._sparse = found, OwnLabels(), set(sparse)
-        self._labels.by_prediction.update(labels)
+    def _adopt(self, model: Model, attributes: dict[str, Any]) -> None:
+        self._labels, self._sparse = OwnLabels(model.library.labels), set(model.library.sparse)
+        self._model, self._pending = model, Pending(model.encoder, self._sparse)
+        self.__dict__.update(attributes)
 
     def __setattr__(self, name: str, value: Any) -> None:
         """A parameter takes effect when it is set, or is refused."""
-        if name not in _PARAMETERS or "_learner" not in vars(self):
-            return super().__setattr__(name, value)
+        if name in _SETTINGS and "_model" in vars(self):
+            value = _as_parameter(name, value)
+            if value != vars(self)[name]:
+                self._change(**_as_settings({name: value}))
+        super().__setattr__(name, value)
+
+    def _change(self, checked: bool = True, **changes: Any) -> None:
         self._catch_up()
-        afresh = name in FIXED and not self._learner.counts().examples
-        self._configure(self._parameters() | {name: value}, None if afresh else self._learner)
+        model, settings = self._model, dataclasses.replace(self._model.settings, **changes)
+        if checked and not model.learner.counts().rounds and not model.waiting:
+            self._model = Model(settings)
+        else:
+            model.reconfigure(settings, checked)
+        self._pending = Pending(self._model.encoder, self._sparse)
+
+    @property
+    def _learner(self) -> Learner:
+        return self._model.learner
 
     @property
     def _multiclass(self) -> bool:
@@ -192,8 +178,10 @@ class KernelPerceptron(base.MiniBatchClassifier):
         )
         self._catch_up()
         self._declare_categories(rows.declared_categories())
-        examples = self._encode(rows).with_labels(list(map(self._label, labels)))
-        self._learner.run(examples.with_weights(weights))
+        examples = self._encode(rows)
+        with self._all_or_none():
+            numbers = list(map(self._label, labels))
+        self._learner.run(examples.with_labels(numbers).with_weights(weights))
         self._sparse.update(rows.sparse_names)
 
     def predict_many(self, X: Any) -> Any:
@@ -209,94 +197,86 @@ class KernelPerceptron(base.MiniBatchClassifier):
         self._catch_up()
         return self._learner.report()
 
-    def save(self, path: files.Path) -> None:
+    def save(self, path: os.PathLike[str] | str) -> None:
         """Write a snapshot, as `perceptrond replay --save` does."""
-        self._catch_up()
-        extras = files.Extras(
-            bool(vars(self)["own_labels"]), list(self._labels.by_prediction.items()), sorted(self._sparse)
-        )
-        files.save(path, files.Saved(self._learner, self._roles, extras))
+        replace_file(path, self._snapshot())
 
     @classmethod
-    def load(cls, path: files.Path) -> Self:
+    def load(cls, path: os.PathLike[str] | str) -> Self:
         """The model in a snapshot from the library, `replay` or `inspect`, with its settings."""
-        learner, roles, extras = files.load(path)
-        parameters = {name: getattr(learner.settings, name) for name in _CONFIG} | {
-            "own_labels": extras.own_labels
-        }
-        model = cls.__new__(cls)
-        model._start(
-            {name: getattr(roles, name) for name in ("label", "id", "weight")}, extras.labels, extras.sparse
-        )
-        model._configure(
-            parameters | {name: getattr(roles, name) for name in ("positive", *_FIELD_LISTS)}, learner
-        )
-        return model
+        try:
+            model = Model.load(Snapshot(read_if_marked(path)))
+        except Damaged as error:
+            raise ValueError(f"cannot load {os.fspath(path)}: {error}") from None
+        self = cls.__new__(cls)
+        self._adopt(model, _parameters_of(model))
+        return self
+
+    def _snapshot(self) -> bytes:
+        self._catch_up()
+        library, labels = self._model.library, self._labels.by_prediction.items()
+        library.own_labels, library.sparse = bool(vars(self)["own_labels"]), sorted(self._sparse)
+        library.labels = [pair for pair in labels if type(pair[1]) in (str, bool, int, float)]
+        return self._model.save().data
 
     def __getstate__(self) -> dict[str, Any]:
-        self._catch_up()
-        own = ("_learner", "_encoder", "_pending", "_roles", "_found", "_labels", "_sparse")
-        return {
-            "version": schema.VERSION,
-            "reading": self._learner.settings.reading,
-            "parameters": {name: value for name, value in vars(self).items() if name not in own},
-            "found": (self._found, list(self._labels.by_prediction.items()), sorted(self._sparse)),
-            "arrays": self._learner.save(),
-        }
+        attributes = {name: value for name, value in vars(self).items() if name not in _OWN}
+        return {"snapshot": self._snapshot(), "attributes": attributes, "labels": self._labels.by_prediction}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        if "_learner" not in state:
-            settings = _config(state["parameters"], state["reading"])
-            self._start(*state["found"])
-            return self._configure(
-                state["parameters"], Learner.load(settings, state["arrays"], state["version"])
-            )
-        # Version 0.1.0 pickled its attributes, with the examples that waited in its encoder.
-        learner, waiting, _ = (
-            state.pop("_learner"),
-            Builder.of_old(vars(state.pop("_encoder"))),
-            state.pop("_labels"),
-        )
-        learner = Learner.load(Settings(**learner.settings, reading=FIRST_READING), learner.arrays, 1)
-        learner.run(waiting.examples())
-        old = {name: getattr(learner.settings, name) for name in _CONFIG if name != "threshold"}
-        self._start({})
-        self._configure(state | old | {"own_labels": False}, learner)
-
-    def _parameters(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in _PARAMETERS}
+        if "snapshot" in state:
+            self._adopt(Model.load(Snapshot(state["snapshot"])), state["attributes"])
+            self._labels.by_prediction = dict(state["labels"])
+            return
+        old = pickles.opened(state)
+        model = Model(old.settings, learner=Learner.load(old.settings, old.arrays))
+        model.library = old.library
+        model.learner.run(old.pending)
+        self._adopt(model, _parameters_of(model) | old.attributes)
 
     def _label(self, y: object) -> int:
-        own, settings = vars(self)["own_labels"], self._learner.settings
+        own, model = vars(self)["own_labels"], self._model
+        settings, labels = model.settings, model.encoder.fields.labels
         try:
-            label = self._labels.read(self._encoder.fields.labels, y, own or settings.multiclass)
+            label = self._labels.read(labels, model.learner.classes, y, own or settings.multiclass)
         except Rejection:
             either_will_do = (
                 settings.threshold == Settings.threshold and "error" in (settings.promise or "error").lower()
             )
-            if (
-                not own
-                or settings.multiclass
-                or self._roles.positive is not None
-                or not either_will_do
-                or not isinstance(y, str | int | float)
-            ):
+            may_guess = own and either_will_do and not settings.multiclass and settings.positive is None
+            positive = self._labels.positive_among_two(y) if isinstance(y, str | int | float) else None
+            if not may_guess or positive is None:
                 raise
-            if (positive := self._labels.positive_among_two(y)) is None:
-                raise
-            self._catch_up()
-            self._configure(self._parameters(), self._learner, positive=positive)
+            self._change(checked=False, positive=positive)
+            model.library.guessed_positive = True
             return self._label(y)
-        if "positive" in self._found and y != self._labels.by_prediction[label > 0]:
+        if model.library.guessed_positive and y != self._labels.by_prediction[label > 0]:
             raise self._labels.third(y)
         return label
+
+    @contextmanager
+    def _all_or_none(self) -> Iterator[None]:
+        """Labels that come with a rejected one take no class, and settle nothing."""
+        model, classes = self._model, self._learner.classes
+        positive, guessed = model.settings.positive, model.library.guessed_positive
+        labels, known = dict(self._labels.by_prediction), len(classes.names) if classes else 0
+        try:
+            yield
+        except Rejection:
+            self._labels.by_prediction, model.library.guessed_positive = labels, guessed
+            self._change(checked=False, positive=positive)
+            while classes and len(classes.names) > known:
+                del classes.numbers[classes.names.pop()]
+            raise
 
     def _own(self, prediction: Any) -> Any:
         if self._multiclass:
             return self._labels.by_prediction.get(prediction, prediction)
         if not vars(self)["own_labels"]:
             return prediction
-        return self._labels.by_prediction.get(prediction, self._roles.positive if prediction else None)
+        return self._labels.by_prediction.get(
+            prediction, self._model.settings.positive if prediction else None
+        )
 
     def _by_label(self, forecasts: Forecasts) -> dict[Any, Any]:
         """A label that has yet to come stands as its boolean."""
@@ -313,30 +293,36 @@ class KernelPerceptron(base.MiniBatchClassifier):
         """From now on, in dicts too. Only where it matters, so that the daemon needs no further flags."""
         if not columns or self._learner.settings.reading == FIRST_READING:
             return
-        fields, known = self._encoder.fields, self._learner.known_fields()
+        fields, known = self._model.encoder.fields, self._learner.known_fields()
         new = [
             name
             for name, values in columns.items()
             if name not in known and not fields.role_of(name) and not all(map(fields.is_a_category, values))
         ]
         if new:
-            self._configure(
-                self._parameters(), self._learner, categorical=(*self._found.get("categorical", ()), *new)
-            )
+            self._change(checked=False, categorical=(*self._model.settings.categorical, *new))
 
     def _encode(self, rows: tables.Input) -> Examples:
         self._catch_up()
-        pieces = list(self._encoder.encode(rows.blocks(), "unread"))
+        pieces = list(self._model.encoder.encode(rows.blocks(), "unread"))
         for piece in pieces:
             for _, rejection in piece.rejections:
                 raise rejection
         return Builder().examples().join(*(piece.examples for piece in pieces))
 
 
-def _config(parameters: dict[str, Any], reading: int) -> Settings:
-    return Settings(**{name: parameters[name] for name in _CONFIG}, reading=reading)
+def _as_parameter(name: str, value: Any) -> Any:
+    """No fields are None, since River cannot clone an empty tuple."""
+    if name not in FIELD_LISTS:
+        return value
+    return (value,) if isinstance(value, str) else tuple(map(str, () if value is None else value)) or None
 
 
-def _names(fields: Iterable[str] | None) -> tuple[str, ...] | None:
-    """None for no fields, since River cannot clone an empty tuple."""
-    return (fields,) if isinstance(fields, str) else tuple(map(str, () if fields is None else fields)) or None
+def _as_settings(parameters: dict[str, Any]) -> dict[str, Any]:
+    return {name: value or () if name in FIELD_LISTS else value for name, value in parameters.items()}
+
+
+def _parameters_of(model: Model) -> dict[str, Any]:
+    parameters = {name: _as_parameter(name, getattr(model.settings, name)) for name in _SETTINGS}
+    guess = {"positive": None} if model.library.guessed_positive else {}
+    return parameters | guess | {"own_labels": model.library.own_labels}

@@ -1,29 +1,32 @@
 """The caller's labels to the learner's, and its predictions back to them."""
 
 import warnings
+from collections.abc import Iterable
 from numbers import Real
 from typing import Any
 
 import numpy as np
 
 from mistakebound.encoding.examples import UNLABELLED
-from mistakebound.encoding.labels import ManyLabels, TwoLabels
+from mistakebound.encoding.labels import ClassNames, ManyLabels, TwoLabels
 from mistakebound.rejection import Reason, Rejection, quoted
 
 
 class OwnLabels:
-    def __init__(self) -> None:
-        self.by_prediction: dict[Any, Any] = {}  # The first label that was given for each.
+    def __init__(self, by_prediction: Iterable[tuple[Any, Any]] = ()) -> None:
+        self.by_prediction = dict(by_prediction)  # The first label that was given for each.
         self.warned = False
 
-    def read(self, labels: TwoLabels | ManyLabels, y: Any, own: bool) -> int:
+    def read(self, labels: TwoLabels | ManyLabels, classes: ClassNames | None, y: Any, own: bool) -> int:
         """`own` is whether predictions are to be the caller's labels."""
         y = y.item() if isinstance(y, np.generic) else y
-        if isinstance(labels, ManyLabels):
+        if classes:
             value = y if isinstance(y, str | Real) or y is None or type(y).__name__ == "NAType" else str(y)
-            label, prediction = labels.read(value), labels.compared(value)
+            labels.read(value)
+            prediction: Any = next(iter(labels.take_names()), None)
+            label = UNLABELLED if prediction is None else classes.number(prediction)
         else:
-            prediction = (label := labels.read(y)) > 0  # type: ignore[assignment]
+            prediction = (label := labels.read(y)) > 0
         if label == UNLABELLED:
             raise Rejection(Reason.NO_LABEL, "the label y is missing")
         self.by_prediction.setdefault(prediction, y)

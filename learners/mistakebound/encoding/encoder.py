@@ -1,16 +1,19 @@
-"""Blocks of records into examples. It alone chooses between columns and rows, which give the same."""
+"""Blocks of records into events. It alone chooses between columns and rows, which give the same."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import groupby
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal
+
+import numpy as np
 
 from mistakebound.encoding import columns, rows
 from mistakebound.encoding.columns import Columns, Irregular
-from mistakebound.encoding.examples import UNLABELLED, Builder, Examples
-from mistakebound.encoding.labels import ClassNames
-from mistakebound.encoding.roles import Fields, Id
+from mistakebound.encoding.events import EITHER, LABEL_OR_REJECTED, ONLY_LABEL, Events
+from mistakebound.encoding.examples import MISSING, UNLABELLED, Builder
+from mistakebound.encoding.roles import Fields, Id, LabelOnly
+from mistakebound.numerics.arrays import Ints
 from mistakebound.rejection import Reason, Rejection, quoted
 from mistakebound.settings import Settings
 
@@ -38,16 +41,6 @@ class Table:
 Block = Sequence[Record] | Table
 
 
-class Encoded(NamedTuple):
-    """A position counts the records of all the blocks. Each gives an example or a rejection."""
-
-    end: int  # The position after the last.
-    examples: Examples
-    positions: list[int]
-    ids: list[Id]
-    rejections: list[tuple[int, Rejection]]
-
-
 class Backoff:
     """On a stream where a fast path never applies, it is tried ever more rarely."""
 
@@ -68,36 +61,44 @@ class _Piece:
         self.builder, self.start, self.end = Builder(), start, start
         self.positions: list[int] = []
         self.ids: list[Id] = []
+        self.kinds = bytearray()
         self.rejections: list[tuple[int, Rejection]] = []
-
-    def encoded(self) -> Encoded:
-        return Encoded(self.end, self.builder.examples(), self.positions, self.ids, self.rejections)
+        self.doubts: dict[int, Rejection] = {}
 
 
 class Encoder:
-    def __init__(self, settings: Settings, classes: ClassNames | None = None) -> None:
-        """`classes` are those of the learner that is to take the labels, if it has many."""
-        self.fields = Fields(settings, classes)
-        self._label, self._in_ball = settings.label, settings.scale == "none"
+    """It keeps no state that changes a result, so it may run ahead of the model, on another thread."""
+
+    def __init__(self, settings: Settings, joins: bool = False) -> None:
+        """With `joins`, a message that has an id may be a label for an earlier record."""
+        self.fields, self._settings = Fields(settings), settings
+        self._in_ball, self._joins = settings.scale == "none", joins and settings.id is not None
         self._role_of = self.fields.role_of if self.fields.roles else None
         self._backoff = Backoff()
 
-    def encode(self, blocks: Iterable[Block], labels: Labelling = "optional") -> Iterator[Encoded]:
+    def encode(self, blocks: Iterable[Block], labels: Labelling = "optional") -> Iterator[Events]:
         """In pieces of bounded size, since a small record may have many long names. No record is changed."""
         piece = _Piece(0)
         for run in self._runs(blocks):
             if piece.builder.size > _PIECE_SIZE:
-                yield piece.encoded()
+                yield self._events(piece)
                 piece = _Piece(piece.end)
             if self._add_columns(piece, run, labels):
                 continue
             for record in run.records() if isinstance(run, Table) else run:
                 if piece.builder.size > _PIECE_SIZE:
-                    yield piece.encoded()
+                    yield self._events(piece)
                     piece = _Piece(piece.end)
                 self._add_row(piece, record, labels)
         if piece.end > piece.start:
-            yield piece.encoded()
+            yield self._events(piece)
+
+    def _events(self, piece: _Piece) -> Events:
+        examples, classes = piece.builder.examples(), self.fields.labels.take_names()
+        kinds = np.frombuffer(piece.kinds, np.int8)
+        return Events(
+            piece.end, examples, piece.positions, piece.ids, piece.rejections, kinds, piece.doubts, classes
+        )
 
     def features(self, record: dict[str, Any]) -> dict[str, float]:
         return self._features(self.fields.split(record)[0])
@@ -124,12 +125,22 @@ class Encoder:
             cells, labels, ids = self.fields.split_columns(cells, size, labelling != "unread")
             if labelling != "required" or labels.all():
                 table = columns.features(cells, size, self.fields.role_of, self.fields.reading, self._in_ball)
+                kinds = self._kinds(run, labels, ids, table[1]) if self._joins else bytes(size)
                 piece.builder.add_table(*table, self.fields.weights(cells, size), labels)
+                piece.kinds += kinds
                 piece.end += size
                 piece.positions += range(start, piece.end)
                 piece.ids += ids
         self._backoff.note(piece.end > start)
         return piece.end > start
+
+    def _kinds(self, run: Block, labels: Ints, ids: list[Id], numbers: Ints) -> bytes:
+        """Raises Irregular where a message may be a withdrawal, or lacks the id that it needs."""
+        kinds = bytes(len(run)) if isinstance(run, Table) else bytes(map(LabelOnly.__instancecheck__, run))
+        bare = np.frombuffer(kinds, bool) | (numbers == MISSING).all(axis=0)
+        if (bare & (labels == UNLABELLED)).any() or (self._settings.label_wait and None in ids):
+            raise Irregular
+        return kinds
 
     def _add_row(self, piece: _Piece, record: Record, labelling: Labelling) -> None:
         try:
@@ -137,12 +148,38 @@ class Encoder:
                 raise record
             fields, value, identity = self.fields.split(record)
             label = UNLABELLED if labelling == "unread" else self.fields.labels.read(value)
-            if label == UNLABELLED and labelling == "required":
-                cause = f"there is no label in field {quoted(self._label)}"
-                raise Rejection(Reason.NO_LABEL, cause, "; {label} names its field")
-            piece.builder.add(self._features(fields), label, self.fields.weight(fields))
+            kind = self._kind(record, label, identity, labelling)
+            features: dict[str, float] = {}
+            weight = 1.0
+            try:
+                if kind == EITHER:
+                    features, weight = self._features(fields), self.fields.weight(fields)
+            except Rejection as rejection:  # A label needs none of the fields that come with it.
+                if not (self._joins and label and identity is not None):
+                    raise
+                kind, piece.doubts[piece.end] = LABEL_OR_REJECTED, rejection.with_traceback(None)
+            if self._joins and self._settings.label_wait and identity is None and not (label and features):
+                cause = f"there is no id in field {quoted(self._settings.id)}"
+                raise Rejection(Reason.BAD_ID, f"{cause}, so record and label cannot be paired")
+            piece.builder.add(features, label, weight)
             piece.positions.append(piece.end)
             piece.ids.append(identity)
+            piece.kinds.append(kind)
         except Rejection as rejection:
             piece.rejections.append((piece.end, rejection.with_traceback(None)))
         piece.end += 1
+
+    def _kind(self, record: dict[str, Any], label: int, identity: Id, labelling: Labelling) -> int:
+        only_label = self._joins and type(record) is LabelOnly
+        if label != UNLABELLED:
+            return ONLY_LABEL if only_label else EITHER
+        if self._joins and identity is not None and self.fields.withdraws(record):
+            return ONLY_LABEL
+        field = quoted(self._settings.label)
+        if only_label:
+            raise Rejection(Reason.NO_LABEL, f"a message that can only be a label has none in field {field}")
+        if labelling == "required":
+            raise Rejection(
+                Reason.NO_LABEL, f"there is no label in field {field}", "; {label} names its field"
+            )
+        return EITHER

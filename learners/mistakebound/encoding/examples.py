@@ -3,7 +3,7 @@
 from array import array
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -92,13 +92,6 @@ class Builder:
         self._last_names: list[str] = []
         self._last_numbers, self._last_size = array("i"), 0
         self.size = 0  # About the bytes that they take, in units of one feature.
-
-    @classmethod
-    def of_old(cls, attributes: dict[str, Any]) -> Self:
-        """From the encoder in a pickle of version 0.1.0."""
-        builder, labels = cls(), attributes["_labels"].tolist()
-        vars(builder).update(attributes, _labels=array("i", labels), _weights=array("d", [1.0] * len(labels)))
-        return builder
 
     def __len__(self) -> int:
         return len(self._labels)

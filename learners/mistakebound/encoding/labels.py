@@ -1,5 +1,6 @@
 """A label as a number: ±1 with two classes, from 1 up with more, and UNLABELLED if it is missing."""
 
+import sys
 from collections.abc import Callable
 from typing import Any
 
@@ -39,38 +40,50 @@ class TwoLabels:
             self.seen.setdefault(compared, value if isinstance(compared, str) else compared)
         return label
 
+    def take_names(self) -> list[str]:
+        return []
+
     def compared(self, value: object) -> float | str | None:
         meant = _as_label(values.meaning, self._name, value)
         return meant.casefold() if isinstance(meant, str) else meant
 
 
 class ClassNames:
-    """A model's classes, numbered as their labels are first read. The model and its encoder share this."""
+    """A model's classes, numbered from 1 as it first meets them."""
 
     def __init__(self, most: int, names: list[str] | None = None) -> None:
         self.most, self.names = most, names or []
         self.numbers = {name: number for number, name in enumerate(self.names, 1)}
 
+    def number(self, name: str) -> int:
+        if name not in self.numbers:
+            if len(self.names) >= self.most:
+                cause = f"the label {quoted(name)} would be one class more than the limit of {self.most}"
+                raise Rejection(Reason.BAD_LABEL, cause, "; if it is a class, raise {max_classes}")
+            self.names.append(name)
+            self.numbers[name] = len(self.names)
+        return self.numbers[name]
+
 
 class ManyLabels:
-    def __init__(self, name: str, classes: ClassNames) -> None:
-        self._name, self._classes = name, classes
+    """Its numbers are only those of one piece of the input: a model gives each class its own."""
+
+    def __init__(self, name: str) -> None:
+        self._name, self.names = name, ClassNames(sys.maxsize)
         self.seen: dict[float | str, object] = {}  # There is nothing to doubt in these labels.
 
     def read(self, value: object) -> int:
-        name, classes = self.compared(value), self._classes
-        if name is None:
+        if (name := self.compared(value)) is None:
             return UNLABELLED
-        if name not in classes.numbers:
+        if len(name) > MAX_CLASS_LENGTH:
             label = f"the label {quoted(name)} in field {quoted(self._name)}"
-            if len(name) > MAX_CLASS_LENGTH:
-                raise Rejection(Reason.BAD_LABEL, f"{label} is over {MAX_CLASS_LENGTH} characters long")
-            if len(classes.names) >= classes.most:
-                cause = f"{label} would be one class more than the limit of {classes.most}"
-                raise Rejection(Reason.BAD_LABEL, cause, "; if it is a class, raise {max_classes}")
-            classes.names.append(name)
-            classes.numbers[name] = len(classes.names)
-        return classes.numbers[name]
+            raise Rejection(Reason.BAD_LABEL, f"{label} is over {MAX_CLASS_LENGTH} characters long")
+        return self.names.number(name)
+
+    def take_names(self) -> list[str]:
+        """Those read since the last call, in the order of their numbers."""
+        names, self.names = self.names.names, ClassNames(sys.maxsize)
+        return names
 
     def compared(self, value: object) -> str | None:
         return _as_label(values.category, self._name, value)

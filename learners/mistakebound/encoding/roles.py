@@ -9,7 +9,7 @@ import numpy as np
 
 from mistakebound.encoding import columns, readings, rows, values
 from mistakebound.encoding.columns import Columns, Irregular
-from mistakebound.encoding.labels import ClassNames, ManyLabels, TwoLabels
+from mistakebound.encoding.labels import ManyLabels, TwoLabels
 from mistakebound.numerics.arrays import Floats, Ints
 from mistakebound.rejection import Reason, Rejection, quoted
 from mistakebound.settings import Settings
@@ -20,9 +20,12 @@ MAX_ID_LENGTH = 1024
 _MAX_WEIGHT = 1e30  # A greater one counts as this, so that no sum of them overflows.
 
 
+class LabelOnly(dict[str, Any]):
+    """A record that can only be a late label for its id, whatever other fields it has."""
+
+
 class Fields:
-    def __init__(self, settings: Settings, classes: ClassNames | None = None) -> None:
-        """Without `classes`, labels are positive or negative."""
+    def __init__(self, settings: Settings) -> None:
         self._label, self._id, self._ignore, self._weight = (
             settings.label,
             settings.id,
@@ -31,7 +34,7 @@ class Fields:
         )
         self._nested = "." in settings.label + (settings.id or "") + (settings.weight or "")
         self.reading, name = readings.READINGS[settings.reading], settings.label or "y"
-        self.labels = TwoLabels(name, settings.positive) if classes is None else ManyLabels(name, classes)
+        self.labels = ManyLabels(name) if settings.multiclass else TwoLabels(name, settings.positive)
         self.roles = {
             name: role
             for role in ("categorical", "text", "time", "ignore")
@@ -72,12 +75,17 @@ class Fields:
             checked = list(map(self._checked, ids)) or [None] * size
         except Rejection:
             raise Irregular from None
-        if read_labels and cells is not None:  # Last, as in a row: reading a label may number a class.
+        if read_labels and cells is not None:
             if isinstance(self.labels, ManyLabels) and not _is_uniform(cells):
                 raise Irregular
             distinct, places = columns.read_distinct(cells, self.labels.read)
             labels = np.array(distinct)[places]
         return {name: cells for name, cells in fields.items() if name not in self._ignore}, labels, checked
+
+    def withdraws(self, record: dict[str, Any]) -> bool:
+        """Whether a record with no label says so, and says nothing else."""
+        fields = rows.flatten(record, self.reading.is_bag) if self._nested else record
+        return self._label in fields and (type(record) is LabelOnly or len(fields) <= 2)
 
     def weight(self, fields: dict[str, Any]) -> float:
         return read_weight(self._weight, fields.get(self._weight)) if self._weight else 1.0
@@ -128,4 +136,4 @@ def read_weight(name: str, value: object) -> float:
 
 def id_text(identity: Id) -> str | None:
     """17, 17.0 and "17" are one id."""
-    return identity if isinstance(identity, str) else values.category("id", identity)
+    return str(identity) if type(identity) in (str, int) else values.category("id", identity)

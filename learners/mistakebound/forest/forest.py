@@ -18,7 +18,7 @@ from mistakebound.forest.state import (
     new_scratch,
     new_state,
 )
-from mistakebound.numerics.arrays import Arrays, Floats, copied
+from mistakebound.numerics.arrays import Arrays, Floats, Records, copied
 from mistakebound.numerics.pinning import Pin
 from mistakebound.numerics.storage import Listing, Ranges, load_listed, require_all, save_listed, stored
 
@@ -39,6 +39,7 @@ _KINDS = {
     "kept.widths": "u1",
     "kept.cells": "u2",
     "kept.targets": "f4",
+    "kept.rounds": "i8",
     "sample.starts": "i8",
     "sample.keys": "u8",
     "sample.values": "f8",
@@ -49,10 +50,10 @@ class Forest:
     def __init__(self, state: State | None = None) -> None:
         self.forest, self._run = state or new_state(), Pin(rounds.run)
 
-    def run(self, rows: Rows, first: int, end: int, scores: Floats) -> None:
+    def run(self, rows: Rows, steps: Records, first: int, end: int, scores: Floats) -> None:
         """Write each example's score in log-odds, and then learn it if it has a label."""
         while first < end:
-            first, survey_due = self._run(self.forest, rows, first, end, scores)
+            first, survey_due = self._run(self.forest, rows, steps, first, end, scores)
             if survey_due:
                 self.forest = survey.survey(self.forest)
 
@@ -66,7 +67,12 @@ class Forest:
         widths = kept.widths[rows]
         arrays = (
             *(bins.keys[1:], np.diff(bins.first)[1:], bins.edges[1:]),
-            *(widths, kept.cells[rows][np.arange(WIDTH) < widths[:, None]], kept.targets[rows]),
+            *(
+                widths,
+                kept.cells[rows][np.arange(WIDTH) < widths[:, None]],
+                kept.targets[rows],
+                kept.rounds[rows],
+            ),
             *(sample.starts[: status.sampled + 1], sample.keys[:size], sample.values[:size]),
         )
         rest = {
@@ -84,19 +90,20 @@ class Forest:
         load_listed(self, saved, _RANGES, _LISTING)
         arrays = [stored(saved, f"forest.{name}", kind) for name, kind in _KINDS.items()]
         self._check(*arrays)
-        keys, counts, edges, widths, cells, targets, starts, sampled_keys, values = arrays
+        keys, counts, edges, widths, cells, targets, tags, starts, sampled_keys, values = arrays
         bins = new_bins(keys, np.split(edges, counts.cumsum(dtype=int))[:-1])
         state = self.forest = self.forest._replace(bins=bins, scratch=new_scratch(len(bins.edges), ROWS))
         rows, table = latest(state, len(widths)), np.zeros((len(widths), WIDTH), np.uint16)
         table[np.arange(WIDTH) < widths[:, None]] = cells
         state.kept.cells[rows], state.kept.widths[rows], state.kept.targets[rows] = table, widths, targets
+        state.kept.rounds[rows] = tags
         for array, part in zip(state.sample, (starts, sampled_keys, values), strict=True):
             array[: len(part)] = part
         rounds.catch_up(state, 0)
         return self
 
     def _check(self, *arrays: Floats) -> None:
-        keys, counts, edges, widths, cells, targets, starts, sampled_keys, values = arrays
+        keys, counts, edges, widths, cells, targets, tags, starts, sampled_keys, values = arrays
         status, splits = self.forest.status, self.forest.trees.splits
         facts = {
             "bins": len(keys) == len(counts) == len(set(keys.tolist())) <= MAX_NAMES
@@ -105,7 +112,7 @@ class Forest:
             and np.isfinite(edges).all(),
             "trees": splits["name"].max() <= len(keys)
             and (splits["low"].astype(int) + splits["span"]).max() <= len(edges) + 1,
-            "kept": len(widths) == len(targets) == status.kept < min(ROWS, status.taken + 1)
+            "kept": len(widths) == len(targets) == len(tags) == status.kept < min(ROWS, status.taken + 1)
             and widths.max(initial=0) <= WIDTH
             and widths.sum(dtype=int) == len(cells)
             and cells.max(initial=0) <= len(edges)

@@ -7,7 +7,7 @@ import numpy as np
 from mistakebound.encoding.examples import UNLABELLED, Rows
 from mistakebound.forest import bins, fitting
 from mistakebound.forest.state import DEPTH, LEAVES, ROWS, SAMPLE_ROWS, TREES, State
-from mistakebound.numerics.arrays import Floats, Ints
+from mistakebound.numerics.arrays import Floats, Ints, Records
 from mistakebound.numerics.compiler import compiled, entry_point
 
 _SURE_ERROR = 0.125  # A row with this error is always kept.
@@ -23,12 +23,14 @@ _MAX_WEIGHT = 1e4  # Times the mean.
 
 
 @entry_point
-def run(state: State, rows: Rows, first: int, last: int, scores: Floats) -> tuple[int, bool]:
+def run(state: State, rows: Rows, steps: Records, first: int, last: int, scores: Floats) -> tuple[int, bool]:
     """Score these examples, and learn those with labels. Returns the next, and whether a survey is due."""
     status, kept = state.status, state.kept
     for i in range(first, last):
         start, end, row = rows.starts[i], rows.starts[i + 1], status.taken & (len(kept.widths) - 1)
         keys, values, label = rows.keys[start:end], rows.values[start:end], rows.labels[i]
+        if steps[i].taught:
+            _forget(state, steps[i].round)
         kept.widths[row] = bins.read(state.bins, keys, values, kept.cells[row])
         _descend(state, row)
         scores[i] = kept.scores[row] + status.intercept
@@ -46,7 +48,7 @@ def run(state: State, rows: Rows, first: int, last: int, scores: Floats) -> tupl
         status.owed += chance
         if status.owed >= 1.0:
             status.owed -= 1.0
-            kept.targets[row] = label * weight / chance
+            kept.targets[row], kept.rounds[row] = label * weight / chance, steps[i].round
             status.taken, status.kept = status.taken + 1, min(status.kept + 1, ROWS - 1)
             if status.survey_at - status.taken < SAMPLE_ROWS:
                 _add_to_sample(state, keys, values)
@@ -72,6 +74,13 @@ def catch_up(state: State, sampled: int) -> None:
         for k in range(kept.widths[row]):
             state.bins.in_hand[state.bins.names[kept.cells[row, k]]] = kept.cells[row, k]
         _descend(state, row)
+
+
+@compiled
+def _forget(state: State, round: int) -> None:
+    """The row of a record whose label has changed, if it was kept."""
+    for row in range(ROWS if round else 0):
+        state.kept.targets[row] = 0.0 if state.kept.rounds[row] == round else state.kept.targets[row]
 
 
 @compiled

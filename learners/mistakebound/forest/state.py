@@ -48,6 +48,7 @@ class Kept(NamedTuple):
     cells: Ints  # Each row's bins, and then zeros.
     widths: Ints
     targets: Floats  # The label times the weight.
+    rounds: Ints  # By which a correction finds it.
     leaves: Ints  # Where each tree puts the row. This and `scores` follow from the rest.
     scores: Floats  # Without the intercept.
 
@@ -89,6 +90,7 @@ def new_kept(rows: int) -> Kept:
         zeros(rows, WIDTH, dtype=np.uint16),
         zeros(rows, dtype=np.uint8),
         zeros(rows, dtype=np.float32),
+        zeros(rows, dtype=np.int64),
         zeros(rows, TREES, dtype=np.uint8),
         zeros(rows),
     )

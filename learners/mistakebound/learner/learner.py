@@ -1,14 +1,14 @@
 """The learner: one model with its round, its promise, the watch on its fields, and its names."""
 
 import threading
-from dataclasses import replace
+from collections.abc import Iterator
 from typing import Any, Self
 
 import numpy as np
 
-from mistakebound import kernels, schema
+from mistakebound import kernels
 from mistakebound.bounds import witnesses
-from mistakebound.encoding.examples import UNLABELLED, Examples, Rows, field_of, shortened
+from mistakebound.encoding.examples import Examples, Rows, field_of, shortened
 from mistakebound.encoding.labels import ClassNames
 from mistakebound.kernels import Kernel
 from mistakebound.learner.binary.round import BinaryRound
@@ -16,15 +16,16 @@ from mistakebound.learner.multiclass.round import MulticlassRound
 from mistakebound.learner.shared.forecasts import Forecasts
 from mistakebound.learner.shared.loop import Batch
 from mistakebound.learner.shared.report import Report
-from mistakebound.learner.shared.round import Round, Served
+from mistakebound.learner.shared.round import Round
 from mistakebound.learner.shared.state import NO_BUDGET, AnyModel, Rules
 from mistakebound.learner.shared.tally import Counts
+from mistakebound.learner.steps import at_once
+from mistakebound.monitoring.findings import Finding
 from mistakebound.monitoring.reasons import Reasons
 from mistakebound.monitoring.watch import Watch
-from mistakebound.numerics.arrays import Arrays, Floats, Ints
+from mistakebound.numerics.arrays import Arrays, Floats, Ints, Records
 from mistakebound.numerics.storage import load_texts, require, save_texts, stored
 from mistakebound.promise import decision
-from mistakebound.promise.decision import Waits
 from mistakebound.settings import FIRST_READING, Settings
 from mistakebound.theory.kernel import new_kernel
 
@@ -37,41 +38,43 @@ class Scorer:
         self._names = names  # By slot. They are kept only to be shown.
         self._scratch_space = threading.Lock()
 
-    def predict(
-        self, examples: Examples, shown: Forecasts | None = None, explain: int = 0, whole: bool = False
-    ) -> Forecasts:
-        """Labels are not read. `shown` and `explain` are as for `Learner.run`. `whole` lists every class."""
-        count = len(examples)
-        rows = examples.with_labels(np.zeros(count)).rows
-        with self._scratch_space:
-            forecasts = self._round.ask(rows, whole)
-        if explain and count:
-            forecasts.reasons = self._watch.explain(examples, 0, count, explain, self._log_odds)
-        forecasts = shown.with_scores_of(forecasts) if shown else forecasts
-        if self.settings.promise:
-            promise = self._round.model.memory.promise
-            decision.run(promise, forecasts.records, np.arange(count), rows.labels, [], None, 1)
+    def predict(self, examples: Examples, explain: int = 0, whole: bool = False) -> Forecasts:
+        """Labels are not read. Each gets `explain` reasons, and with `whole`, every class's probability."""
+        batch = self._ask(examples.with_labels(np.zeros(len(examples))).rows, whole)
+        self._decide(batch)
+        forecasts = self._round.forecasts(batch)
+        if explain and len(examples):
+            forecasts.reasons = self._watch.explain(examples, 0, len(examples), explain, self._log_odds)
         return forecasts
 
     def report(self, fields: bool = True) -> Report:
         """The fields' importance takes some milliseconds."""
         found = self._round.report(self.settings, self._names)
-        found["fields"], found["warnings"] = self.fields() if fields else [], self.warnings()
+        found["fields"] = self._watch.fields(self._log_odds) if fields else []
+        found["warnings"] = [finding.text() for finding in self.findings()]
         return found
 
-    def fields(self) -> list[dict[str, Any]]:
-        return self._watch.fields(self._log_odds)
-
-    def warnings(self) -> list[str]:
-        return list(self._watch.warnings())
+    def findings(self) -> Iterator[Finding]:
+        return self._watch.findings()
 
     def known_fields(self) -> set[str]:
         """Those that it has learned from."""
         return {*self._names[1:], *map(field_of, self._names[1:])}
 
-    def _log_odds(self, rows: Rows, towards: Ints) -> Floats:
+    def _ask(self, rows: Rows, whole: bool) -> Batch:
+        batch = self._round.new_batch(rows, at_once(rows.labels, True), None, whole)
         with self._scratch_space:
-            return self._round.ask(rows, whole=True).log_odds(towards)
+            self._round.advance(batch, 0, len(rows.labels))
+        return batch
+
+    def _log_odds(self, rows: Rows, towards: Ints) -> Floats:
+        return self._round.forecasts(self._ask(rows, True)).log_odds(towards)
+
+    def _decide(self, batch: Batch) -> None:
+        if self.settings.promise:
+            model, steps = self._round.model, batch.steps
+            labels, earlier = (self._round.outcomes(batch, steps[name]) for name in ("label", "booked"))
+            decision.run(model.memory.promise, batch.forecasts, steps, labels, earlier, model.rules.window)
 
 
 class Learner(Scorer):
@@ -96,51 +99,41 @@ class Learner(Scorer):
 
     @property
     def classes(self) -> ClassNames | None:
-        """For the encoder that reads its labels."""
         return self._round.classes
+
+    @property
+    def receipt(self) -> np.dtype[Any]:
+        """The type of what is kept of a forecast, until its label comes."""
+        return self._round.FORECAST
 
     def run(
         self,
         examples: Examples,
-        served: Served | None = None,
-        shown: Forecasts | None = None,
-        waits: Waits | None = None,
+        steps: Records | None = None,
+        receipts: Records | None = None,
         explain: int = 0,
         whole: bool = False,
     ) -> Forecasts:
-        """Predict each example, then learn it if it has a label.
+        """Take a step for each example. One has a label only if its step learns it.
 
-        `shown` is what another learner has served for these examples, in this one's place. With `waits`, the
-        examples are a stream's records, but for those in `served`. Without, one that has no label is a
-        question. Each record gets `explain` reasons.
+        With no `steps`, each is predicted and then learned, and one that has no label is a question.
         """
-        count, batch = len(examples), self._round.new_batch(examples.rows, served, shown, whole)
-        arrived = examples.labels != UNLABELLED if waits is None else np.ones(count, bool)
-        if served:
-            arrived[list(served)] = False
+        steps = at_once(examples.labels, True) if steps is None else steps
+        batch, done = self._round.new_batch(examples.rows, steps, receipts, whole), 0
         reasons: dict[int, Reasons] = {}
-        done = 0
-        for i in arrived.nonzero()[0].tolist() if explain else ():
-            self._advance(examples, batch, arrived, done, done := i)
+        for i in steps["serves"].nonzero()[0].tolist() if explain else ():
+            self._advance(examples, batch, done, done := i)
             reasons |= self._watch.explain(examples, i, i + 1, explain, self._log_odds)
-        self._advance(examples, batch, arrived, done, count)
+        self._advance(examples, batch, done, len(steps))
         self._note_names(examples, batch.slots)
-        if self.settings.promise:
-            promise, window, labels = (
-                self.model.memory.promise,
-                self.model.rules.window,
-                self._round.outcomes(batch),
-            )
-            decision.run(promise, batch.forecasts, batch.served, labels, list(served or ()), waits, window)
-        own = self._round.forecasts(batch)
-        own.reasons = reasons if explain else None
-        return (
-            replace(shown, records=batch.forecasts[count : 2 * count]).with_scores_of(own) if shown else own
-        )
+        self._decide(batch)
+        forecasts = self._round.forecasts(batch)
+        forecasts.reasons = reasons if explain else None
+        return forecasts
 
-    def _advance(self, examples: Examples, batch: Batch, arrived: Ints, first: int, end: int) -> None:
+    def _advance(self, examples: Examples, batch: Batch, first: int, end: int) -> None:
         self._round.advance(batch, first, end)
-        self._watch.run(examples, arrived, first, end)
+        self._watch.run(examples, batch.steps, first, end)
 
     def _note_names(self, examples: Examples, slots: Ints) -> None:
         new = (slots < 0).nonzero()[0]
@@ -148,9 +141,6 @@ class Learner(Scorer):
             return
         for slot, number in zip((-slots[new]).tolist(), examples.name_numbers[new].tolist(), strict=True):
             self._names[slot : slot + 1] = [shortened(examples.names[number])]
-
-    def is_receipt(self, data: bytes) -> bool:
-        return self._round.is_receipt(data)
 
     def counts(self) -> Counts:
         memory = self.model.memory
@@ -161,9 +151,6 @@ class Learner(Scorer):
 
     def reconfigure(self, settings: Settings) -> None:
         """Take new values of the settings that are not fixed. The bounds stay valid."""
-        for name in ("scale", "kernel", "gamma", "alpha", "multiclass", "reading"):
-            if getattr(settings, name) != getattr(self.settings, name):
-                raise ValueError(f"a model's {name} cannot change")
         self.settings = settings
         self._round.change_rules(_rules(settings, self.model.rules.kernel), settings)
         decision.adopt(self.model.memory.promise, settings)
@@ -173,9 +160,9 @@ class Learner(Scorer):
         return self._round.save() | self._watch.save() | save_texts("names", self._names)
 
     @classmethod
-    def load(cls, settings: Settings, saved: Arrays, version: int = schema.VERSION) -> Self:
+    def load(cls, settings: Settings, saved: Arrays) -> Self:
         """The learner that `save` described, under the settings that it had. Raises ValueError for damage."""
-        saved, kernel = schema.migrated(saved, version), None
+        kernel = None
         require(saved, "names.text", "is missing")
         if settings.kernel == "designed":
             coefficients = stored(saved, "kernel.coefficients", "f8")

@@ -50,19 +50,22 @@ def new_quality() -> Quality:
 
 
 @compiled
-def count(quality: Quality, probability: float, label: int, weight: float) -> None:
+def count(quality: Quality, epoch: int, probability: float, label: int, weight: float, sign: int) -> None:
+    """Add a record to its life and its epoch, or take it away. One from before the recent epochs has LIFE."""
     place, step, positive = 0, len(quality.histograms) // 2, int(label > 0)
     while step:
         place += step * (_EDGES[place + step - 1] < probability)
         step //= 2
+    weight *= sign
     loss = -weight * math.log(max(probability if positive else 1.0 - probability, LEAST_PROBABILITY))
-    for span in (LIFE, OPEN_EPOCH):
-        quality.histograms[place, span, positive] += weight
+    for span in range(LIFE, epoch + 1, max(epoch, 1)):
         totals = quality.spans[span]
-        totals.positives += positive
-        totals.positive_weight += positive * weight
-        totals.negative_weight += (1 - positive) * weight
-        totals.log_loss += loss
+        totals.positives += sign * positive
+        # Rounding must not leave less than nothing.
+        quality.histograms[place, span, positive] = max(quality.histograms[place, span, positive] + weight, 0)
+        totals.positive_weight = max(totals.positive_weight + positive * weight, 0.0)
+        totals.negative_weight = max(totals.negative_weight + (1 - positive) * weight, 0.0)
+        totals.log_loss = max(totals.log_loss + loss, 0.0)
 
 
 def close_epoch(quality: Quality) -> None:

@@ -17,6 +17,7 @@ from mistakebound.encoding.examples import (
     shortened,
 )
 from mistakebound.monitoring import reasons, windows
+from mistakebound.monitoring.findings import Finding
 from mistakebound.monitoring.reasons import LogOdds, Reasons
 from mistakebound.monitoring.state import (
     EDGES,
@@ -28,7 +29,7 @@ from mistakebound.monitoring.state import (
     State,
     new_state,
 )
-from mistakebound.numerics.arrays import Arrays, Ints, copied
+from mistakebound.numerics.arrays import Arrays, Ints, Records, copied
 from mistakebound.numerics.pinning import Pin
 from mistakebound.numerics.storage import (
     Listing,
@@ -72,8 +73,8 @@ class Watch:
         self.watch, self._names = state or new_state(), names or [""] * (MAX_FIELDS + 1)
         self._run = Pin(windows.run)
 
-    def run(self, examples: Examples, arrived: Ints, first: int, end: int) -> None:
-        if self._run(self.watch, examples.rows, examples.name_numbers, examples.owners, arrived, first, end):
+    def run(self, examples: Examples, steps: Records, first: int, end: int) -> None:
+        if self._run(self.watch, examples.rows, examples.name_numbers, examples.owners, steps, first, end):
             named_by = self.watch.fields["named_by"]
             for place in named_by.nonzero()[0].tolist():
                 self._names[place], named_by[place] = _field(examples, named_by[place] - 1), 0
@@ -148,14 +149,20 @@ class Watch:
         whole = sum(totals.values())
         return {key: total / whole for key, total in totals.items() if total}
 
-    def warnings(self) -> Iterator[str]:
+    def findings(self) -> Iterator[Finding]:
         warned = self.watch.fields["warned"]
         if not warned.any():
             return
         if names := self._listed(warned & MISSING):
-            yield f"{names} missing far more often than usual; look for a dropped or renamed field"
+            yield Finding(
+                "missing", f"{names} missing far more often than usual", "look for a dropped or renamed field"
+            )
         if names := self._listed(warned & SHIFTED):
-            yield f"{names} far from the usual values; see whether a unit or a spelling has changed"
+            yield Finding(
+                "shifted",
+                f"{names} far from the usual values",
+                "see whether a unit or a spelling has changed",
+            )
 
     def _listed(self, chosen: Ints) -> str:
         names = sorted(quoted(self._names[place]) for place in chosen.nonzero()[0].tolist())

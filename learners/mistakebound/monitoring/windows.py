@@ -18,7 +18,7 @@ from mistakebound.monitoring.state import (
     bucket_of,
     owner_of,
 )
-from mistakebound.numerics.arrays import Ints, Record
+from mistakebound.numerics.arrays import Ints, Record, Records
 from mistakebound.numerics.compiler import compiled, entry_point, never_inline
 
 WINDOW = 200  # Watched records.
@@ -34,17 +34,17 @@ _RARE = 0.98  # In a full table, a field that is missing more often gives up its
 
 @entry_point
 def run(
-    state: State, rows: Rows, name_numbers: Ints, owners: Ints, arrived: Ints, first: int, end: int
+    state: State, rows: Rows, name_numbers: Ints, owners: Ints, steps: Records, first: int, end: int
 ) -> bool:
-    """Watch those examples that `arrived` marks. Returns whether a field is yet to be named."""
+    """Watch the stream's records. Returns whether a field is yet to be named."""
     status, unnamed = state.status, False
     for i in range(first, end):
         if rows.labels[i] > 0:
             status.positives += 1
             if _is_picked(status.positives):
                 _add_to_sample(state, 1, rows, name_numbers, owners, i)
-        status.records += arrived[i]
-        if not (arrived[i] and _is_picked(status.records)):
+        status.records += steps[i].serves
+        if not (steps[i].serves and _is_picked(status.records)):
             continue
         status.watched += 1
         status.in_window += 1

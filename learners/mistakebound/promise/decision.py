@@ -1,30 +1,14 @@
 """Turns a batch's probabilities into decisions under a promise, and books their labels as they come."""
 
 import math
-from dataclasses import dataclass, field
 from typing import Any
 
-import numpy as np
-
+from mistakebound.encoding.examples import UNLABELLED
 from mistakebound.numerics.arrays import Ints, Record, Records, fill, record
 from mistakebound.numerics.compiler import entry_point
 from mistakebound.promise import rule
 from mistakebound.promise.rule import ERROR, FLAGS, NONE, PROMISE, RECALL
 from mistakebound.settings import PROMISES, Settings, read_promise
-
-# What each example is to the promise.
-QUESTION, RECORD, WAITS, LATE_LABEL, EXPIRES, TURN, LATE_TURN = range(7)
-
-
-@dataclass
-class Waits:
-    """What a batch's examples have to do with late labels, beyond being served or learned."""
-
-    begun: list[int] = field(default_factory=list)  # Records that now wait.
-    expired: list[int] = field(default_factory=list)  # Waits that end with no label.
-    # Where only positives get labels, those come out of order. This is each record's turn, with its label.
-    turns: dict[int, int] | None = None
-    late_turns: list[int] = field(default_factory=list)  # Positives whose first turn took them for negative.
 
 
 def adopt(promise: Record, settings: Settings) -> None:
@@ -43,55 +27,40 @@ def adopt(promise: Record, settings: Settings) -> None:
         promise.m = math.log(promise.epsilon / (1.0 - promise.epsilon)) + 1.0
 
 
-def run(
-    promise: Record,
-    forecasts: Records,
-    judged: Ints,
-    labels: Ints,
-    late: list[int],
-    waits: Waits | None,
-    window: int,
-) -> None:
-    """`judged` has each example's served forecast, which this completes. `late` lists those served earlier.
-
-    Without `waits`, an example that has no label is only a question, and changes nothing.
-    """
-    parts = np.where(labels != 0, RECORD, QUESTION if waits is None else RECORD).astype(np.int8)
-    labels = labels.copy()
-    if waits is not None:
-        parts[late], parts[waits.begun] = LATE_LABEL, WAITS
-        parts[waits.expired] = EXPIRES
-        if waits.turns:
-            parts[list(waits.turns)], labels[list(waits.turns)] = TURN, list(waits.turns.values())
-            parts[waits.late_turns] = LATE_TURN
-    _run(promise, forecasts, judged, parts, labels, waits is not None and waits.turns is not None, window)
-
-
 @entry_point
-def _run(
-    promise: Record, forecasts: Records, judged: Ints, parts: Ints, labels: Ints, has_turns: bool, window: int
+def run(
+    promise: Record, forecasts: Records, steps: Records, labels: Ints, earlier: Ints, window: int
 ) -> None:
-    # In label order, a selective tracker would meet a record's positives long before its negatives.
-    in_turn = has_turns and rule.is_selective(promise)
-    for i in range(len(parts)):
-        served, part, label = forecasts[judged[i]], parts[i], labels[i]
-        p, settled = served.probability, part == LATE_LABEL
-        if part in (QUESTION, RECORD, WAITS):
+    """Complete the forecasts with decisions. Each step's label, and the one booked before it, is ±1 or 0."""
+    for i in range(len(steps)):
+        step, served = steps[i], forecasts[steps[i].served]
+        p, label = served.probability, labels[i]
+        if step.serves or (step.predicts and not step.learns):  # A record, or a question.
             z = rule.z_of(promise, p)
-            settled = part != QUESTION and (label != 0 or promise.kind == FLAGS)
-            if settled or part == WAITS:
+            if step.waits or step.books or (step.serves and promise.kind == FLAGS):
                 served.bold, served.promise = rule.decide(promise, z, window), promise.number
             else:
                 served.bold = rule.wants(promise, z) and rule.guard(promise)
             served.decision = rule.action(promise, served.bold != 0, p)
-        elif served.promise != promise.number or promise.kind == FLAGS:
+        if served.promise != promise.number:
             continue
-        if settled:
-            rule.book(promise, served.bold != 0, p, label)
-        elif part == EXPIRES:
-            rule.expire(promise, served.bold != 0)
-        if part in (TURN, LATE_TURN) if in_turn else settled:
-            rule.track(promise, p, label, part == LATE_TURN)
+        bold = served.bold != 0
+        if promise.kind == FLAGS:  # It needs no label.
+            if step.serves:
+                rule.end_wait(promise, bold)
+                rule.book(promise, bold, p, 1, UNLABELLED)
+                rule.track(promise, p, 1, UNLABELLED)
+            continue
+        if step.ends:
+            rule.end_wait(promise, bold)
+        if step.books:
+            promise.unverified += bold * (int(not label) - int(not (step.ends or earlier[i])))
+            rule.book(promise, bold, p, label, earlier[i])
+        # In the labels' order, a selective tracker would meet the positives long before the negatives.
+        if rule.is_selective(promise) and step.learns:
+            rule.track(promise, p, label, (earlier[i] or -1) if step.taught else UNLABELLED)
+        elif not rule.is_selective(promise) and step.books and label:
+            rule.track(promise, p, label, earlier[i])
 
 
 def report(promise: Record) -> dict[str, Any] | None:

@@ -73,7 +73,7 @@ def guard(promise: Record) -> bool:
 
 @compiled
 def decide(promise: Record, z: float, window: int) -> bool:
-    """Whether a record is bold. It then awaits `book` or `expire`."""
+    """Whether a record is bold. It then awaits `end_wait`."""
     promise.records += 1
     if promise.records % window == 0:
         if promise.Q <= promise.S:
@@ -98,10 +98,10 @@ def decide(promise: Record, z: float, window: int) -> bool:
 
 
 @compiled
-def book(promise: Record, bold: bool, probability: float, label: int) -> None:
-    bad, counted = _judged(promise, bold, probability, label)
+def book(promise: Record, bold: bool, probability: float, label: int, earlier: int) -> None:
+    """A record's cost under its label, less its cost under an earlier one. With no label it has none."""
+    bad, counted = _change(promise, bold, probability, label, earlier)
     cost = bad - promise.epsilon * counted
-    _end_wait(promise, bold)
     promise.bad += bad
     promise.counted += counted
     promise.Q = max(0.0, promise.Q + cost)
@@ -110,22 +110,15 @@ def book(promise: Record, bold: bool, probability: float, label: int) -> None:
 
 
 @compiled
-def expire(promise: Record, bold: bool) -> None:
-    _end_wait(promise, bold)
-    promise.unverified += bold
-
-
-@compiled
-def track(promise: Record, probability: float, label: int, taken_for_negative: bool) -> None:
-    """Move m by what the record would have cost under it. A first, wrong guess at its label is taken back."""
+def track(promise: Record, probability: float, label: int, earlier: int) -> None:
+    """Move m by what the record would have cost under it. An earlier label's move is taken back."""
     z, epsilon = z_of(promise, probability), promise.epsilon
     if z == 0.0:
         return
-    bad, counted = _judged(promise, z < promise.m, probability, label)
+    bad, counted = _change(promise, z < promise.m, probability, label, earlier)
     cost = bad - epsilon * counted
-    if taken_for_negative:
-        bad_before, counted_before = _judged(promise, z < promise.m, probability, -1)
-        cost, counted = cost - (bad_before - epsilon * counted_before), False
+    if earlier:
+        counted = 0
     elif is_selective(promise) and not counted:
         cost = -epsilon / 50.0
     low = logit(epsilon) - 3.0 if is_selective(promise) else -16.0
@@ -154,14 +147,22 @@ def is_selective(promise: Record) -> bool:
 
 
 @compiled
+def _change(promise: Record, bold: bool, probability: float, label: int, earlier: int) -> tuple[int, int]:
+    now, then = _judged(promise, bold, probability, label), _judged(promise, bold, probability, earlier)
+    return int(now[0]) - int(then[0]), int(now[1]) - int(then[1])
+
+
+@compiled
 def _judged(promise: Record, bold: bool, probability: float, label: int) -> tuple[bool, bool]:
     """Whether the record is bad, and whether it is counted."""
+    if not label:
+        return False, False
     if promise.kind == FLAGS:
         return bold, True
     return bold and action(promise, bold, probability) != label, label > 0 if promise.kind == RECALL else bold
 
 
 @compiled
-def _end_wait(promise: Record, bold: bool) -> None:
+def end_wait(promise: Record, bold: bool) -> None:
     promise.waiting = max(promise.waiting - 1, 0)
     promise.W = max(promise.W - bold, 0)

@@ -86,7 +86,7 @@ def test_it_equals_the_formula_on_the_slow_reference(budget):
         else:
             total += min(H[best], length), length - min(H[best], length), 0
         start += length
-    report = learn(X, y, budget=budget, scale="none", window=128)[0].report()
+    report = learn(X, y, budget=budget, scale="none", window=128)[0].report(fields=False)
     assert report["restarts"] == 0
     found = [report["sharp"][term] for term in ("noise", "learning", "budget")]
     np.testing.assert_allclose(found, total / len(y), atol=1e-5)

@@ -84,10 +84,10 @@ def test_it_equals_the_formula_on_the_slow_reference(budget):
 def test_it_is_under_the_closed_form_and_goes_on_through_a_change_of_budget():
     X, y = separable(np.random.default_rng(0), 40_000, 6, margin=0.25, noise=0.005)
     learner, _ = learn(X[:20_000], y[:20_000], scale="none")
-    assert learner.report()["theorem10_tight"]["ratio"] < learner.report()["theorem10"]["ratio"]
+    assert learner.report(fields=False)["theorem10_tight"]["ratio"] < learner.report()["theorem10"]["ratio"]
     learner.reconfigure(Settings(budget=2, scale="none"))
     learner.run(examples_of(X[20_000:], y[20_000:]))
-    report = learner.report()
+    report = learner.report(fields=False)
     assert report["mistake_ratio"] <= report["theorem10_tight"]["ratio"] < 1
 
 

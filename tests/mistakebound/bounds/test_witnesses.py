@@ -19,7 +19,7 @@ def margins_of(bound, X, y):
 @pytest.mark.parametrize(("count", "margin", "noise"), [(40, 0.2, 0), (3000, 0, 0.1), (150_000, 0.25, 0.002)])
 def test_anyone_can_recompute_the_bound_and_no_other_gamma_or_alpha_is_better(count, margin, noise):
     X, y = separable(np.random.default_rng(0), count, 6, margin, noise)
-    bound = learn(X, y, budget=None, scale="none")[0].report()["theorem10"]
+    bound = learn(X, y, budget=None, scale="none")[0].report(fields=False)["theorem10"]
     margins = margins_of(bound, X, y)
     assert bound["applies"] and 0 < bound["gamma"] < 0.5 and bound["alpha"] >= 5
     assert bound["margin_errors"] == (margins <= bound["gamma"]).sum()
@@ -47,8 +47,8 @@ def test_a_margin_exactly_on_an_edge_is_an_error():
 def test_a_nearly_separable_stream_gets_a_small_bound_from_a_bounded_pool():
     X, y = separable(np.random.default_rng(0), 1_000_000, 10, margin=0.3, noise=0.001)
     learner, _ = learn(X, y, scale="none")
-    bound = learner.report()["theorem10"]
-    assert learner.report()["mistake_ratio"] < bound["ratio"] < 0.02
+    bound = learner.report(fields=False)["theorem10"]
+    assert learner.report(fields=False)["mistake_ratio"] < bound["ratio"] < 0.02
     assert bound["margin_errors"] == (margins_of(bound, X, y) <= bound["gamma"]).sum()
     assert len(set(learner.model.memory.witnesses.frozen_at)) == POOL
     assert not bound["applies"]
@@ -56,13 +56,15 @@ def test_a_nearly_separable_stream_gets_a_small_bound_from_a_bounded_pool():
 
 def test_there_is_no_bound_before_the_first_witness():
     X, y = separable(np.random.default_rng(0), 32, 3, 0.1, 0)
-    assert learn(X[:31], y[:31])[0].report()["theorem10"] is None
-    assert learn(X, y)[0].report()["theorem10"]["margin_errors"] == 32
+    assert learn(X[:31], y[:31])[0].report(fields=False)["theorem10"] is None
+    assert learn(X, y)[0].report(fields=False)["theorem10"]["margin_errors"] == 32
 
 
 def test_the_designed_kernel_has_its_own_bound():
     X, y = separable(np.random.default_rng(0), 20_000, 5, margin=0.15, noise=0.002)
-    report = learn(X, y, budget=None, scale="none", kernel="designed", gamma=0.123, alpha=4)[0].report()
+    report = learn(X, y, budget=None, scale="none", kernel="designed", gamma=0.123, alpha=4)[0].report(
+        fields=False
+    )
     bound, norm1 = report["theorem10"], design_kernel(0.123, 4).norm1
     L = (margins_of(bound, X, y) <= 0.123).mean()
     assert (bound["gamma"], bound["alpha"]) == (0.123, 4)
@@ -86,5 +88,5 @@ def test_no_hostile_prefix_breaks_the_bound(seed, labeller, kernel):
 @given(st.integers(0, 10**6), st.floats(0.2, 0.6), st.floats(0, 0.02), st.sampled_from(WITH_WITNESSES))
 def test_no_stream_breaks_the_bound_where_it_says_something(seed, margin, noise, kernel):
     X, y = separable(np.random.default_rng(seed), 8000, 3, margin, noise)
-    report = learn(X, y, budget=None, scale="none", **kernel)[0].report()
+    report = learn(X, y, budget=None, scale="none", **kernel)[0].report(fields=False)
     assert report["mistake_ratio"] <= report["theorem10"]["ratio"] < 1

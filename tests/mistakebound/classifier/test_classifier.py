@@ -10,7 +10,7 @@ from river import checks, compose, datasets, evaluate, feature_extraction, metri
 
 from mistakebound import KernelPerceptron, Rejection, classifier
 from mistakebound.settings import Settings
-from perceptrond.pipeline.pipeline import Pipeline
+from perceptrond.pipeline import Pipeline
 from tests.support.streams import messages, mixed_records
 
 PHISHING = list(datasets.Phishing())

@@ -5,7 +5,9 @@ from sklearn.metrics import average_precision_score
 from mistakebound.forest import state
 from mistakebound.forest.forest import Forest
 from mistakebound.learner.learner import Learner
+from mistakebound.learner.steps import at_once
 from mistakebound.settings import Settings
+from mistakebound.store.migrations.arrays import migrated
 from tests.support.payments import ROLES, payments
 from tests.support.runs import feed, pipeline_for
 from tests.support.streams import encode, examples_of, learn
@@ -20,7 +22,13 @@ def boxes(count, seed=0):
 def grown(examples, size=None):
     forest, scores = Forest(), np.zeros(len(examples))
     for start in range(0, len(examples), size or len(examples)):
-        forest.run(examples.rows, start, min(start + (size or len(examples)), len(examples)), scores)
+        forest.run(
+            examples.rows,
+            at_once(examples.labels),
+            start,
+            min(start + (size or len(examples)), len(examples)),
+            scores,
+        )
         forest = Forest.load(forest.save()) if size else forest
     return forest, scores
 
@@ -38,7 +46,7 @@ def test_its_scores_equal_a_slow_descent_on_the_raw_values():
     records = [{f"x{j}": value for j, value in enumerate(row)} for row in X.tolist()]
     forest, _ = grown(encode(records, y))
     asked, scores = encode(records[:50], [0] * 50).rows, np.zeros(50)
-    forest.run(asked, 0, 50, scores)
+    forest.run(asked, at_once(asked.labels), 0, 50, scores)
     status, bins, trees = forest.forest[:3]
     for i, score in enumerate(scores):
         row = dict(zip(*(part[asked.starts[i] : asked.starts[i + 1]] for part in asked[1:3]), strict=True))
@@ -98,7 +106,9 @@ def test_a_model_of_format_1_takes_the_forest_in_later():
     saved["memory.blend.covariance"] = saved["memory.blend.covariance"][:, :7, :7]
     saved["memory.blend.mean"] = saved["memory.blend.mean"][:, :7]
     new, old = (
-        Learner.load(Settings(reading=1, trees=trees), saved, 1).run(examples_of(X[1000:], y[1000:]))
+        Learner.load(Settings(reading=1, trees=trees), migrated(saved, 1)).run(
+            examples_of(X[1000:], y[1000:])
+        )
         for trees in (True, False)
     )
     assert (new.probability == old.probability)[:1024].all()

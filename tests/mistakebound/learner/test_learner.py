@@ -28,7 +28,7 @@ def floats(forecasts):
 @pytest.mark.parametrize("budget", [3, 64, None])
 @pytest.mark.parametrize("batch", [1, 7, 32, 1000])
 def test_results_do_not_depend_on_the_batches(budget, batch):
-    whole, cut = Learner(Settings(budget, window=200)), Learner(Settings(budget, window=200))
+    whole, cut = Learner(Settings(budget=budget, window=200)), Learner(Settings(budget=budget, window=200))
     expected = floats(run(whole, 0, 2500))
     assert [pair for at in range(0, 2500, batch) for pair in floats(run(cut, at, at + batch))] == expected
     assert state(cut) == state(whole)
@@ -37,9 +37,9 @@ def test_results_do_not_depend_on_the_batches(budget, batch):
 @pytest.mark.parametrize(
     "config",
     [
-        Settings(40),
-        Settings(None),
-        Settings(40, kernel="rbf"),
+        Settings(budget=40),
+        Settings(budget=None),
+        Settings(budget=40, kernel="rbf"),
         Settings(kernel="designed", gamma=0.2, alpha=3),
     ],
 )
@@ -55,7 +55,7 @@ def test_saving_and_loading_changes_nothing(config):
 
 
 def test_scoring_changes_nothing_and_predicts_what_learning_would():
-    learner = Learner(Settings(30))
+    learner = Learner(Settings(budget=30))
     run(learner, 0, 1000)
     before = state(learner)
     scored = run(learner, 1000, 2500, labelled=False)
@@ -64,7 +64,7 @@ def test_scoring_changes_nothing_and_predicts_what_learning_would():
 
 
 def test_a_scorer_stays_as_it_was_and_cannot_learn():
-    learner = Learner(Settings(30))
+    learner = Learner(Settings(budget=30))
     run(learner, 0, 1000)
     frozen, report, scores = learner.scorer(), learner.report(), floats(run(learner, 0, 50, labelled=False))
     run(learner, 1000, 2500)
@@ -79,14 +79,14 @@ def test_a_scorer_stays_as_it_was_and_cannot_learn():
 @pytest.mark.parametrize("at", [0, 20, 1024, 1500])
 @pytest.mark.xdist_group("budgets")  # One worker compiles the change of budget, not each.
 def test_a_new_budget_takes_effect_and_the_bounds_hold(old, new, at):
-    learner = Learner(Settings(old))
+    learner = Learner(Settings(budget=old))
     run(learner, 0, at)
     scores, size = run(learner, 0, 50, labelled=False).score, learner.report()["support_vectors"]
-    learner.reconfigure(Settings(new))
+    learner.reconfigure(Settings(budget=new))
     if new is None or size <= new:
         np.testing.assert_allclose(run(learner, 0, 50, labelled=False).score, scores, atol=1e-9)
     for start in range(at, 2500, 25):
-        report = learner.report(fields=False)
+        report = learner.report()
         assert report["support_vectors"] <= (new or 2500)
         assert report["mistakes"] <= report["examples"] * (report["sharp"] or {"ratio": 0})["ratio"] + 1e-6
         run(learner, start, start + 25)

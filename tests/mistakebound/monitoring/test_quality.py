@@ -6,7 +6,7 @@ from sklearn import metrics
 
 from mistakebound.learner.learner import Learner
 from mistakebound.settings import Settings
-from perceptrond.pipeline.pipeline import Pipeline
+from perceptrond.pipeline import Pipeline
 from tests.support.payments import ROLES, broken, late, payments
 from tests.support.streams import examples_of, halfspace, learn
 
@@ -62,23 +62,17 @@ def test_a_dead_model_shows_recently_whatever_the_threshold():
 def test_a_late_label_is_judged_against_what_was_served():
     records = payments(30_000)[:12_000]
     messages = late(records)
-    report, probabilities = served(messages, label_wait=6000, unlabelled_is="negative")
-    waiting, learned = {}, {}
-    for message in messages:  # The oldest record is taken for negative when too many wait.
-        number = int(message["txn_id"][1:])
-        if "fraud" not in message:
-            waiting[number] = None
-        elif number in waiting:
-            del waiting[number]
-            learned[number] = True
-        if len(waiting) > 6000:
-            learned[oldest := next(iter(waiting))] = False
-            del waiting[oldest]
-    assert_scores(report, list(learned.values()), [probabilities[number] for number in learned])
+    report, probabilities = served(messages, label_wait=20_000, unlabelled_is="negative")
+    labelled = {int(message["txn_id"][1:]) for message in messages if "fraud" in message}
+    judged = range(report["examples"])  # In the records' order, so no positive stands without its negatives.
+    assert 6000 < len(judged) < len(records)
+    assert_scores(
+        report, [number in labelled for number in judged], [probabilities[number] for number in judged]
+    )
 
 
 def test_what_needs_both_labels_is_none_until_then():
-    learner = Learner(Settings(8))
+    learner = Learner(Settings(budget=8))
     keys = "auc", "average_precision", "baseline_log_loss", "log_loss", "positives", "thresholds"
     assert [learner.report()[key] for key in keys] == [None, None, None, None, 0, []]
     learner.run(examples_of(np.ones((3, 1)), [-1] * 3))

@@ -2,9 +2,10 @@ import numpy as np
 import pytest
 
 from mistakebound.monitoring.state import MAX_FIELDS
-from perceptrond.snapshots import snapshot
+from perceptrond import snapshots
+from perceptrond.pipeline import Pipeline
 from tests.support.payments import ROLES, broken, payments, unlabelled
-from tests.support.runs import feed, pipeline_for
+from tests.support.runs import feed, pipeline_for, reopened, warnings
 
 RECORDS = payments(30_000)
 
@@ -14,8 +15,8 @@ def healthy():
     pipeline = pipeline_for(**ROLES)
     for start in range(0, 20_000, 200):
         feed(pipeline, RECORDS[start : start + 200])
-        assert pipeline.warnings == []
-    return snapshot.dump(pipeline)
+        assert warnings(pipeline) == []
+    return pipeline.model.save()
 
 
 def fields_of(pipeline):
@@ -31,21 +32,21 @@ def fields_of(pipeline):
     ],
 )
 def test_a_broken_field_is_named_without_labels_until_it_is_mended(healthy, how, field, key, caplog):
-    pipeline = snapshot.load(healthy, predictions=True).pipeline
+    pipeline = Pipeline(snapshots.load(healthy), predictions=True)
     feed(pipeline, [unlabelled(broken(record, how)) for record in RECORDS[20_000:22_000]], batch=100)
     fields = fields_of(pipeline)
     assert fields[field][key] > 0.8 and fields[field]["usual_missing_ratio"] < 0.05
     assert {name for name in fields if fields[name]["warned"]} == (
         set(fields) if how == "all null" else {field}
     )
-    assert repr(field) in pipeline.warnings[0] and sum(repr(field) in line for line in caplog.messages) == 1
-    assert snapshot.load(snapshot.dump(pipeline)).pipeline.warnings[0] == pipeline.warnings[0]
+    assert repr(field) in warnings(pipeline)[0] and sum(repr(field) in line for line in caplog.messages) == 1
+    assert warnings(reopened(pipeline))[0] == warnings(pipeline)[0]
     feed(pipeline, RECORDS[22_000:24_000])
-    assert pipeline.warnings == []
+    assert warnings(pipeline) == []
 
 
 def test_each_field_has_its_kind_and_a_respelled_category_has_shifted(healthy):
-    pipeline = snapshot.load(healthy, predictions=True).pipeline
+    pipeline = Pipeline(snapshots.load(healthy), predictions=True)
     feed(
         pipeline,
         [record | {"channel": record["channel"].upper(), "note": "a b"} for record in RECORDS[20_000:22_000]],
@@ -66,7 +67,7 @@ def test_a_change_that_lasts_becomes_the_usual():
     warned = []
     for part in np.split(values, [4000, 8000, 36_000]):
         feed(pipeline, [{"x": x} for x in part.tolist()])
-        warned.append(bool(pipeline.warnings))
+        warned.append(bool(warnings(pipeline)))
     assert warned == [False, True, False, True]
 
 
@@ -80,7 +81,7 @@ def test_a_field_that_always_wanders_is_soon_left_in_peace():
                 for _ in range(500)
             ],
         )
-        assert day < 30 or pipeline.warnings == []
+        assert day < 30 or warnings(pipeline) == []
 
 
 def test_hostile_names_fill_a_bounded_table_and_then_give_way():

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from mistakebound.predictors.blend import FORECAST
 from mistakebound.promise import decision, rule
 from mistakebound.settings import PROMISES
-from tests.support.promises import decide_all, judged, new_promise, worst_window
+from tests.support.promises import decide_all, judged, new_promise, steps_of, worst_window
 
 
 def breach(seed, kind, count=250):
@@ -23,28 +23,27 @@ def breach(seed, kind, count=250):
     forecasts, labels, due = np.zeros(count, FORECAST), np.zeros(count, int), {}
     U, F = np.zeros(count), np.zeros(count + 1)
 
-    def step(i, label=0, late=(), **waits):
-        decision.run(
-            state, forecasts, np.array([i]), np.array([label]), list(late), decision.Waits(**waits), window
-        )
+    def step(i, ends, label=0):
+        given = np.array([label], np.int32)
+        decision.run(state, forecasts, steps_of([i], [ends], given), given, 0 * given, window)
 
     for i in range(count):
         sure = rng.choice([1e-9, 1e-4, rng.random() / 2])
         forecasts["probability"][i] = sure if kind == "recall" else 1 - sure
-        step(i, begun=[0])
+        step(i, False)
         U[i], F[i + 1] = state.U, state.F
         due[i] = i + (rng.integers(delay + 1) if rng.random() < 0.5 else delay)
         for j in [j for j, at in due.items() if at <= i or i == count - 1]:
             del due[j]
             if rng.random() < expiry:
-                step(j, expired=[0])
+                step(j, True)
                 continue
             said = forecasts["decision"][j] or 1
             harmless = rng.choice([-1, 1]) if kind == "recall" and said > 0 else 1 if j < calm else said
             labels[j] = -said if j >= calm and rng.random() < spite else harmless
             if kind == "recall" and j < calm and said < 0:
                 labels[j] = -1
-            step(j, labels[j], late=[0])
+            step(j, True, labels[j])
 
     _, bad, counted = judged(kind, forecasts["decision"], labels)
     costs = (bad - state.epsilon * counted) * ((labels != 0) | (kind == "flags"))
@@ -77,10 +76,10 @@ def without_W(promise):
 
 
 def with_negative_debt(book):
-    def booking(promise, bold, probability, label):
+    def booking(promise, bold, probability, label, earlier):
         bad, counted = rule._judged(promise, bold, probability, label)
         debt = promise.Q + int(bad) - promise.epsilon * counted
-        book(promise, bold, probability, label)
+        book(promise, bold, probability, label, earlier)
         promise.Q = debt
 
     return booking

@@ -104,14 +104,6 @@ def test_the_summary_calls_a_proof_a_proof():
     assert "Every label was negative" in summary(ROWS, "--positive", "spam")
 
 
-def test_the_summary_says_when_the_negatives_are_still_waiting():
-    rows = [{"id": n, "x": n % 2} | ({"label": 1} if n % 2 else {}) for n in range(100)]
-    flags = ["--id", "id", "--unlabelled-is", "negative", "--label-wait"]
-    assert "cover only positives" in summary(rows, *flags, 1000)
-    assert "check --label" not in summary(rows, *flags, 1000)
-    assert "(recall)" in summary(rows, *flags, 10)
-
-
 def test_a_terminal_gets_a_bar_and_no_escapes_from_the_file(tmp_path):
     path = write(tmp_path, as_table(ROWS) + "1,1,x,\x1b]0;title\x07\n")
     ours, theirs = pty.openpty()

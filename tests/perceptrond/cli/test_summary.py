@@ -7,7 +7,7 @@ import pytest
 
 from mistakebound.settings import Settings
 from perceptrond.cli.summary import print_summary
-from perceptrond.pipeline.pipeline import Pipeline
+from perceptrond.pipeline import Pipeline
 from perceptrond.wording import promise
 from perceptrond.wording.spelling import percent
 from tests.support.web import halfspace, own, steady_board

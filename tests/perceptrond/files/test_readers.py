@@ -18,7 +18,7 @@ from perceptrond.cli.reading import payloads_of
 from perceptrond.cli.types import FIELD
 from perceptrond.errors import UsageError
 from perceptrond.files import Source, source
-from perceptrond.pipeline.pipeline import Pipeline
+from perceptrond.pipeline import Pipeline
 from perceptrond.settings import FileFormat
 from tests.support.cli import json_of
 from tests.support.tables import as_lines, as_table, read, write
@@ -110,7 +110,7 @@ def test_windows_1252_is_announced_and_after_the_head_needs_the_flag(tmp_path, c
     assert "read as Windows-1252" in caplog.text and "--encoding" in caplog.text
     path = write(tmp_path, ("x,label\n" + "plain,1\n" * 40_000 + "5 €,0\n").encode("cp1252"))
     rejection = records_of(path.read_bytes())[-1]
-    assert rejection.reason is Reason.NOT_UTF8 and "--encoding" in str(rejection)
+    assert rejection.reason is Reason.NOT_UTF8 and "encoding" in str(rejection)
     assert column(path, encoding="cp1252")[-1] == "5 €"
 
 

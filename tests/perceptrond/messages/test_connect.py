@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from mistakebound.settings import Settings
 from perceptrond.messages.decoder import Decoder
-from perceptrond.pipeline.pipeline import Pipeline
+from perceptrond.pipeline import Pipeline
 from tests.support.cli import json_of
 from tests.support.schemas import StandIn, decoded, reasons
 

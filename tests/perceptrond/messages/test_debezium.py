@@ -4,10 +4,11 @@ import pytest
 
 from mistakebound.settings import Settings
 from perceptrond.messages.batch import Batch, Partition
-from perceptrond.pipeline.pipeline import Pipeline
+from perceptrond.pipeline import Pipeline
 from perceptrond.settings import MessageSettings
 from tests.support.cli import json_of
 from tests.support.orders import event, orders
+from tests.support.runs import steps, warnings
 
 ROWS = orders(120)
 WAITING = {"label_wait": 500}
@@ -17,7 +18,7 @@ def learned(messages, envelope="debezium", topics=None, **flags):
     settings = Settings(id="id", **flags)
     pipeline = Pipeline(settings, messages=MessageSettings(envelope), labels_topic="labels")
     payloads = [each and json.dumps(each).encode() for each in messages]
-    list(pipeline.steps(Batch(payloads, partitions=[Partition(topic, 0) for topic in topics or ()])))
+    list(steps(pipeline, Batch(payloads, partitions=[Partition(topic, 0) for topic in topics or ()])))
     return pipeline
 
 
@@ -54,7 +55,7 @@ def test_the_update_that_sets_the_label_teaches_the_row_as_it_was_first_seen(kno
     report = pipeline.report()
     assert report["examples"] == report["late_labels"]["matched"] == 120
     assert report["rejected_by_reason"] == {"ignored_event": 361 if knows_before else 241, "tombstone": 120}
-    assert not any("rejected" in warning or "Updates" in warning for warning in pipeline.warnings)
+    assert not any("rejected" in warning or "Updates" in warning for warning in warnings(pipeline))
 
 
 def test_an_update_of_a_row_that_was_never_seen_teaches_nothing():
@@ -66,7 +67,7 @@ def test_a_row_that_comes_with_its_label_is_learned_once(flags):
     events = [each for row in ROWS for each in (event("c", row), event("u", row | {"items": 9}))]
     pipeline = learned(events, **flags)
     assert lessons(pipeline) == lessons(learned(ROWS, None, **flags))
-    assert not any("Updates" in warning for warning in pipeline.warnings)
+    assert not any("Updates" in warning for warning in warnings(pipeline))
 
 
 @pytest.mark.parametrize("knows_before", [True, False])
@@ -120,7 +121,7 @@ def test_what_is_no_event_or_has_a_bad_label_is_rejected():
 def test_a_setting_that_the_events_call_for_is_named_once(first, envelope, flags, mend, caplog):
     pairs = [(row | {"label": first}, row) for row in ROWS]
     events = [each for old, new in pairs for each in (event("c", old), event("u", new, old))]
-    [warning] = [each for each in learned(events, envelope, **flags).warnings if mend in each]
+    [warning] = [each for each in warnings(learned(events, envelope, **flags)) if mend in each]
     assert caplog.text.count(warning) == 1
 
 

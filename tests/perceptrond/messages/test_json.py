@@ -11,7 +11,7 @@ from mistakebound.encoding.encoder import Encoder
 from mistakebound.rejection import Reason
 from mistakebound.settings import Settings
 from perceptrond.messages.json import as_record
-from perceptrond.pipeline.pipeline import Pipeline
+from perceptrond.pipeline import Pipeline
 from tests.support.streams import BAD_RECORDS, assert_finite, learned_state, messages, mixed_records
 
 
@@ -193,7 +193,7 @@ def test_anything_at_all_is_an_example_or_a_named_rejection(batch, options):
     assert all(isinstance(rejection.reason, Reason) and str(rejection) for _, rejection in rejections)
     if "label_wait" not in options:
         assert sorted(index for index, _ in predictions + rejections) == list(range(4 * len(batch)))
-    assert_finite(pipeline.learner)
+    assert_finite(pipeline.model.learner)
     json.dumps(pipeline.report(), allow_nan=False, ensure_ascii=False).encode()
 
 

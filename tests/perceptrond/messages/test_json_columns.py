@@ -7,7 +7,7 @@ import pytest
 
 from mistakebound.encoding.examples import Builder
 from mistakebound.settings import Settings
-from perceptrond.pipeline.pipeline import Pipeline
+from perceptrond.pipeline import Pipeline
 from tests.support.streams import learned_state, messages
 
 ODD = [

@@ -8,10 +8,11 @@ from perceptrond.errors import Unavailable, UsageError
 from perceptrond.messages import readers
 from perceptrond.messages.batch import Batch
 from perceptrond.messages.decoder import Decoder
-from perceptrond.pipeline.pipeline import Pipeline
+from perceptrond.pipeline import Pipeline
 from perceptrond.settings import MessageSettings
 from tests.support.cli import invoke
 from tests.support.programs import free_port, require
+from tests.support.runs import steps
 from tests.support.schemas import StandIn, avro_record, decoded, encoded_headers, reasons
 from tools.certificates import Authority
 from tools.processes import wait_until
@@ -101,7 +102,7 @@ def test_a_registry_that_hangs_holds_back_only_what_needs_it(registry):
     registry.awake.clear()
     pipeline, taken = Pipeline(Settings(), messages=MessageSettings(None, registry.url)), []
     with pytest.raises(Unavailable, match="has not yet given schema 3"):
-        taken.extend(step.taken for step in pipeline.steps(Batch([known, known, new, known])))
+        taken.extend(step.taken for step in steps(pipeline, Batch([known, known, new, known])))
     assert taken == [2] and pipeline.report()["examples"] == 2
     for _ in range(5):
         why_it_waits(registry.decoder(), new, "has not yet given")

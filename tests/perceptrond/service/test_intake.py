@@ -10,7 +10,7 @@ from perceptrond.errors import Unavailable
 from perceptrond.kafka.failures import Interrupted
 from perceptrond.messages.batch import Batch, Partition
 from perceptrond.messages.decoder import Decoder
-from perceptrond.pipeline.pipeline import Pipeline
+from perceptrond.pipeline import Pipeline
 from perceptrond.service import intake
 from perceptrond.topics.reader import Reader, Room
 from tests.support.logs import Logs
@@ -63,7 +63,7 @@ def test_a_fetch_is_made_while_a_batch_is_learned_and_its_failure_waits_its_turn
     pipeline, messages, consumer = opened(Settings(id="id"))
     while not messages.step():
         messages.poll(0)
-    fetched, run = threading.Event(), pipeline.learner.run
+    fetched, run = threading.Event(), pipeline.model.learner.run
 
     def failing(seconds):
         fetched.set()
@@ -73,7 +73,7 @@ def test_a_fetch_is_made_while_a_batch_is_learned_and_its_failure_waits_its_turn
         assert fetched.wait(60)
         return run(*arguments, **options)
 
-    consumer.poll, pipeline.learner.run = failing, slow
+    consumer.poll, pipeline.model.learner.run = failing, slow
     assert messages.step() and not messages.step()
     assert pipeline.report()["examples"] == messages.positions()[PARTITION] == 70
     consumer.poll = lambda seconds: []

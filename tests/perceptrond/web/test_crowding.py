@@ -9,7 +9,7 @@ from contextlib import ExitStack
 
 import pytest
 
-from perceptrond.pipeline.view import ModelView
+from mistakebound.model.frozen import Frozen
 from perceptrond.web import connections, routes, scoring
 from perceptrond.web import predict as predict_route
 from tests.support.web import JSON, call, predict, serving, trained_board
@@ -132,7 +132,7 @@ def test_long_lists_hold_up_no_single_record_even_when_their_queue_is_full(url, 
 
 
 def test_while_the_model_is_busy_only_predictions_wait_and_only_so_many(url, monkeypatch):
-    started, finish = hold_up(monkeypatch, ModelView, "predict")
+    started, finish = hold_up(monkeypatch, Frozen, "predict")
     monkeypatch.setattr(predict_route, "MAX_QUEUED", 2)
     with ThreadPoolExecutor(3) as pool:
         long_list = pool.submit(predict, url, [{}, {}])

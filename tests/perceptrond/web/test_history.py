@@ -10,7 +10,14 @@ from tools.processes import wait_until
 def history_of(counts):
     history = History()
     for count in counts:
-        span = {"examples": count, "mistakes": 1, "served_mistakes": 1, "sharp": None}
+        span = {
+            "examples": count,
+            "rounds": count,
+            "baseline_mistakes": {},
+            "mistakes": 1,
+            "served_mistakes": 1,
+            "sharp": None,
+        }
         ratios = {
             "mistake_ratio": 0.5,
             "served_mistake_ratio": 0.5,

@@ -99,7 +99,7 @@ def expected_from(report):
         expected[f"outcomes_total{{model=0,outcome={outcome}}}"] = count
     for reason in Reason:
         expected[f"rejected_total{{model=0,reason={reason}}}"] = int(reason in ("not_json", "bad_label"))
-    for result in ("matched", "expired", "repeated", "unmatched"):
+    for result in ("matched", "expired", "repeated", "unmatched", "corrected", "withdrawn"):
         expected[f"late_labels_total{{model=0,result={result}}}"] = 0
     for code in (200, 400, 401, 403, 408, 413, 415, 503):
         expected[f"predict_requests_total{{code={code}}}"] = int(code in (200, 400))

@@ -4,12 +4,11 @@
 import pytest
 from playwright.sync_api import expect
 
-from mistakebound.settings import Settings
-from perceptrond.snapshots import snapshot
 from perceptrond.wording.spelling import percent
 from tests.support.browser import browser, errors, visit  # noqa: F401
 from tests.support.classes import blobs
 from tests.support.payments import ROLES, broken, payments
+from tests.support.runs import reopened
 from tests.support.web import feed, halfspace, own, steady_board
 
 pytestmark = pytest.mark.xdist_group("browser")
@@ -55,7 +54,7 @@ def test_the_budgets_advice_is_about_the_budget_in_force(visit):
     expect(page.locator("#budget-advice")).to_contain_text("would gain little")
 
     def restart(budget):
-        restarted = snapshot.load(snapshot.dump(pipeline), Settings(budget=budget)).pipeline
+        restarted = reopened(pipeline, budget=budget)
         feed(board, restarted, halfspace(600, seed=budget, noise=0.1))
         return restarted
 

@@ -5,7 +5,7 @@ import pytest
 from playwright.sync_api import expect
 
 from mistakebound.rejection import Reason
-from perceptrond.pipeline.counters import Counters
+from perceptrond.counters import Counters
 from perceptrond.wording import rejections
 from tests.support.browser import browser, errors, visit  # noqa: F401
 from tests.support.web import feed, halfspace, own, steady_board, trained_board

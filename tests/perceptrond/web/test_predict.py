@@ -7,8 +7,7 @@ import pytest
 
 from mistakebound.settings import Settings
 from perceptrond.kafka.partitioner import partition_of
-from perceptrond.pipeline.pipeline import Pipeline
-from perceptrond.snapshots.snapshot import dump
+from perceptrond.pipeline import Pipeline
 from perceptrond.web.predict import LANES, MAX_BODY_BYTES, Predictor
 from perceptrond.web.published import Board
 from perceptrond.web.scoring import MAX_RECORDS
@@ -76,12 +75,12 @@ def test_it_reads_what_a_message_may_hold(url):
 def test_it_changes_nothing_even_with_labels_and_new_fields():
     board = Board()
     pipeline = own(board, halfspace(1000))
-    saved = dump(pipeline)
+    saved = pipeline.model.save()
     with serving(board) as url:
         before = predict(url, POSITIVE).json
         assert predict(url, [{"a": 1e9, "new": "x", "label": False}] * 100).status == 200
         assert predict(url, POSITIVE).json == before
-    assert dump(pipeline) == saved
+    assert pipeline.model.save() == saved
     assert board.counters[0].examples == 1000
 
 

@@ -9,7 +9,15 @@ from mistakebound.features.vocabulary import Index
 from mistakebound.learner.binary import drift, epochs, perceptron
 from mistakebound.learner.binary.state import Model
 from mistakebound.learner.shared import growth, tally
-from mistakebound.learner.shared.loop import LINEAR_WANDER, QUICK_WANDER, STEADY_WANDER, Batch, embedded
+from mistakebound.learner.shared.loop import (
+    LINEAR_WANDER,
+    QUICK_WANDER,
+    STEADY_WANDER,
+    Batch,
+    embedded,
+    mending,
+)
+from mistakebound.learner.steps import LABELS_MISSED
 from mistakebound.monitoring import quality
 from mistakebound.numerics.arrays import Floats, Ints, Record
 from mistakebound.numerics.compiler import compiled, entry_point
@@ -18,6 +26,7 @@ from mistakebound.predictors import blend, codes, curves, linear, readout
 from mistakebound.predictors.curves import CURVED_SLOTS
 
 _COMPARABLE_AGE = 0.75
+_SUREST = 0.998  # However sure it is of a positive, the model must still hear of negatives.
 
 
 class Example(NamedTuple):
@@ -36,16 +45,21 @@ def run(model: Model, index: Index, batch: Batch, first: int, end: int, pause_at
     """
     rows, scratch = batch.rows, model.scratch
     for i in range(first, end):
-        label, now = int(rows.labels[i]), batch.forecasts[i]
-        if label != UNLABELLED and not growth.has_room(model, rows.starts[i + 1] - rows.starts[i]):
+        step, now = batch.steps[i], batch.forecasts[i]
+        if step.learns and not growth.has_room(model, rows.starts[i + 1] - rows.starts[i]):
             return i, False
+        served = batch.forecasts[step.served]
+        if not step.predicts:
+            _judge(model, step, served, rows.weights[i])
+            continue
         x, basis = embedded(model, index, batch, i, CURVED_SLOTS)
         _forget_earlier_holders(model, batch.slots[rows.starts[i] : rows.starts[i + 1]])
         coded = codes.find(rows, i, scratch.codes) if blend.takes(model.memory.blend, blend.CODES) else 0
         example = Example(x, basis, scratch.codes[:coded])
         _predict(model, example, batch.beside[i, 0], now)
-        if label != UNLABELLED:
-            _learn(model, example, label, rows.weights[i], now, batch.forecasts[batch.served[i]])
+        _judge(model, step, served, rows.weights[i])
+        if step.learns:
+            _learn(model, example, step, rows.weights[i], now, served)
             if model.memory.tally.rounds == pause_at:
                 return i + 1, True
     return end, False
@@ -87,14 +101,34 @@ def _predict(model: Model, example: Example, forest: float, forecast: Record) ->
 
 
 @compiled
-def _learn(model: Model, example: Example, label: int, weight: float, now: Record, served: Record) -> None:
-    rules, memory, scratch, x = model.rules, model.memory, model.scratch, example.x
+def _judge(model: Model, step: Record, served: Record, weight: float) -> None:
+    """Hold what was served against the label, in place of any earlier one, in the spans of its record."""
+    memory, totals, flagged = model.memory, model.memory.tally, served.positive != 0
+    before = tally.spans_before(memory.marks, step)
+    for sign in range(-1, 2 if step.judges else -1, 2):
+        label = int(step.label if sign > 0 else step.judged)
+        if label == UNLABELLED:
+            continue
+        positive = label > 0
+        chance = served.probability if positive else 1.0 - served.probability
+        majority = totals.true_positive + totals.false_negative > totals.true_negative + totals.false_positive
+        errs = majority != positive, (served.previous_label > 0) != positive
+        for k in range(before + 1):
+            at = memory.marks[2 - k] if k else totals
+            tally.count(at, sign, flagged == positive, flagged, chance, errs[0], errs[1])
+        quality.count(memory.quality, quality.OPEN_EPOCH - before, served.probability, label, weight, sign)
+
+
+@compiled
+def _learn(model: Model, example: Example, step: Record, weight: float, now: Record, served: Record) -> None:
+    rules, memory, scratch, x, label = model.rules, model.memory, model.scratch, example.x, int(step.label)
     mistake = label * now.score <= 0.0
-    tally.count(memory.tally, served, label, mistake)
-    quality.count(memory.quality, served.probability, label, weight)
+    memory.tally.rounds += 1
+    memory.tally.mistakes += mistake
     u_of_x = _observe_for_bounds(model, x, label, now.score)
 
     weight = tally.relative_weight(memory.status, memory.tally.rounds, weight)
+    weight *= _trust(step, now.probability, served.probability)
     # What a far younger model served says little of today's predictors, and the blend is slow to unlearn it.
     judged = now if 0 < served.age < _COMPARABLE_AGE * now.age else served
     _teach_predictors(model, example, label, weight, now.inputs, judged.inputs)
@@ -108,7 +142,19 @@ def _learn(model: Model, example: Example, label: int, weight: float, now: Recor
     drift.average(model)
     if rules.readout and memory.tally.rounds % readout.RELAX_EVERY == 0:
         readout.relax(memory.support.readout, memory.support.inverse.Q)
-    memory.status.previous_label = label
+    if not step.taught:
+        memory.status.previous_label = label
+
+
+@compiled
+def _trust(step: Record, now: float, served: float) -> float:
+    """The weight of a label that may be wrong, or that replaces a wrong one."""
+    if step.assumes:  # The chance that it is negative, given that no label has come yet.
+        positive = min(now, served, _SUREST)
+        return (1.0 - positive) / (1.0 - positive + LABELS_MISSED * positive)
+    if step.taught and step.booked:
+        return mending(min(now, served) if step.label > 0 else 1.0 - max(now, served))
+    return 1.0
 
 
 @compiled

@@ -3,21 +3,23 @@
 from collections.abc import Iterable, Sequence
 from typing import Any, Self
 
-from mistakebound import schema
+import numpy as np
+
 from mistakebound.bounds import tight, witnesses
 from mistakebound.forest.forest import Forest
 from mistakebound.learner.binary import epochs, loop, rebudget, report
 from mistakebound.learner.binary.state import Model, new_model
-from mistakebound.learner.shared import growth
+from mistakebound.learner.shared import growth, stored
 from mistakebound.learner.shared.forecasts import Forecasts, logit
 from mistakebound.learner.shared.loop import Batch
 from mistakebound.learner.shared.report import Report
 from mistakebound.learner.shared.round import Round
 from mistakebound.learner.shared.state import Rules
-from mistakebound.numerics.arrays import Arrays, Floats, Ints, Records
+from mistakebound.numerics.arrays import Arrays, Floats, Ints
 from mistakebound.numerics.storage import require_all
 from mistakebound.predictors import blend
 from mistakebound.settings import Settings
+from mistakebound.store.names import BINARY
 
 
 class BinaryForecasts(Forecasts):
@@ -46,9 +48,6 @@ class BinaryForecasts(Forecasts):
             for identity, positive, chance, score in zip(ids, *columns, strict=True)
         ]
 
-    def receipts(self) -> list[bytes]:
-        return schema.write_receipts(self.records)
-
 
 class BinaryRound(Round):
     FORECAST, LOOP = blend.FORECAST, staticmethod(loop.run)
@@ -56,15 +55,19 @@ class BinaryRound(Round):
 
     def __init__(self, rules: Rules, settings: Settings, saved: Arrays | None = None, names: int = 1) -> None:
         self.forest = Forest.load(saved or {}) if settings.trees else None
-        self.adopt(schema.load(rules, saved, names) if saved else new_model(rules, growth.room_for(rules)))
         if saved:
-            check_binary(self.model, names)
+            model = new_model(rules, *stored.points_of(rules, saved, names))
+            stored.fill(model, saved, names, *BINARY)
+            _check(model, names)
+        else:
+            model = new_model(rules, growth.room_for(rules))
+        self.adopt(model)
         if not (saved or self.forest):
             blend.do_without_forest(self.model.memory.blend)
 
     def advance(self, batch: Batch, first: int, end: int) -> None:
         if self.forest:  # It depends on nothing else, so it can run ahead.
-            self.forest.run(batch.rows, first, end, batch.beside[:, 0])
+            self.forest.run(batch.rows, batch.steps, first, end, batch.beside[:, 0])
         super().advance(batch, first, end)
 
     def for_scoring(self) -> Self:
@@ -73,13 +76,10 @@ class BinaryRound(Round):
         return twin
 
     def forecasts(self, batch: Batch) -> BinaryForecasts:
-        return BinaryForecasts(batch.forecasts[: len(batch.served)], batch.beside, [])
+        return BinaryForecasts(batch.forecasts[: len(batch.steps)], batch.beside, [])
 
-    def outcomes(self, batch: Batch) -> Ints:
-        return batch.rows.labels
-
-    def is_receipt(self, data: bytes) -> bool:
-        return schema.is_receipt(data)
+    def outcomes(self, batch: Batch, labels: Ints) -> Ints:
+        return labels.astype(np.int32)
 
     def report(self, settings: Settings, names: Sequence[str]) -> Report:
         return report.report(self.model, settings, names)
@@ -89,7 +89,7 @@ class BinaryRound(Round):
         self.adopt(rebudget.under_rules(self.model, rules))
 
     def save(self) -> Arrays:
-        return schema.save(self.model, *schema.LISTINGS) | (self.forest.save() if self.forest else {})
+        return stored.save(self.model, *BINARY) | (self.forest.save() if self.forest else {})
 
     def _with_room_for(self, names: int, label: int) -> Model:
         return growth.with_room_for(self.model, names, new_model)
@@ -106,11 +106,8 @@ class BinaryRound(Round):
             epochs.close(self.model)
             self.model = epochs.begin(self.model)
 
-    def _read_receipts(self, receipts: list[bytes]) -> Records:
-        return schema.read_receipts(receipts)
 
-
-def check_binary(model: Model, names: int) -> None:
+def _check(model: Model, names: int) -> None:
     memory, pool = model.memory, model.memory.witnesses
     frozen = pool.frozen_at > 0
     facts = {

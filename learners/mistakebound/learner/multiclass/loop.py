@@ -3,7 +3,6 @@
 import math
 
 from mistakebound.bounds import sharp
-from mistakebound.encoding.examples import UNLABELLED
 from mistakebound.features.vocabulary import Index
 from mistakebound.learner.multiclass import blend, epochs, linear, perceptron, tally
 from mistakebound.learner.multiclass.softmax import NOBODY, rival
@@ -17,6 +16,7 @@ from mistakebound.learner.shared.loop import (
     Batch,
     embedded,
     follow,
+    mending,
 )
 from mistakebound.learner.shared.tally import relative_weight
 from mistakebound.numerics import symmetric, vectors
@@ -33,24 +33,20 @@ def run(model: Model, index: Index, batch: Batch, first: int, end: int, pause_at
     """As the loop for two classes. A new class, too, may lack room."""
     rows, p = batch.rows, model.by_class[blend.INPUTS]
     for i in range(first, end):
-        label, start, stop = int(rows.labels[i]), rows.starts[i], rows.starts[i + 1]
-        if label != UNLABELLED and (label > len(p) or not growth.has_room(model, stop - start)):
+        step, start, stop = batch.steps[i], rows.starts[i], rows.starts[i + 1]
+        if step.learns and (step.label > len(p) or not growth.has_room(model, stop - start)):
             return i, False
+        served = batch.forecasts[step.served]
+        if not step.predicts:
+            tally.judge(model.memory, step, served, rows.weights[i], 0.0)
+            continue
         x, basis = embedded(model, index, batch, i, CURVED_SLOTS)
         _forget_earlier_holders(model, batch.slots[start:stop])
         _predict(model, x, basis, batch.forecasts[i])
         for j in range(min(batch.beside.shape[1], len(p))):
             batch.beside[i, j] = p[j]
-        if label != UNLABELLED:
-            _learn(
-                model,
-                x,
-                basis,
-                label,
-                rows.weights[i],
-                batch.forecasts[batch.served[i]],
-                batch.served[i] != i,
-            )
+        if step.learns:
+            _learn(model, x, basis, step, rows.weights[i], served, step.served != i)
             if model.memory.tally.rounds == pause_at:
                 return i + 1, True
     return end, False
@@ -90,16 +86,23 @@ def _predict(model: Model, x: Vector, basis: Vector, forecast: Record) -> None:
 
 @compiled
 def _learn(
-    model: Model, x: Vector, basis: Vector, label: int, weight: float, served: Record, late: bool
+    model: Model, x: Vector, basis: Vector, step: Record, weight: float, served: Record, late: bool
 ) -> None:
+    label = int(step.label)
     rules, memory, y, f = model.rules, model.memory, label - 1, model.by_class[blend.PERCEPTRON]
     other, place = rival(f, memory.classes, y), blend.place_of(served, label)
     is_new = not memory.classes[y].examples
     mistake = is_new or (other != NOBODY and f[y] <= f[other])
-    chance = tally.late_chance(served, place) if late and not is_new else model.by_class[blend.INPUTS, y]
-    tally.count(memory, served, label, weight, chance, mistake)
+    chance = tally.late_chance(served, label) if late and not is_new else model.by_class[blend.INPUTS, y]
+    tally.judge(memory, step, served, weight, chance)
+    memory.tally.rounds += 1
+    memory.tally.mistakes += mistake
+    memory.classes[y].examples += 1
     weight = relative_weight(memory.status, memory.tally.rounds, weight)
-    memory.status.previous_label = label
+    if step.taught:
+        weight *= mending(min(chance, model.by_class[blend.INPUTS, y]))
+    else:
+        memory.status.previous_label = label
     if other == NOBODY:  # Only this class is known.
         memory.epoch.rounds += 1
         return

@@ -1,4 +1,4 @@
-"""The round for more than two classes, and what it stores."""
+"""The round for more than two classes."""
 
 from collections.abc import Iterable, Sequence
 from functools import partial
@@ -6,45 +6,21 @@ from typing import Any, Self
 
 import numpy as np
 
-from mistakebound import schema
 from mistakebound.encoding.labels import ClassNames
 from mistakebound.learner.multiclass import blend, epochs, loop, tally
 from mistakebound.learner.multiclass.state import Model, new_model
-from mistakebound.learner.shared import budget, growth, report, soundness
+from mistakebound.learner.shared import budget, growth, report, stored
 from mistakebound.learner.shared.forecasts import Forecasts, logit
 from mistakebound.learner.shared.loop import Batch
 from mistakebound.learner.shared.report import Report
 from mistakebound.learner.shared.round import Round
 from mistakebound.learner.shared.state import Rules
 from mistakebound.monitoring.quality import LIFE, RECENT
-from mistakebound.numerics.arrays import Arrays, Floats, Ints, Records, fill, layout
-from mistakebound.numerics.storage import Listing, load_listed, load_texts, require, save_texts, stored
+from mistakebound.numerics.arrays import Arrays, Floats, Ints, fill
+from mistakebound.numerics.storage import load_texts, require, save_texts
 from mistakebound.numerics.vectors import padded
 from mistakebound.settings import MAX_CLASSES, Settings
-
-_WEIGHTS = {"f4": "mean certainty"}
-_OWN: Listing = {
-    "memory.linear": _WEIGHTS,
-    "memory.steady_curves": _WEIGHTS,
-    "memory.quick_curves": _WEIGHTS,
-    "memory.classes": {"i8": "examples", "f8": "weight found mistaken scored"},
-    "memory": {"f8": "log_loss"},
-}
-LISTINGS = schema.COMMON, schema.COMMON_ADDED_IN_2, _OWN
-_SUMS = ("classes.weight", "found", "mistaken", "scored", "memory.log_loss")
-_RANGES = dict.fromkeys(_SUMS, (0.0, 1e100)) | soundness.RANGES
-_RECEIPT = layout(
-    probability="<f8",
-    others="<f8",
-    chances=("<f8", 11),
-    inputs=("<f4", (11, 6)),
-    labels=("<i2", 10),
-    previous_label="<i2",
-    classes="<i2",
-    decision="<i2",
-    bold="<i2",
-    promise="<i4",
-)
+from mistakebound.store.names import MULTICLASS
 
 
 class ClassForecasts(Forecasts):
@@ -85,9 +61,6 @@ class ClassForecasts(Forecasts):
             answers.append({"id": identity, **served, "score": score, "model": model})
         return answers
 
-    def receipts(self) -> list[bytes]:
-        return _recast(self.records, _RECEIPT).view(f"V{_RECEIPT.itemsize}").tolist()
-
 
 class MulticlassRound(Round):
     FORECAST, LOOP = blend.FORECAST, staticmethod(loop.run)
@@ -99,13 +72,12 @@ class MulticlassRound(Round):
         if saved is None:
             self.adopt(new_model(padded(1), rules, growth.room_for(rules)))
             return
-        known, named = len(stored(saved, "memory.classes.examples", "i8")), len(self.classes.names)
+        known, named = len(saved.get("memory.classes.examples", ())), len(self.classes.names)
         require(
             known <= named == len(self.classes.numbers) <= MAX_CLASSES, "class_names.text", "is miscounted"
         )
-        model = new_model(padded(max(known, 1)), rules, *schema.load_points(rules, saved, names))
-        load_listed(model, saved, _RANGES, *LISTINGS)
-        soundness.check_common(model, names)
+        model = new_model(padded(max(known, 1)), rules, *stored.points_of(rules, saved, names))
+        stored.fill(model, saved, names, *MULTICLASS)
         examples = model.memory.classes["examples"]
         counted = examples.sum(dtype=object) == model.memory.tally.rounds and not examples[named:].any()
         require(counted, "memory.classes", "disagrees with the rest of the model")
@@ -118,16 +90,11 @@ class MulticlassRound(Round):
         return twin
 
     def forecasts(self, batch: Batch) -> ClassForecasts:
-        return ClassForecasts(batch.forecasts[: len(batch.served)], batch.beside, self.classes.names)
+        return ClassForecasts(batch.forecasts[: len(batch.steps)], batch.beside, self.classes.names)
 
-    def outcomes(self, batch: Batch) -> Ints:
-        labels = batch.rows.labels
-        return np.where(labels == batch.forecasts["labels"][batch.served, 0], 1, -1).astype(np.int32) * (
-            labels > 0
-        )
-
-    def is_receipt(self, data: bytes) -> bool:
-        return len(data) == _RECEIPT.itemsize
+    def outcomes(self, batch: Batch, labels: Ints) -> Ints:
+        said = batch.forecasts["labels"][batch.steps["served"], 0]
+        return np.where(labels == said, 1, -1).astype(np.int32) * (labels > 0)
 
     def report(self, settings: Settings, names: Sequence[str]) -> Report:
         memory = self.model.memory
@@ -154,7 +121,7 @@ class MulticlassRound(Round):
         self.adopt(model)
 
     def save(self) -> Arrays:
-        return schema.save(self.model, *LISTINGS) | save_texts("class_names", self.classes.names)
+        return stored.save(self.model, *MULTICLASS) | save_texts("class_names", self.classes.names)
 
     def _with_room_for(self, names: int, label: int) -> Model:
         """The width follows from the classes learned alone, since it limits the names that have weights."""
@@ -167,13 +134,3 @@ class MulticlassRound(Round):
     def _between_rounds(self) -> None:
         epochs.close(self.model)
         self.model = epochs.begin(self.model)
-
-    def _read_receipts(self, receipts: list[bytes]) -> Records:
-        return _recast(np.frombuffer(b"".join(receipts), _RECEIPT), blend.FORECAST)
-
-
-def _recast(records: Records, kind: np.dtype[Any]) -> Records:
-    recast = np.zeros(len(records), kind)
-    for name in _RECEIPT.names or ():
-        recast[name] = records[name]
-    return recast

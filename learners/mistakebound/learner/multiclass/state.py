@@ -22,9 +22,15 @@ from mistakebound.support.points import Packed, Points
 CURVED_SLOTS = 256
 WEIGHTED_NAMES = 1 << 20  # Over the classes. A later name reaches the kernel alone.
 
+# `examples` counts rounds, and `judged` current labels.
 # The weights are those of the class's examples: all, those that were found, and those of others called it.
 _CLASS = layout(
-    examples=np.int64, weight=np.float64, found=np.float64, mistaken=np.float64, scored=(np.float64, 3)
+    examples=np.int64,
+    judged=np.int64,
+    weight=np.float64,
+    found=np.float64,
+    mistaken=np.float64,
+    scored=(np.float64, 3),
 )
 
 

@@ -5,6 +5,7 @@ from typing import Any
 
 from mistakebound.learner.multiclass import blend
 from mistakebound.learner.multiclass.state import Memory
+from mistakebound.learner.shared import tally
 from mistakebound.monitoring import quality
 from mistakebound.monitoring.quality import LEAST_PROBABILITY, LIFE, OPEN_EPOCH
 from mistakebound.numerics.arrays import Record
@@ -12,35 +13,43 @@ from mistakebound.numerics.compiler import compiled
 
 
 @compiled
-def count(memory: Memory, served: Record, label: int, weight: float, chance: float, mistake: bool) -> None:
-    """`chance` was served for the label, or is 0 if its class was not known: no log loss could be fair."""
-    tally, classes, said, commonest = memory.tally, memory.classes, served.labels[0], 0
+def judge(memory: Memory, step: Record, served: Record, weight: float, chance: float) -> None:
+    """As for two classes. `chance` was served for the label, or is 0 if its class was not known."""
+    classes, said, before = memory.classes, served.labels[0], tally.spans_before(memory.marks, step)
+    commonest = 0
     for j in range(len(classes)):
-        commonest = j if classes[j].examples > classes[commonest].examples else commonest
-    tally.majority_mistakes += commonest != label - 1 or not tally.rounds
-    tally.previous_mistakes += served.previous_label != label
-    tally.rounds += 1
-    tally.mistakes += mistake
-    tally.true_positive += said == label
-    tally.false_positive += said != label
-    own = classes[label - 1]
-    own.examples += 1
-    own.weight += weight
-    if said == label:
-        own.found += weight
-    elif 0 < said <= len(classes):
-        classes[said - 1].mistaken += weight
-    if chance > 0.0:
-        loss = -math.log(min(max(chance, LEAST_PROBABILITY), 1.0))
-        tally.log_loss += loss
-        for span in (LIFE, OPEN_EPOCH):
-            memory.log_loss[span] += weight * loss
-            own.scored[span] += weight
+        commonest = j if classes[j].judged > classes[commonest].judged else commonest
+    for sign in range(-1, 2 if step.judges else -1, 2):
+        label = int(step.label if sign > 0 else step.judged)
+        if not 0 < label <= len(classes):
+            continue
+        own, share, given = (
+            classes[label - 1],
+            sign * weight,
+            chance if sign > 0 else late_chance(served, label),
+        )
+        errs = commonest != label - 1 or not memory.tally.rounds, served.previous_label != label
+        for k in range(before + 1):
+            at = memory.marks[2 - k] if k else memory.tally
+            # No log loss could be fair for a class that was not known.
+            tally.count(at, sign, said == label, True, min(given, 1.0) if given else 1.0, errs[0], errs[1])
+        own.judged += sign
+        own.weight = max(own.weight + share, 0.0)
+        if said == label:
+            own.found = max(own.found + share, 0.0)
+        elif 0 < said <= len(classes):
+            classes[said - 1].mistaken = max(classes[said - 1].mistaken + share, 0.0)
+        if given > 0.0:
+            loss, epoch = -math.log(min(max(given, LEAST_PROBABILITY), 1.0)), OPEN_EPOCH - before
+            for span in range(LIFE, epoch + 1, max(epoch, 1)):
+                memory.log_loss[span] = max(memory.log_loss[span] + share * loss, 0.0)
+                own.scored[span] = max(own.scored[span] + share, 0.0)
 
 
 @compiled
-def late_chance(served: Record, place: int) -> float:
+def late_chance(served: Record, label: int) -> float:
     """A receipt has only the sum of the unlikely classes' probabilities, so each gets an even share."""
+    place = blend.place_of(served, label)
     return served.chances[place] / (max(served.classes - blend.LISTED, 1) if place == blend.OTHERS else 1)
 
 
@@ -58,7 +67,7 @@ def scores(memory: Memory, *spans: int) -> quality.Scores:
 
 def by_class(memory: Memory, names: list[str]) -> list[dict[str, Any]]:
     """The commonest first."""
-    columns = (memory.classes[key].tolist() for key in ("examples", "weight", "found", "mistaken"))
+    columns = (memory.classes[key].tolist() for key in ("judged", "weight", "found", "mistaken"))
     listed = [
         {
             "name": name,

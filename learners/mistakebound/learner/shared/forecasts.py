@@ -36,11 +36,6 @@ class Forecasts(ABC):
         reasons = self.reasons and {i: self.reasons[j] for i, j in enumerate(examples) if j in self.reasons}
         return replace(self, records=self.records[examples], beside=self.beside[examples], reasons=reasons)
 
-    def with_scores_of(self, other: "Forecasts") -> Self:
-        records = self.records.copy()
-        records["score"] = other.score
-        return replace(self, records=records)
-
     @property
     @abstractmethod
     def predictions(self) -> list[Any]:
@@ -62,10 +57,6 @@ class Forecasts(ABC):
     @abstractmethod
     def answers(self, ids: Iterable[object], model: int) -> list[dict[str, Any]]:
         """As the daemon serves them."""
-
-    @abstractmethod
-    def receipts(self) -> list[bytes]:
-        """Opaque bytes, to hand back as `served` with each one's label."""
 
 
 def logit(chance: Floats) -> Floats:

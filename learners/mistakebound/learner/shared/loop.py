@@ -1,4 +1,4 @@
-"""What a round begins with, in either loop."""
+"""What the two loops share of a round."""
 
 from typing import NamedTuple
 
@@ -13,13 +13,15 @@ from mistakebound.predictors import curves
 from mistakebound.support import points
 
 STEADY_WANDER, LINEAR_WANDER, QUICK_WANDER = 1e-3, 1e-2, 0.3
+HANDICAP, _RECENCY = 0.1, 1 / 256
+_MOST_MENDING = 32.0
 
 
 class Batch(NamedTuple):
     rows: Rows
     slots: Ints  # Filled with each feature's slot.
-    forecasts: Records  # Filled for each example. Any after those are from earlier batches.
-    served: Ints  # For each example, the forecast that was served for it: its own, unless its label is late.
+    forecasts: Records  # Filled for each example. Any after those are receipts from earlier batches.
+    steps: Records
     beside: Floats  # A row an example: the forest's score, or room for every class's probability.
 
 
@@ -37,11 +39,17 @@ def embedded(model: AnyModel, index: Index, batch: Batch, i: int, curved: int) -
     return x, curves.expand(slots, scratch.x.z_scores, curved, scratch.basis)
 
 
-_RECENCY = 1 / 256
-HANDICAP = 0.1
-
-
 @compiled
 def follow(handicap: float, errs: bool, perceptron_errs: bool) -> float:
     handicap += (int(errs) - int(perceptron_errs) - handicap) * _RECENCY
     return handicap if abs(handicap) > 1e-100 else 0.0  # Subnormal numbers are slow.
+
+
+@compiled
+def mending(chance: float) -> float:
+    """The weight of a label that replaces a wrong one, where the model gives it this chance.
+
+    It steps by 1 − chance, and the wrong one stepped by about `chance` the other way, so 1 / (1 − chance)
+    would undo that. It is taken in full only where the model is sure: elsewhere it would chase the past.
+    """
+    return 1.0 + chance**4 / max(1.0 - chance, 1.0 / _MOST_MENDING)

@@ -13,6 +13,7 @@ from mistakebound.settings import Settings
 
 class Span(TypedDict):
     examples: int
+    rounds: int
     mistakes: int
     served_mistakes: int
     baseline_mistakes: dict[str, int]
@@ -54,12 +55,11 @@ def common(
     counts, epoch_ago, budget_ago = (
         Counts(*at.item()) for at in (memory.tally, memory.marks[0], memory.budget_mark)
     )
-    under_this_budget = counts - max(epoch_ago, budget_ago, key=lambda at: (at.examples, at.evictions))
-    rounds = counts.examples
+    under_this_budget = counts - max(epoch_ago, budget_ago, key=lambda at: (at.rounds, at.evictions))
     return {
         **_span(counts, memory.epoch.closed + open_terms),
-        "mistake_ratio": counts.mistakes / rounds if rounds else None,
-        "served_mistake_ratio": counts.served_mistakes / rounds if rounds else None,
+        "mistake_ratio": counts.mistakes / counts.rounds if counts.rounds else None,
+        "served_mistake_ratio": counts.served_mistakes / counts.examples if counts.examples else None,
         "outcomes": None,
         **life,
         "budget": settings.budget,
@@ -91,10 +91,11 @@ def _eviction_loss(counts: Counts) -> float:
 def _span(counts: Counts, bound: Any) -> Span:
     return {
         "examples": counts.examples,
+        "rounds": counts.rounds,
         "mistakes": counts.mistakes,
         "served_mistakes": counts.served_mistakes,
         "baseline_mistakes": {"majority": counts.majority_mistakes, "previous": counts.previous_mistakes},
-        "sharp": _sharp(bound, counts.examples),
+        "sharp": _sharp(bound, counts.rounds),
     }
 
 

@@ -1,7 +1,7 @@
 """What a learner needs of a kind of round, and what the kinds share."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from copy import copy
 from typing import Any, ClassVar, Self
 
@@ -18,9 +18,6 @@ from mistakebound.numerics.arrays import Arrays, Ints, Records, copied
 from mistakebound.numerics.pinning import Pin
 from mistakebound.settings import Settings
 
-# By example, what was served for one whose label is late: a receipt, or an earlier example of the batch.
-Served = Mapping[int, bytes | int]
-
 
 class Round(ABC):
     """It holds one model. Compiled code cannot allocate, so what needs new memory happens here."""
@@ -35,27 +32,13 @@ class Round(ABC):
         self.model, self._index = model, new_index(model.memory.features.vocabulary)
         self._pause_at, self._loop = self._next_pause(), Pin(self.LOOP)
 
-    def new_batch(
-        self, rows: Rows, served: Served | None = None, shown: Forecasts | None = None, whole: bool = False
-    ) -> Batch:
-        """Its forecasts are the learner's own, then those shown in their place, then the receipts'."""
-        count = len(rows.labels)
-        forecasts, judged = np.zeros(count, self.FORECAST), np.arange(count)
-        if shown:
-            forecasts, judged = (
-                np.concatenate([forecasts, shown.records], dtype=self.FORECAST),
-                judged + count,
-            )
-        if served:
-            receipts = {example: kept for example, kept in served.items() if isinstance(kept, bytes)}
-            earlier = {example: kept for example, kept in served.items() if not isinstance(kept, bytes)}
-            judged[list(earlier)] = judged[list(earlier.values())]
-            judged[list(receipts)] = len(forecasts) + np.arange(len(receipts))
-            forecasts = np.concatenate(
-                [forecasts, self._read_receipts(list(receipts.values()))], dtype=self.FORECAST
-            )
+    def new_batch(self, rows: Rows, steps: Records, receipts: Records | None, whole: bool) -> Batch:
+        count = len(steps)
+        forecasts = np.zeros(count + (0 if receipts is None else len(receipts)), self.FORECAST)
+        if receipts is not None:
+            forecasts[count:] = receipts
         beside = np.zeros((count, len(self.classes.names) if whole and self.classes else 1))
-        return Batch(rows, np.zeros(len(rows.keys), np.int32), forecasts, judged, beside)
+        return Batch(rows, np.zeros(len(rows.keys), np.int32), forecasts, steps, beside)
 
     def advance(self, batch: Batch, first: int, end: int) -> None:
         """Predict these examples in order, and learn each that has a label."""
@@ -67,12 +50,6 @@ class Round(ABC):
             elif first < end:
                 names = int(batch.rows.starts[first + 1] - batch.rows.starts[first])
                 self.adopt(self._with_room_for(names, int(batch.rows.labels[first])))
-
-    def ask(self, rows: Rows, whole: bool = False) -> Forecasts:
-        """The rows must have no labels."""
-        batch = self.new_batch(rows, whole=whole)
-        self.advance(batch, 0, len(rows.labels))
-        return self.forecasts(batch)
 
     def for_scoring(self) -> Self:
         """A copy that can predict and report."""
@@ -90,11 +67,8 @@ class Round(ABC):
         """The batch's own."""
 
     @abstractmethod
-    def outcomes(self, batch: Batch) -> Ints:
-        """The labels as a promise reads them: 1, −1, or 0 for none."""
-
-    @abstractmethod
-    def is_receipt(self, data: bytes) -> bool: ...
+    def outcomes(self, batch: Batch, labels: Ints) -> Ints:
+        """A label for each step, as a promise reads it: 1, −1, or 0 for none."""
 
     @abstractmethod
     def report(self, settings: Settings, names: Sequence[str]) -> Report: ...
@@ -113,6 +87,3 @@ class Round(ABC):
 
     @abstractmethod
     def _between_rounds(self) -> None: ...
-
-    @abstractmethod
-    def _read_receipts(self, receipts: list[bytes]) -> Records: ...

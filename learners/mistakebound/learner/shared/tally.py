@@ -4,17 +4,15 @@ import math
 import operator
 from typing import NamedTuple
 
-import numpy as np
-
 from mistakebound.monitoring.quality import LEAST_PROBABILITY
-from mistakebound.numerics.arrays import Record, layout
+from mistakebound.numerics.arrays import Record, Records, layout
 from mistakebound.numerics.compiler import compiled
 
 _WEIGHTS_REMEMBERED = 1 << 14
 
 
 class Counts(NamedTuple):
-    examples: int
+    rounds: int  # One an example, and one more for each label that changed after it was learned.
     mistakes: int
     majority_mistakes: int
     previous_mistakes: int
@@ -32,29 +30,38 @@ class Counts(NamedTuple):
         return Counts(*map(operator.sub, self, earlier))
 
     @property
+    def examples(self) -> int:
+        return self.true_positive + self.true_negative + self.served_mistakes
+
+    @property
     def served_mistakes(self) -> int:
         return self.false_positive + self.false_negative
 
 
 # The same counts, in the same order, as compiled code keeps them.
-TALLY = layout(rounds=np.int64, **dict(list(Counts.__annotations__.items())[1:-1]))
+TALLY = layout(**dict(list(Counts.__annotations__.items())[:-1]))
 
 
 @compiled
-def count(tally: Record, served: Record, label: int, mistake: bool) -> None:
-    positive, said_positive = label > 0, served.positive != 0
-    positives = tally.true_positive + tally.false_negative
-    tally.majority_mistakes += (2 * positives > tally.rounds) != positive
-    tally.previous_mistakes += (served.previous_label > 0) != positive
-    tally.rounds += 1
-    tally.mistakes += mistake
-    tally.true_positive += said_positive and positive
-    tally.false_positive += said_positive and not positive
-    tally.true_negative += not said_positive and not positive
-    tally.false_negative += not said_positive and positive
-    tally.log_loss -= math.log(
-        max(served.probability if positive else 1.0 - served.probability, LEAST_PROBABILITY)
-    )
+def spans_before(marks: Records, step: Record) -> int:
+    """How many of the last two epochs began after the step's record was first judged."""
+    if not step.judged:
+        return 0
+    return int(step.round <= marks[0].rounds) + int(step.round <= marks[1].rounds)
+
+
+@compiled
+def count(
+    tally: Record, sign: int, right: bool, flagged: bool, chance: float, majority: bool, previous: bool
+) -> None:
+    """Add what was served for a record, or take it away. The last two say which baselines erred."""
+    tally.majority_mistakes = max(tally.majority_mistakes + sign * majority, 0)
+    tally.previous_mistakes += sign * previous
+    tally.true_positive += sign * (flagged and right)
+    tally.false_positive += sign * (flagged and not right)
+    tally.true_negative += sign * (not flagged and right)
+    tally.false_negative += sign * (not flagged and not right)
+    tally.log_loss = max(tally.log_loss - sign * math.log(max(chance, LEAST_PROBABILITY)), 0.0)
 
 
 @compiled

@@ -7,6 +7,7 @@ from mistakebound.encoding.encoder import Encoder
 from mistakebound.learner.learner import Learner
 from mistakebound.learner.multiclass import blend, epochs
 from mistakebound.learner.multiclass.state import WEIGHTED_NAMES
+from mistakebound.model.classes import numbered
 from mistakebound.settings import Settings
 from tests.support.classes import SlowClasses, blobs
 from tests.support.hostile import KERNELS
@@ -16,13 +17,13 @@ from tests.support.streams import examples_of, on_sphere
 def learner_of(classes, **config):
     learner = Learner(Settings(multiclass=True, **config))
     for number in range(classes):
-        Encoder(learner.settings, learner.classes).fields.labels.read(f"class {number}")
+        learner.classes.number(f"class {number}")
     return learner
 
 
 def learn(learner, records, **roles):
-    pieces = Encoder(Settings(id="id", **roles), learner.classes).encode([records])
-    return [learner.run(piece.examples, whole=True) for piece in pieces]
+    pieces = Encoder(Settings(id="id", multiclass=True, **roles)).encode([records])
+    return [learner.run(numbered(piece, learner.classes).examples, whole=True) for piece in pieces]
 
 
 @pytest.mark.parametrize("budget", [8, 300])
@@ -77,7 +78,7 @@ def worst_breach(seed, budget, **kernel):
             served = learner.run(examples_of(pool[[at]], [0])).records[0]
             label = served["labels"][served["inputs"][: served["classes"], blend.PERCEPTRON].argmin()] - 1
         learner.run(examples_of(pool[[at]], [label + 1]))
-        report = learner.report(fields=False)
+        report = learner.report()
         for span in (report, report["recent"]):
             worst = max(worst, span["mistakes"] - span["sharp"]["ratio"] * span["examples"])
         # The first epoch's slack would hide a breach in a later one.

@@ -1,1 +1,0 @@
-"""One model's way from a batch of messages to predictions."""

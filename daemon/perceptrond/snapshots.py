@@ -1,0 +1,86 @@
+"""A model's snapshots as the daemon needs them: with its place in the input, and failures in flags' words."""
+
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import msgspec
+
+from mistakebound.model.model import Model
+from mistakebound.numerics.compiler import when_compiling
+from mistakebound.settings import Changed, Settings
+from mistakebound.store import opening
+from mistakebound.store.file import Damaged, read_if_marked, replace_file, unseal
+from mistakebound.store.sections import Count, Snapshot
+from perceptrond.errors import SnapshotError, UsageError
+from perceptrond.logs import say_compiling
+from perceptrond.settings import flag
+
+
+class SettingsChanged(SnapshotError):
+    """The snapshot was made with settings that change its meaning."""
+
+
+class TopicPlace(msgspec.Struct):
+    id: str | None
+    offsets: dict[Count, Count]
+    epochs: dict[Count, int] = {}  # The leader epoch of the record before each offset, where it is known.
+
+
+class Place(msgspec.Struct):
+    models: Count
+    topics: dict[str, TopicPlace]  # Also a labels topic that is no longer read.
+    topic: str | None = None  # Which of them holds the records. Format 1 does not say.
+    labels_topic: str | None = None  # The one that is being read.
+
+
+def load(
+    snapshot: Snapshot, settings: Settings | None = None, number: int | None = None, whole: bool = True
+) -> Model:
+    """Its `place` is a Place, or None."""
+    with _refusing(), when_compiling(say_compiling):  # The first change of budget needs code of its own.
+        model = Model.load(snapshot, settings, whole)
+        model.number, model.place = model.number if number is None else number, _as_place(model.place)
+    return model
+
+
+def place_of(snapshot: Snapshot) -> Place | None:
+    with _refusing():
+        return _as_place(opening.head_of(snapshot.data).place)
+
+
+def parts_to_predict(data: bytes) -> Collection[str]:
+    with _refusing():
+        return set(opening.digests(opening.head_of(data), whole=False).values())
+
+
+def read(path: Path | str) -> Snapshot:
+    try:
+        unseal(data := read_if_marked(path))
+    except OSError as error:
+        raise UsageError(f"cannot read the snapshot {path}: {error.strerror}") from None
+    except Damaged as error:
+        raise SnapshotError(f"{path}: {error}") from None
+    return Snapshot(data)
+
+
+def write(path: Path | str, snapshot: Snapshot) -> None:
+    try:
+        replace_file(path, snapshot.data)
+    except OSError as error:
+        raise UsageError(f"cannot write {path}: {error.strerror}") from None
+
+
+def _as_place(saved: object) -> Place | None:
+    with opening.reading():
+        return msgspec.convert(saved, Place | None)
+
+
+@contextmanager
+def _refusing() -> Iterator[None]:
+    try:
+        yield
+    except Damaged as error:
+        raise SnapshotError(str(error)) from None
+    except Changed as error:
+        raise SettingsChanged(error.worded(flag)) from None

@@ -1,1 +1,0 @@
-"""Snapshots: a model and its place in the input, as bytes."""

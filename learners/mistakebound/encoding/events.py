@@ -1,0 +1,43 @@
+"""A piece of the stream as a model takes it: an example, an id and a time for each usable message."""
+
+from dataclasses import dataclass, field, replace
+from typing import Self
+
+import numpy as np
+
+from mistakebound.encoding.examples import Examples
+from mistakebound.encoding.roles import Id
+from mistakebound.numerics.arrays import Ints
+from mistakebound.rejection import Rejection
+
+# What a message may be. One with a label and features is a record or a late label, as its id decides.
+EITHER, ONLY_LABEL, LABEL_OR_REJECTED = range(3)
+
+
+@dataclass(slots=True)
+class Events:
+    """A position counts the messages of a batch. Each gives an event or a rejection."""
+
+    end: int  # The position after the last.
+    examples: Examples
+    positions: list[int]
+    ids: list[Id]
+    rejections: list[tuple[int, Rejection]] = field(default_factory=list)
+    kinds: Ints | None = None  # Where there are ids. ONLY_LABEL with no label withdraws its record.
+    doubts: dict[int, Rejection] = field(default_factory=dict)  # By position, for each LABEL_OR_REJECTED.
+    classes: list[str] = field(default_factory=list)  # The names of the examples' labels, from 1.
+    times: Ints | None = None  # In milliseconds.
+
+    def without(self, rejected: dict[int, Rejection]) -> Self:
+        """`rejected` is by event."""
+        kept = [event for event in range(len(self.positions)) if event not in rejected]
+        more = [(self.positions[event], why) for event, why in rejected.items()]
+        return replace(
+            self,
+            examples=self.examples.select(kept),
+            positions=[self.positions[event] for event in kept],
+            ids=[self.ids[event] for event in kept],
+            rejections=sorted(self.rejections + more, key=lambda each: each[0]),
+            kinds=None if self.kinds is None else self.kinds[kept],
+            times=None if self.times is None else self.times[np.array(kept, int)],
+        )

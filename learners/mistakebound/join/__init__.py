@@ -1,0 +1,1 @@
+"""Which example is predicted or learned, and when. Start with `rules`."""

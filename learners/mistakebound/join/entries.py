@@ -1,0 +1,103 @@
+"""An entry's life, and the steps that bring the learner up to date with it."""
+
+from mistakebound.encoding.examples import UNLABELLED
+from mistakebound.join import ids
+from mistakebound.join.state import ANSWERED, CLOSED, EARLY, GONE, NEGATIVE, NOT_YET, WAITING, State
+from mistakebound.numerics.arrays import Record
+from mistakebound.numerics.compiler import compiled, never_inline
+
+RECEIPT_SIZE = 16  # What a kept record costs beside its features, in features.
+
+
+@compiled
+def add(state: State, message: Record, time: int, kind: int) -> int:
+    cursors = state.cursors
+    at, entry = cursors.entries, state.entries[cursors.entries]
+    entry.key, entry.number, entry.time, entry.state = message.key, state.status.arrivals, time, kind
+    cursors.entries += 1
+    ids.note(state, at)
+    if kind == EARLY:
+        cursors.early += 1
+    else:
+        entry.fields, entry.values, entry.content = message.fields, message.values, message.content
+        entry.size = message.size + RECEIPT_SIZE
+        state.status.arrivals += 1
+        state.status.waiting += 1
+        cursors.kept_size += entry.size
+    return at
+
+
+@compiled
+def settle(state: State, at: int, kind: int) -> None:
+    """A record waits no more."""
+    status, cursors = state.status, state.cursors
+    status.waiting -= 1
+    status.settlings += 1
+    state.entries[at].state, state.entries[at].settled = kind, status.settlings
+    state.settled[cursors.settled] = at
+    cursors.settled += 1
+    cursors.remembered += 1
+
+
+@compiled
+def close(state: State, at: int) -> None:
+    """Its wait ends, so its label is final."""
+    never_inline()
+    entry = state.entries[at]
+    if entry.state != WAITING and entry.state != ANSWERED:
+        return
+    label, step = UNLABELLED if state.rules.giving_up else current_label(state, entry), new_step(state, entry)
+    if entry.state == WAITING:
+        state.status.expired += 1
+        settle(state, at, CLOSED)
+        step.books = step.ends = state.rules.promises
+    else:
+        label = entry.label
+    entry.state = CLOSED
+    state.cursors.kept_size -= entry.size
+    finish(state, step, entry, label, True)
+
+
+@compiled
+def forget(state: State, at: int) -> None:
+    close(state, at)
+    if state.entries[at].state == EARLY:
+        state.cursors.early -= 1
+    else:
+        state.cursors.remembered -= 1
+    state.entries[at].state = GONE
+
+
+@compiled
+def current_label(state: State, entry: Record) -> int:
+    """The latest that came, an assumed one, or none."""
+    return -1 if entry.source == NOT_YET and state.status.mode == NEGATIVE else int(entry.label)
+
+
+@compiled
+def new_step(state: State, entry: Record) -> Record:
+    """It counts only once it is finished."""
+    step = state.steps[state.cursors.steps]
+    step.number, step.event = entry.number, -1
+    step.books = step.ends = False
+    step.booked = UNLABELLED
+    return step
+
+
+@compiled
+def finish(state: State, step: Record, entry: Record, label: int, has_turn: bool) -> None:
+    """From its turn on, whatever changes a record's label changes what is believed and reported."""
+    never_inline()
+    cursors, step.label = state.cursors, label
+    if has_turn and label != entry.judged:
+        if not entry.judged:
+            entry.round = cursors.rounds + 1
+        step.judges, step.judged, entry.judged = True, entry.judged, label
+    if has_turn and label != entry.taught:
+        step.learns, step.taught, entry.taught = label != UNLABELLED, entry.taught, label
+        step.assumes = entry.state == WAITING
+        cursors.rounds += step.learns
+    step.round, step.predicts = entry.round, step.serves or step.learns
+    if step.predicts or step.judges or step.books or step.taught:
+        cursors.steps += 1
+        cursors.revived_size += 0 if step.serves else entry.size

@@ -1,0 +1,40 @@
+"""Warnings about late labels. Each stands while the recent messages show its cause."""
+
+from collections.abc import Iterator
+
+from mistakebound.monitoring.findings import Finding
+from mistakebound.numerics.arrays import Record
+
+_ENOUGH = 50
+_LOW_MATCH_RATE = 0.75
+_COMMON_REUSE = 0.05
+
+
+def findings(status: Record) -> Iterator[Finding]:
+    if status.labels >= _ENOUGH and status.matches < _LOW_MATCH_RATE * status.labels:
+        yield Finding(
+            "unmatched",
+            "a low share of the recent labels match a waiting record",
+            "with {models}, the producers may partition their keys differently (Java and kafka-python by "
+            "murmur2, librdkafka by CRC32: set its partitioner=murmur2_random); or the ids differ, or "
+            "{label_wait} or {label_timeout} is too short",
+        )
+    if status.records >= _ENOUGH and status.reused > _COMMON_REUSE * status.records:
+        yield Finding(
+            "reused_ids",
+            "many recent records have the id of an earlier, different one, which no label can then reach",
+            "give {id} a field that names one record",
+        )
+    if status.crowded_for:
+        yield Finding(
+            "waits_cut_short",
+            "so many records wait that the oldest are let go before their time is up",
+            "raise {label_wait}, if there is memory for more, or shorten {label_timeout}",
+        )
+    if status.clock_suspect_for:
+        yield Finding(
+            "clocks",
+            "some recent messages have no timestamp, or one far from their neighbours', and get the "
+            "stream's time",
+            "check the producers' clocks, or set message.timestamp.type=LogAppendTime",
+        )

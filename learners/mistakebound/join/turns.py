@@ -1,0 +1,74 @@
+"""When a record's turn to be learned comes: once its label is unlikely to change any more.
+
+Turns come in the records' own order, or the model would learn to tell new records from old. Delays are
+counted in records, so a replay gives what the daemon gave.
+"""
+
+import math
+
+from mistakebound.join.clock import remember
+from mistakebound.join.state import DELAYS, DROPPED, NEGATIVE, WAITING, State
+from mistakebound.learner.steps import LABELS_MISSED
+from mistakebound.numerics.arrays import Record
+from mistakebound.numerics.compiler import compiled
+
+# On a young stream the usual delay would leave most of it unlearned, so a turn waits at most
+# this share of it.
+_SHARE_OF_STREAM = 1 / 8
+_KEPT = 1 - 1 / 16384
+
+
+@compiled
+def is_due(state: State, entry: Record) -> bool:
+    status = state.status
+    missed = LABELS_MISSED
+    if entry.state != WAITING or status.mode == DROPPED:
+        # Corrections matter by their share of the rarer label.
+        rarer = min(status.by_label[0], status.by_label[1]) if state.rules.binary else status.by_label[1]
+        missed *= max(rarer, status.corrections) / max(status.corrections, 1e-100)
+        if missed >= 1.0 or status.corrections < 0.5:
+            return True
+    elif status.mode != NEGATIVE:
+        return False
+    return status.arrivals - 1 - entry.number > _patience(status, missed)
+
+
+@compiled
+def _patience(status: Record, missed: float) -> float:
+    """The delay that only this share of the latest changes had passed."""
+    count = min(status.delay_count, DELAYS)
+    if not count:
+        return math.inf
+    usual, median = status.sorted_delays[int((1.0 - missed) * count)], status.sorted_delays[count // 2]
+    return min(float(usual), max(float(median), _SHARE_OF_STREAM * status.arrivals))
+
+
+@compiled
+def note_first_label(state: State, entry: Record, label: int) -> None:
+    status = state.status
+    status.corrections *= _KEPT
+    status.by_label[0] = status.by_label[0] * _KEPT + (label < 0)
+    status.by_label[1] = status.by_label[1] * _KEPT + (label > 0)
+    if label > 0 and status.mode != DROPPED:
+        _note_delay(status, entry)
+
+
+@compiled
+def note_correction(state: State, entry: Record, label: int) -> None:
+    state.status.corrections += 1
+    state.status.by_label[int(label > 0)] += state.rules.binary
+    _note_delay(state.status, entry)
+
+
+@compiled
+def _note_delay(status: Record, entry: Record) -> None:
+    remember(status.delays, status.sorted_delays, status.delay_count, status.arrivals - 1 - entry.number)
+    status.delay_count += 1
+
+
+@compiled
+def set_mode(state: State, mode: int) -> None:
+    """Records that were passed over for lack of a label get another turn."""
+    if state.status.mode == DROPPED and mode != DROPPED:
+        state.status.turn = state.cursors.turn = 0
+    state.status.mode = mode

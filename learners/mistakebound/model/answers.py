@@ -1,0 +1,28 @@
+"""What a model made of some messages, as columns and as the JSON that the daemon serves."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from mistakebound.encoding.roles import Id
+from mistakebound.learner.shared.forecasts import Forecasts
+from mistakebound.rejection import Rejection
+
+Prediction = dict[str, Any]
+
+
+class Answers(NamedTuple):
+    end: int  # The position after the last message that has been dealt with.
+    forecasts: Forecasts  # For the messages at `positions`.
+    positions: list[int]
+    ids: list[Id]
+    rejections: list[tuple[int, Rejection]]
+    unmatched: Sequence[bytes] = ()  # The origins of labels, perhaps from long ago, that will never be used.
+
+    def predictions(self, model: int, decides: bool) -> list[Prediction]:
+        predictions = self.forecasts.answers(self.ids, model)
+        if decides:
+            for prediction, decision in zip(predictions, self.forecasts.decisions, strict=True):
+                prediction["decision"] = decision
+        for index, reasons in (self.forecasts.reasons or {}).items():
+            predictions[index]["reasons"] = [{"field": field, "effect": effect} for field, effect in reasons]
+        return predictions

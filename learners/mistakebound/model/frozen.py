@@ -1,0 +1,60 @@
+"""A model as it was at one moment. It answers and reports from any thread, and learns nothing."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from mistakebound.encoding.encoder import Encoder, Record
+from mistakebound.encoding.examples import Examples
+from mistakebound.learner.learner import Scorer
+from mistakebound.model.answers import Answers, Prediction
+from mistakebound.monitoring.checks.strangers import stranger_warning
+from mistakebound.monitoring.findings import Finding
+from mistakebound.rejection import Rejection, Spell
+
+
+@dataclass(eq=False)
+class Frozen:
+    number: int
+    scorer: Scorer
+    counts: dict[str, Any]  # The report's keys that are not the learner's.
+    findings: Sequence[Finding]
+    spell: Spell
+    read: Callable[[Any], Record]  # The caller's message as a record.
+
+    def __post_init__(self) -> None:
+        self.settings, self._encoder = self.scorer.settings, Encoder(self.scorer.settings)
+
+    def report(self) -> dict[str, Any]:
+        return self._report
+
+    @cached_property
+    def _report(self) -> dict[str, Any]:
+        warnings = [finding.text(self.spell) for finding in self.findings]
+        return {"model": self.number, **self.scorer.report(), **self.counts, "warnings": warnings}
+
+    def predict(self, messages: Sequence[Any], explain: int | None = None) -> list[Prediction | Rejection]:
+        """A prediction or a rejection for each. Labels are not read."""
+        return list(self._answers(messages, self.settings.explain if explain is None else explain))
+
+    def _answers(self, messages: Sequence[Any], explain: int) -> Iterator[Prediction | Rejection]:
+        for events in self._encoder.encode([list(map(self.read, messages))], "unread"):
+            forecasts = self.scorer.predict(events.examples, explain)
+            answers = Answers(events.end, forecasts, events.positions, events.ids, events.rejections)
+            predictions = answers.predictions(self.number, self.settings.promise is not None)
+            for index in (forecasts.known == 0).nonzero()[0].tolist():
+                self._warn_of_strangers(events.examples.select([index]), predictions[index])
+            found: dict[int, Prediction | Rejection] = {
+                at: why.spelled(self.spell) for at, why in events.rejections
+            }
+            found.update(zip(events.positions, predictions, strict=True))
+            yield from map(found.__getitem__, sorted(found))
+
+    def _warn_of_strangers(self, example: Examples, prediction: Prediction) -> None:
+        if warning := stranger_warning(example, self._known_fields, "this record"):
+            prediction["warning"] = warning
+
+    @cached_property
+    def _known_fields(self) -> set[str]:
+        return self.scorer.known_fields()

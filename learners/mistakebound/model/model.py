@@ -1,0 +1,177 @@
+"""The whole model: it encodes records, joins labels to them, learns, reports, and is saved and loaded."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
+from typing import Any, Self
+
+import numpy as np
+
+from mistakebound.encoding.encoder import Block, Encoder, Labelling, Record
+from mistakebound.encoding.events import Events
+from mistakebound.encoding.examples import Builder, Examples
+from mistakebound.join import stored
+from mistakebound.join.findings import findings
+from mistakebound.join.join import Join, Origin
+from mistakebound.join.state import RESULTS
+from mistakebound.learner.learner import Learner, Scorer
+from mistakebound.learner.steps import at_once
+from mistakebound.model.answers import Answers
+from mistakebound.model.classes import numbered
+from mistakebound.model.frozen import Frozen
+from mistakebound.monitoring.checks.checks import Checks
+from mistakebound.monitoring.findings import Finding
+from mistakebound.rejection import Spell, as_argument
+from mistakebound.settings import Settings
+from mistakebound.store import opening, sections
+from mistakebound.store.sections import Head, Library, Section, Snapshot
+
+
+class Model:
+    """One thread owns it. Results never depend on where a batch ends, or on a save and a load."""
+
+    def __init__(
+        self, settings: Settings, number: int = 0, learner: Learner | None = None, join: Join | None = None
+    ) -> None:
+        self.number, self.learner, self.join = number, learner or Learner(settings), join or Join(settings)
+        self.rejected: Counter[str] = Counter()
+        self.library = Library()
+        self.place: Any = None  # Where in its input the snapshot that it came from was taken.
+        self._read_as(settings)
+
+    def _read_as(self, settings: Settings) -> None:
+        self.settings, self.encoder = settings, Encoder(settings, joins=True)
+        self.checks = Checks(settings, self.encoder.fields.labels.seen, self.learner.known_fields)
+
+    def reconfigure(self, settings: Settings, checked: bool = True) -> None:
+        """Raises Changed for settings that would give what it has learned another meaning."""
+        if checked:
+            self.settings.check_change(settings, self.waiting > 0)
+        self._read_as(settings)
+        self.learner.reconfigure(settings)
+        self.join.reconfigure(settings)
+
+    @property
+    def waiting(self) -> int:
+        return int(self.join.status.waiting)
+
+    def encode(
+        self, blocks: Iterable[Block], labels: Labelling = "optional", times: Sequence[int] = ()
+    ) -> Iterator[Events]:
+        """It touches nothing that `take` does, so it may run ahead on another thread."""
+        stamps = np.array(times) if len(times) and self.settings.label_wait else None
+        labels = "optional" if self.settings.label_wait else labels
+        for events in self.encoder.encode(self.checks.looked_over(blocks), labels):
+            events.times = None if stamps is None else stamps[np.array(events.positions, int)]
+            yield events
+
+    def take(
+        self, events: Events | None = None, explain: int = 0, origin: Origin | None = None
+    ) -> Iterator[Answers]:
+        """A bounded piece of work at a time. The caller may stop, or save, after any.
+
+        With no events, it only ends the waits that are over.
+        """
+        events = events or Events(0, Builder().examples(), [], [])
+        if self.learner.classes:
+            events = numbered(events, self.learner.classes)
+        self.checks.watch_rejections(len(events.positions) + len(events.rejections), events.rejections)
+        for examples, answers in self._answers(events, explain, origin):
+            self.rejected.update(rejection.reason.value for _, rejection in answers.rejections)
+            self.checks.watch(examples, answers.forecasts.known, self.learner.counts().names_recycled)
+            yield answers
+
+    def _answers(
+        self, events: Events, explain: int, origin: Origin | None
+    ) -> Iterator[tuple[Examples, Answers]]:
+        """Each with the examples as they were learned."""
+        examples, positions, learner, status = (
+            events.examples,
+            events.positions,
+            self.learner,
+            self.join.status,
+        )
+        if self.settings.id is None and status.turn == status.arrivals:  # Every wait has length zero.
+            self.join.behind = False
+            forecasts = learner.run(examples, at_once(examples.labels), explain=explain)
+            yield examples, Answers(events.end, forecasts, positions, events.ids, events.rejections)
+            return
+        start = 0
+        for plan in self.join.plans(events, lambda: learner.counts().rounds, origin):
+            forecasts = learner.run(plan.examples, plan.steps, plan.receipts, explain)
+            self.join.keep(plan, forecasts.records)
+            end = positions[plan.taken] if plan.taken < len(positions) else events.end
+            rejections = [each for each in events.rejections if start <= each[0] < end]
+            rejections += [(positions[event], events.doubts[positions[event]]) for event in plan.rejected]
+            rejections.sort(key=lambda each: each[0])
+            served, start = plan.steps["serves"].nonzero()[0], end
+            sources = plan.steps["event"][served].tolist()
+            at, ids = [positions[event] for event in sources], [events.ids[event] for event in sources]
+            yield plan.examples, Answers(end, forecasts[served.tolist()], at, ids, rejections, plan.unmatched)
+
+    def forget_waiting(self) -> int:
+        """Drop the waiting records unlearned, where their labels will be skipped. Returns how many."""
+        count = self.waiting
+        self.join.give_up(True)
+        list(self.take())
+        self.join.give_up(False)
+        return count
+
+    def findings(self) -> list[Finding]:
+        return [*self.learner.findings(), *self.checks.findings(), *findings(self.join.status)]
+
+    def late_labels(self) -> dict[str, int]:
+        return {name: int(self.join.status[name]) for name in RESULTS}
+
+    def report(self, spell: Spell = as_argument, more: Sequence[Finding] = ()) -> dict[str, Any]:
+        return self._as_frozen(self.learner, spell, more, dict).report()
+
+    def frozen(
+        self, spell: Spell = as_argument, more: Sequence[Finding] = (), read: Callable[[Any], Record] = dict
+    ) -> Frozen:
+        """`more` are the caller's own findings."""
+        return self._as_frozen(self.learner.scorer(), spell, more, read)
+
+    def _as_frozen(
+        self, scorer: Scorer, spell: Spell, more: Sequence[Finding], read: Callable[[Any], Record]
+    ) -> Frozen:
+        counts = {
+            "rejected": self.rejected.total(),
+            "rejected_by_reason": dict(sorted(self.rejected.items())),
+            "waiting_records": self.waiting,
+            "late_labels": self.late_labels(),
+            "wrong_clocks": int(self.join.status.wrong_clocks),
+        }
+        return Frozen(self.number, scorer, counts, [*self.findings(), *more], spell, read)
+
+    def save(self, place: Any = None, whole: bool = True) -> Snapshot:
+        """A whole one holds its parts, and equal states then give equal bytes."""
+        rejected = dict(sorted(self.rejected.items()))
+        head = Head(sections.stored_settings(self.settings), self.number, place, rejected, self.library)
+        learned = {name: Section(arrays) for name, arrays in sections.by_prefix(self.learner.save()).items()}
+        return sections.pack(head, learned | dict(stored.save(self.join, afresh=whole)), whole)
+
+    @classmethod
+    def load(cls, snapshot: Snapshot, settings: Settings | None = None, whole: bool = True) -> Self:
+        """Under `settings`, or its own. Unless `whole`, it is fit only to be frozen.
+
+        Raises Damaged or Changed.
+        """
+        with opening.reading():
+            head, found = opening.opened(snapshot, whole)
+            then = sections.settings_of(head)
+            arrays = {
+                name: array for each, part in found.items() if "." not in each for name, array in part.items()
+            }
+            learner = Learner.load(then, arrays)
+            if whole:
+                join = stored.load(
+                    then, found, learner.receipt, len(learner.classes.names) if learner.classes else 0
+                )
+            else:
+                join = Join(then, stored.load_status(found))
+            model = cls(then, head.model, learner, join)
+        model.rejected, model.library, model.place = Counter(head.rejected), head.library, head.place
+        if settings is not None:
+            model.reconfigure(replace(settings, reading=then.reading))
+        return model

@@ -1,0 +1,73 @@
+"""A learner's arrays, from each format to the next."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mistakebound.numerics.arrays import Arrays
+from mistakebound.numerics.storage import all_zero, require, stored
+from mistakebound.store.names import BINARY_ADDED_IN_2, COMMON_ADDED_IN_2, VERSION
+
+_FOREST_GROWS = 1024  # Rounds before a saved model's blend begins to weigh its new forest.
+# What judges the served predictions, and not the learner that made them.
+_SERVED = ("majority_mistakes", "previous_mistakes", "_positive", "_negative", ".log_loss")
+
+
+def migrated(saved: Arrays, version: int) -> Arrays:
+    require(1 <= version <= VERSION, f"version {version}", f"is not from 1 to {VERSION}")
+    for step in (_from_1, _from_2)[version - 1 :]:
+        saved = step(saved)
+    return saved
+
+
+def as_serving_copy(first: Arrays, copy: Arrays) -> Arrays:
+    """Of the two learners under `unlabelled_is` negative, the copy goes on. The first kept the accounts."""
+    accounts = ("memory.promise.", "memory.quality.")
+    return copy | {
+        name: array for name, array in first.items() if name.startswith(accounts) or name.endswith(_SERVED)
+    }
+
+
+def _from_1(saved: Arrays) -> Arrays:
+    mistakes = (
+        stored(saved, "memory.tally.mistakes", "i8").sum()
+        - stored(saved, "memory.marks.mistakes", "i8")[1:].sum()
+    )
+    return {
+        **saved,
+        **all_zero(COMMON_ADDED_IN_2, BINARY_ADDED_IN_2),
+        "memory.status.mean_weight": np.ones(1),
+        "memory.status.forest_at": np.array(
+            [stored(saved, "memory.tally.rounds", "i8").sum() + _FOREST_GROWS]
+        ),
+        "memory.epoch.growth": np.array([(2 + 1e-6) * mistakes]),  # The most that they can have added.
+        "memory.sums.unsummed": stored(saved, "memory.witnesses.histograms", "i8", 2),
+        **_quality_from_1(saved),
+    }
+
+
+def _quality_from_1(saved: Arrays) -> Arrays:
+    """The tally has each span's totals. The histograms start empty."""
+
+    def by_span(name: str, kind: str = "i8") -> NDArray[Any]:
+        now, marks = (stored(saved, f"memory.{group}.{name}", kind) for group in ("tally", "marks"))
+        closed, opened = marks[:1].sum(), marks[1:].sum()
+        return np.array([now.sum(), opened - closed, now.sum() - opened])
+
+    positives = by_span("true_positive") + by_span("false_negative")
+    return {
+        "memory.quality.spans.positives": positives,
+        "memory.quality.spans.positive_weight": positives.astype(float),
+        "memory.quality.spans.negative_weight": (by_span("rounds") - positives).astype(float),
+        "memory.quality.spans.log_loss": by_span("log_loss", "f8"),
+    }
+
+
+def _from_2(saved: Arrays) -> Arrays:
+    added = {}
+    if "forest.kept.targets" in saved:
+        added["forest.kept.rounds"] = np.zeros(len(saved["forest.kept.targets"]), np.int64)
+    if "memory.classes.examples" in saved:
+        added["memory.classes.judged"] = saved["memory.classes.examples"]
+    return saved | added
