@@ -6,6 +6,8 @@ from pathlib import Path
 
 from perceptrond.errors import UsageError
 
+ROW = "(row)"  # The id that `replay --label-delay` gives to records that have none.
+
 
 def flag(name: str, value: str | None = None) -> str:
     return "--" + name.replace("_", "-") + (f" {value}" if value else "")

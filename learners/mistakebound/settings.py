@@ -4,8 +4,10 @@ It imports no numpy, so --help is quick.
 """
 
 import math
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, field, fields
+from datetime import timedelta
 from itertools import combinations
 from numbers import Integral, Real
 from typing import Any, NamedTuple
@@ -21,9 +23,12 @@ PROMISES = ("error", "precision", "recall", "flags")
 UNLABELLED_IS = ("dropped", "negative")
 FIELD_LISTS = ("ignore", "categorical", "text", "time")
 ROLES = ("label", "id", *FIELD_LISTS, "weight")  # Every setting that names fields.
+USUAL_WAIT = 1_000_000  # Records, where another setting turns waiting on.
+A_DURATION = "a duration above 0, such as 90s, 15m, 12h or 3d"
 LEAST_TARGET = 1e-6  # And as far from 1.
 # How values are read. A saved model keeps the reading that it learned under.
 FIRST_READING, READING = 1, 2
+_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
 
 
 class Conflict(Worded):
@@ -68,9 +73,11 @@ class Settings:
     ignore: tuple[str, ...] = ()
     categorical: tuple[str, ...] = _setting((), fixed=True)
     text: tuple[str, ...] = _setting((), fixed=True)
-    id: str | None = None
+    id: str | None = None  # Empty where ids are passed beside the records.
     time: tuple[str, ...] = _setting((), fixed=True)
     weight: str | None = None
+    event_time: str | None = None  # These two may have another role too.
+    label_time: str | None = None
     reading: int = _setting(READING, _whole(FIRST_READING, READING), fixed=True)
 
     budget: int | None = _setting(256, _whole(1, MAX_BUDGET))
@@ -92,7 +99,7 @@ class Settings:
     explain: int = _setting(0, _whole(0, MAX_REASONS))
 
     label_wait: int = _setting(0, _whole(0))
-    label_timeout: float | None = _setting(None, _number("a number of seconds above 0", lambda x: x > 0))
+    label_timeout: float | None = _setting(None, _number(A_DURATION, lambda x: x > 0))
     unlabelled_is: str = _setting("dropped", _one_of(*UNLABELLED_IS))
 
     def __post_init__(self) -> None:
@@ -127,7 +134,10 @@ class Settings:
             "{label_wait} needs {id}: the field that joins a late label to its record": (
                 waits and self.id is None
             ),
-            "{label_timeout} needs {label_wait}: without it no record waits for a label": (
+            "{event_time} and {label_time} cannot name the field of {label} or {id}": (
+                not self.time_fields().isdisjoint((self.label, self.id))
+            ),
+            "{label_timeout} needs {label_wait} above 0: at 0 no record waits for a label": (
                 not waits and self.label_timeout is not None
             ),
             "{unlabelled_is=negative} needs {label_wait}: it applies when a wait ends": not waits
@@ -139,6 +149,9 @@ class Settings:
 
     def fields_by_role(self) -> dict[str, set[str]]:
         return {role: _unordered(getattr(self, role)) - {None, ""} for role in ROLES}
+
+    def time_fields(self) -> set[str]:
+        return set(filter(None, (self.event_time, self.label_time)))
 
     def check_roles(self) -> None:
         """For settings that someone has typed. The library lets the later of two roles win."""
@@ -157,7 +170,7 @@ class Settings:
         if not self.label and "label" in changed:  # The library's labels have no field.
             changed.remove("label")
         if waiting:
-            changed += ["id"] * (self.id != new.id) + ["label_wait"] * (not new.label_wait)
+            changed += ["id"] * (self.id != new.id and (self.id != "" or not new.id)) + ["label_wait"] * (not new.label_wait)
         if changed:
             parts = ["the saved model means something else under these settings", ""]
             for name in changed:
@@ -169,6 +182,19 @@ class Settings:
 RULES: dict[str, Rule] = {each.name: rule for each in fields(Settings) if (rule := each.metadata.get("rule"))}
 FIXED = tuple(each.name for each in fields(Settings) if each.metadata.get("fixed"))
 OPTIONAL = ("budget", *(each.name for each in fields(Settings) if each.default is None))
+
+
+def read_duration(given: object) -> float:
+    """In seconds, which is also what a bare number means."""
+    if isinstance(given, timedelta):
+        seconds = given.total_seconds()
+    elif parts := re.fullmatch(r"(\d+\.?\d*(?:e[-+]?\d+)?|\.\d+) ?([sSmhHdD]?)", str(given).strip()):
+        seconds = float(parts[1]) * _SECONDS.get(parts[2].lower(), 1)  # To some, M is a month.
+    else:
+        seconds = math.nan
+    if not 0 < seconds < math.inf:
+        raise ValueError(f"{quoted(given)} is not {A_DURATION}")
+    return seconds
 
 
 def read_promise(text: str) -> tuple[str, float]:

@@ -14,6 +14,7 @@ from mistakebound.settings import (
     KERNELS,
     SCALES,
     UNLABELLED_IS,
+    USUAL_WAIT,
     Conflict,
     Settings,
 )
@@ -21,7 +22,7 @@ from perceptrond.cli import types
 from perceptrond.cli.config import Setting
 from perceptrond.cli.types import EXISTING_FILE, FIELD, TOPIC, choice, number, ruled, whole_number
 from perceptrond.errors import UsageError
-from perceptrond.settings import FileFormat, GroupSettings, WebSettings, flag
+from perceptrond.settings import ROW, FileFormat, GroupSettings, WebSettings, flag
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 
@@ -101,9 +102,9 @@ _MODEL = {
     "label_wait": setting(
         ruled("label_wait", int), "The most records that wait for a late label. Needs --id."
     ),
-    "label_timeout": setting(
-        ruled("label_timeout", float, "seconds"), "The longest wait for a label, in record time."
-    ),
+    "label_timeout": setting(types.DURATION, "The longest wait for a label, in record time. Turns waiting on."),
+    "event_time": setting(FIELD, "When a record happened, in place of Kafka's timestamp. Still a feature."),
+    "label_time": setting(FIELD, "When a late label came. By default, the --event-time field."),
     "unlabelled_is": setting(choice(*UNLABELLED_IS), "What becomes of a record whose wait ends."),
 }
 _FILE = {
@@ -142,7 +143,22 @@ def _on_command_line(name: str) -> bool:
     return click.get_current_context().get_parameter_source(name) is ParameterSource.COMMANDLINE
 
 
+def _waits_for() -> str | None:
+    """The setting that turns waiting on, where --label-wait is left out."""
+    context = click.get_current_context()
+    if context.get_parameter_source("label_wait") is not ParameterSource.DEFAULT:
+        return None
+    return next((name for name in ("labels", "label_timeout", "label_delay") if context.params.get(name)), None)
+
+
 def _model(**values: Any) -> Settings:
+    given = click.get_current_context().params
+    if given.get("label_delay") and not given.get("labels"):
+        values["id"] = values["id"] or ROW
+    if cause := _waits_for():
+        if not values["id"]:
+            raise UsageError(f"{flag(cause)} needs --id: the field that joins a late label to its record.")
+        values["label_wait"] = USUAL_WAIT
     for name in FIELD_LISTS:
         values[name] = tuple(sorted(set(values.get(name, ()))))
     if values.get("kernel", "designed") != "designed":
@@ -173,7 +189,7 @@ def _model(**values: Any) -> Settings:
 def _group(**values: Any) -> GroupSettings:
     group = GroupSettings(**values)
     group.check_topics()
-    if group.labels_topic and click.get_current_context().params.get("label_wait") == 0:
+    if group.labels_topic and click.get_current_context().params.get("label_wait") == 0 and not _waits_for():
         raise UsageError("--labels-topic needs --label-wait N and --id: without them no record waits.")
     return group
 

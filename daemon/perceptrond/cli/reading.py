@@ -65,18 +65,26 @@ class Account:
         self._first: str | None = None
         self._fields: dict[str, None] = {}
 
-    def of(self, batches: Iterable[Batch]) -> Iterator[Batch]:
+    def of(self, batches: Iterable[Batch], event_time: str | None = None) -> Iterator[Batch]:
         for batch in batches:
             for record in islice(payloads_of(batch), max(_ROWS_SEARCHED - self.rows, 0)):
                 if isinstance(fields := as_record(record), dict):
                     with suppress(Rejection):
                         self._fields |= dict.fromkeys(flatten(fields, lambda items: False))
+            if event_time and not self.rows:
+                self._require(event_time, "event_time")
             self.rows += len(batch)
             yield batch
 
-    def note(self, rejection: Rejection, line: int) -> None:
-        self.rejected += 1
-        what = f"{self._unit} {line}: {rejection}"
+    def _require(self, field: str, role: str) -> None:
+        """Among the first rows, perhaps inside an envelope."""
+        if self._fields and not any(f".{name}".endswith(f".{field}") for name in self._fields):
+            raise no_label(self._name, field, self._fields, "field", role=role)
+
+    def note(self, rejection: Rejection, line: int, elsewhere: str | None = None) -> None:
+        """`elsewhere` is what `line` counts, for a row of another file."""
+        self.rejected += not elsewhere
+        what = f"{elsewhere or self._unit} {line}: {rejection}"
         if rejection.reason is Reason.NOT_UTF8:
             what += ". If the file has another encoding, pass --encoding"
         self._first = self._first or what

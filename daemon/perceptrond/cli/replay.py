@@ -5,6 +5,7 @@ import logging
 import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from itertools import chain, combinations
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -14,9 +15,9 @@ import click
 from mistakebound.settings import Settings
 from perceptrond.cli import options
 from perceptrond.cli.message_options import message_options
-from perceptrond.cli.types import EXISTING_FILE, INPUT_FILE, OUTPUT_FILE, OUTPUT_FILE_OR_DASH
+from perceptrond.cli.types import DELAY, EXISTING_FILE, INPUT_FILE, OUTPUT_FILE, OUTPUT_FILE_OR_DASH, Delay
 from perceptrond.errors import Failure, UsageError
-from perceptrond.settings import FileFormat, MessageSettings
+from perceptrond.settings import ROW, FileFormat, MessageSettings
 
 if TYPE_CHECKING:
     from mistakebound.model.model import Model
@@ -31,6 +32,8 @@ log = logging.getLogger(__name__)
 @options.model_options
 @options.file_options
 @message_options
+@options.option("--labels", type=INPUT_FILE, help="A file of late labels, merged with the records by time.")
+@options.option("--label-delay", type=DELAY, help="Hold each row's label back for so long, or so many records.")
 @options.option("--predictions", type=OUTPUT_FILE_OR_DASH, help="Write each row's prediction, as JSON Lines.")
 @options.option("--save", type=OUTPUT_FILE, help="Write the final model, as a snapshot.")
 @options.option("--warm-start", type=EXISTING_FILE, help="A snapshot to begin from.")
@@ -40,6 +43,8 @@ def command(
     settings: Settings,
     format: FileFormat,
     messages: MessageSettings,
+    labels: Path | None,
+    label_delay: Delay | None,
     predictions: Path | None,
     save: Path | None,
     warm_start: Path | None,
@@ -54,28 +59,39 @@ def command(
     from perceptrond.cli.scoring import in_words
     from perceptrond.cli.summary import print_summary
 
-    _check_outputs(file, predictions, save, warm_start)
+    _check_outputs({"FILE": file, "--labels": labels, "--warm-start": warm_start, "--predictions": predictions, "--save": save})
+    _check_timing(settings, file, labels, label_delay)
     predictions_shown = str(predictions) == "-"
     if predictions_shown and as_json:
         raise UsageError("--predictions - and --json would share standard output. Give --predictions a file.")
-    if settings.label_timeout is not None:
-        log.warning("--label-timeout has no effect on a file, whose rows have no record time")
-    pipeline, scored = _replay(file, format, settings, messages, predictions, warm_start)
+    model, report, early, scored = _replay(file, format, settings, messages, labels, label_delay, predictions, warm_start)
     if save:
-        snapshots.write(save, pipeline.model.save())
+        if settings.id == ROW:  # No label could name these records later.
+            model.forget_waiting()
+            model.reconfigure(replace(model.settings, id=None, label_wait=0, label_timeout=None, unlabelled_is=Settings.unlabelled_is))
+        snapshots.write(save, model.save())
         log.info("saved the model to %s", save)
-    report = pipeline.report()
     if as_json:
         options.print_json(report | ({"scored": scored} if scored else {}))
         return
     if scored:
         click.echo("\n".join(in_words(scored, report["examples"])), err=predictions_shown)
     if not scored or scored["learned"]:  # Otherwise it would be the summary of an earlier run.
-        print_summary(report, to_stderr=predictions_shown)
+        print_summary(report, to_stderr=predictions_shown, early_labels=early)
 
 
-def _check_outputs(file: Path, predictions: Path | None, save: Path | None, warm_start: Path | None) -> None:
-    paths = {"FILE": file, "--warm-start": warm_start, "--predictions": predictions, "--save": save}
+def _check_timing(settings: Settings, file: Path, labels: Path | None, delay: Delay | None) -> None:
+    by_time = {"--labels": labels, "--label-delay with a duration": delay and delay.seconds, "--label-timeout": settings.label_timeout}
+    for name, given in by_time.items():
+        if given and not settings.event_time:
+            raise UsageError(f"{name} needs --event-time FIELD: a file's rows have no other record time.")
+    if (labels or delay) and not settings.label_wait:
+        raise UsageError("--labels and --label-delay need --label-wait above 0: at 0 no record waits.")
+    if str(labels) == str(file) == "-":
+        raise UsageError("FILE and --labels cannot both be standard input.")
+
+
+def _check_outputs(paths: dict[str, Path | None]) -> None:
     real = {role: os.path.realpath(path) for role, path in paths.items() if path and str(path) != "-"}
     for first, second in combinations(real, 2):
         if real[first] == real[second] and (first, second) != ("--warm-start", "--save"):
@@ -89,10 +105,15 @@ def _replay(
     format: FileFormat,
     settings: Settings,
     messages: MessageSettings,
+    labels: Path | None,
+    delay: Delay | None,
     predictions: Path | None,
     warm_start: Path | None,
-) -> tuple["Pipeline", dict[str, Any] | None]:
-    """Also the summary of what was scored, if a saved model met rows with no label."""
+) -> tuple["Model", dict[str, Any], int, dict[str, Any] | None]:
+    """Also its report, how many labels met no record, and what a saved model made of rows with no label."""
+    from perceptrond.cli.backtest import Backtest, decoded
+    from perceptrond.cli.unmatched import Unmatched
+    from perceptrond.messages.batch import Partition
     from perceptrond.cli.reading import Account, batches_with_progress
     from perceptrond.cli.scoring import Scored
     from perceptrond.counters import Counters
@@ -100,30 +121,45 @@ def _replay(
     from perceptrond.pipeline import Pipeline
 
     def amend(answers: list[dict[str, Any]], positions: list[int], batch: "Batch") -> None:
-        for answer, position in zip(answers, positions, strict=True) if not settings.id else ():
-            answer["line"] = batch.positions[position]
+        for answer, position in zip(answers, positions, strict=True) if settings.id in (None, ROW) else ():
+            answer.update(id=None, line=batch.positions[position])
         scored.note(answers if warm_start else [])
 
     # Rows with no label are still of use when they wait for one, or when a saved model scores them.
-    labelled = not (settings.label_wait or (predictions and warm_start))
+    labelled = bool(delay) or not (settings.label_wait or (predictions and warm_start))
     counters, scored = Counters(), Scored()
     with open_records(file, format, settings, labelled=labelled) as source:
         start, account = _start(source.settings, warm_start), Account(source)
+        unmatched = Unmatched(source.unit)
         pipeline = Pipeline(
-            start, counters=counters, predictions=predictions is not None, amend=amend, messages=messages
+            start, counters=counters, predictions=predictions is not None, amend=amend, messages=messages, origin=unmatched.origin
         )
-        reading = pipeline.model.settings.reading
+        model, reading = pipeline.model, pipeline.model.settings.reading
+        model.join.origins.clear()  # A daemon's are no lines of these files.
+        backtest = Backtest(model.settings, delay, int(model.join.status.arrivals))
+        if labels:
+            backtest.read_labels(labels, format, messages)
         with _output(predictions) as write, batches_with_progress(source, "Learning", reading) as batches:
-            for batch in account.of(batches):
-                for processed in chain.from_iterable(pipeline.jobs(batch)):
+            batches, merges = account.of(batches, settings.event_time), bool(labels or delay)
+            if merges:
+                batches = backtest.batches(decoded(pipeline.decoder, batches, Partition(source.unit, 0)))
+            for batch in batches:
+                for processed in chain.from_iterable(pipeline.jobs(batch, decoded=merges)):
                     for index, rejection in processed.rejections:
-                        account.note(rejection, batch.positions[index])
+                        elsewhere = batch.partitions[index].topic if merges and batch.partitions[index].number else None
+                        account.note(rejection, batch.positions[index], elsewhere)
+                    unmatched.note(processed.unmatched)
                     if processed.predictions:
                         write(b"".join(message + b"\n" for _, message in processed.predictions))
     account.check(lacks_labels=labelled and not (counters.examples or any(counters.late_labels.values())))
     pipeline.end()
-    has_scored = scored.rows > counters.examples
-    return pipeline, scored.report(counters.examples, account.rejected) if has_scored else None
+    report = pipeline.report()
+    if disorder := backtest.disorder():
+        log.warning("%s", disorder)
+        report["warnings"].insert(0, disorder)
+    early = unmatched.end(model)
+    has_scored = scored.rows > counters.examples and not merges
+    return model, report, early, scored.report(counters.examples, account.rejected) if has_scored else None
 
 
 @contextmanager

@@ -14,14 +14,22 @@ from perceptrond.wording.spelling import count, percent, sentence
 _WIDEST = 100
 _LONGEST_NAME = 40
 _MOST_THRESHOLDS, _MOST_FIELDS, _MOST_CLASSES = 7, 8, 20
+_LATE_LABELS = {
+    "matched": "matched a record",
+    "corrected": "corrected an earlier label",
+    "withdrawn": "withdrawn",
+    "repeated": "repeated what had come",
+    "unmatched": "unmatched, since no record waited for them",
+}
 
 Parts = Iterator[RenderableType]
 
 
-def print_summary(report: Report, to_stderr: bool = False) -> None:
+def print_summary(report: Report, to_stderr: bool = False, early_labels: int = 0) -> None:
     console = Console(stderr=to_stderr, markup=False, highlight=False, emoji=False)
     console.width = min(console.width, _WIDEST)
-    console.print(" ".join(_counts(report)))
+    early = [f"Unmatched so far, since no record has had their id: {count(early_labels, 'label')}."]
+    console.print(" ".join([*_counts(report), *early * bool(early_labels)]))
     if not report["examples"]:
         return
     sections = {
@@ -49,8 +57,11 @@ def _counts(report: Report) -> Iterator[str]:
         reasons = sorted(report["rejected_by_reason"].items(), key=lambda item: -item[1])
         listed = ", ".join(f"{n:,} {reason}" for reason, n in reasons)
         yield f"Rejected {count(report['rejected'], 'record')}: {listed}."
-    if late := [f"{n:,} {result}" for result, n in report["late_labels"].items() if n]:
+    results = report["late_labels"]
+    if late := [f"{results[result]:,} {words}" for result, words in _LATE_LABELS.items() if results[result]]:
         yield f"Late labels: {', '.join(late)}."
+    if results["expired"]:
+        yield f"The wait ended with no label for {count(results['expired'], 'record')}."
     if report["waiting_records"]:
         yield f"Still waiting for a label: {count(report['waiting_records'], 'record')}."
 

@@ -7,11 +7,11 @@ import re
 from collections.abc import Callable
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import click
 
-from mistakebound.settings import RULES, read_promise
+from mistakebound.settings import A_DURATION, RULES, read_duration, read_promise
 
 EXISTING_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 FILE_IF_NEEDED = click.Path(dir_okay=False, readable=False, path_type=Path)
@@ -152,7 +152,23 @@ def _delimiter(text: str) -> str:
     return character
 
 
+class Delay(NamedTuple):
+    """One of the two is set."""
+
+    records: int | None = None
+    seconds: float | None = None
+
+
+def _delay(text: str) -> Delay:
+    if text.strip().isdecimal():
+        return Delay(records=int(text))
+    _require(text.strip()[-1].isalpha())
+    return Delay(seconds=read_duration(text))
+
+
 PROMISE = _Promise()
+DURATION = Parsed("duration", read_duration, f"{A_DURATION}, or a number of seconds")
+DELAY = Parsed("duration|n", _delay, f"{A_DURATION}, or a whole number of records")
 FIELD = Parsed("field", _not_empty, "a field's name")
 LABEL_VALUE = Parsed("value", _not_empty, "a value that a label can have")
 TOPIC = Parsed("name", lambda text: _kafka_name(text, 249), "a topic's name: up to 249 of A-Z a-z 0-9 . _ -")

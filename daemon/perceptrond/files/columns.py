@@ -10,6 +10,7 @@ from mistakebound.encoding.roles import Fields
 from mistakebound.rejection import quoted
 from mistakebound.settings import Settings
 from perceptrond.errors import UsageError
+from perceptrond.settings import flag
 
 _MOST_LISTED = 40
 
@@ -26,7 +27,7 @@ def column_names(names: list[str], where: str, settings: Settings, mend: str = "
         log.info("%s: the label's column is in another letter case, so all names are lower-cased", where)
         names = lowered
     spellings = Counter(map(str.casefold, names))
-    fields = sorted(chain(*settings.fields_by_role().values()))
+    fields = sorted(chain(*settings.fields_by_role().values(), settings.time_fields()))
     spelled = {field.casefold(): field for field in fields if spellings[field.casefold()] == 1}
     return [spelled.get(column.casefold(), column) for column in names]
 
@@ -42,7 +43,10 @@ class AsWritten:
         return column == self._id or (self._any and self._role_of(column) is not None)
 
 
-def no_label(name: str, label: str, names: Iterable[str], noun: str = "column", mend: str = "") -> UsageError:
+def no_label(
+    name: str, label: str, names: Iterable[str], noun: str = "column", mend: str = "", role: str = "label"
+) -> UsageError:
+    """Or no field for another `role`."""
     names = list(filter(None, names))
     listed = ", ".join(map(quoted, names[:_MOST_LISTED])) or "none"
     more = f" and {len(names) - _MOST_LISTED:,} more" if len(names) > _MOST_LISTED else ""
@@ -51,5 +55,5 @@ def no_label(name: str, label: str, names: Iterable[str], noun: str = "column", 
     perhaps = f", perhaps {quoted(by_case[nearest[0]])}" if nearest else ""
     return UsageError(
         f"{name} has no {noun} {quoted(label)}. The {noun}s found: {listed}{more}. "
-        f"Name the one with the label in --label{perhaps}.{mend}"
+        f"Name the one with the {role.replace('_', ' ')} in {flag(role)}{perhaps}.{mend}"
     )

@@ -4,20 +4,23 @@ import dataclasses
 import os
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from datetime import timedelta
 from typing import Any, Self
 
 from river import base
 
 from mistakebound.classifier import tables
 from mistakebound.classifier.labels import OwnLabels
+from mistakebound.classifier.late import Message, Messages, read_id, wait_settings
 from mistakebound.classifier.pending import MOST_PENDING, Pending
-from mistakebound.encoding.examples import Builder, Examples
+from mistakebound.encoding.events import ONLY_LABEL, UNDATED
+from mistakebound.encoding.examples import UNLABELLED, Builder, Examples
 from mistakebound.encoding.roles import read_weight
 from mistakebound.learner.learner import Learner
 from mistakebound.learner.shared.forecasts import Forecasts
 from mistakebound.learner.shared.report import Report
 from mistakebound.model.model import Model
-from mistakebound.rejection import MAX_FIELDS, Rejection
+from mistakebound.rejection import MAX_FIELDS, Reason, Rejection
 from mistakebound.settings import FIELD_LISTS, FIRST_READING, Settings
 from mistakebound.store.file import Damaged, read_if_marked, replace_file
 from mistakebound.store.migrations import pickles
@@ -28,8 +31,10 @@ Features = Mapping[Any, Any]
 _SETTINGS = (
     *("budget", "scale", "window", "kernel", "gamma", "alpha", "threshold", "readout", "trees"),
     *("multiclass", "max_classes", "promise", "promise_slack", "positive", *FIELD_LISTS),
+    *("label_wait", "label_timeout", "unlabelled_is", "event_time"),
 )
-_OWN = ("_model", "_pending", "_labels", "_sparse")
+_NOT_REPORTED = ("model", "rejected", "rejected_by_reason")
+_OWN = ("_model", "_pending", "_messages", "_labels", "_sparse")
 
 
 class KernelPerceptron(base.MiniBatchClassifier):
@@ -65,6 +70,12 @@ class KernelPerceptron(base.MiniBatchClassifier):
         Whether to predict two classes by the labels that were given for them, and not as booleans.
     ignore, categorical, text, time
         Fields to drop, to treat as categories, to split into words, and to read as epoch times.
+    label_wait, label_timeout
+        The most records that wait for `label_one`, and for how long, such as `"3d"`. Either turns waiting on.
+    unlabelled_is
+        What a record that gets no label is taken for.
+    event_time
+        The field that says when a record happened.
 
     Examples
     --------
@@ -104,16 +115,19 @@ class KernelPerceptron(base.MiniBatchClassifier):
         categorical: Iterable[str] | None = None,
         text: Iterable[str] | None = None,
         time: Iterable[str] | None = None,
+        label_wait: int | None = None,
+        label_timeout: str | float | timedelta | None = None,
+        unlabelled_is: str = Settings.unlabelled_is,
+        event_time: str | None = None,
     ) -> None:
         given = locals()
         parameters = {name: _as_parameter(name, given[name]) for name in _SETTINGS}
-        self._adopt(
-            Model(Settings(label="", **_as_settings(parameters))), parameters | {"own_labels": own_labels}
-        )
+        settings = _as_settings(parameters) | wait_settings(label_wait, label_timeout, None)
+        self._adopt(Model(Settings(label="", **settings)), parameters | {"own_labels": own_labels})
 
     def _adopt(self, model: Model, attributes: dict[str, Any]) -> None:
         self._labels, self._sparse = OwnLabels(model.library.labels), set(model.library.sparse)
-        self._model, self._pending = model, Pending(model.encoder, self._sparse)
+        self._model, self._pending, self._messages = model, Pending(model.encoder, self._sparse), Messages(model)
         self.__dict__.update(attributes)
 
     def __setattr__(self, name: str, value: Any) -> None:
@@ -121,17 +135,19 @@ class KernelPerceptron(base.MiniBatchClassifier):
         if name in _SETTINGS and "_model" in vars(self):
             value = _as_parameter(name, value)
             if value != vars(self)[name]:
-                self._change(**_as_settings({name: value}))
+                now = vars(self) | {name: value}
+                waits = wait_settings(now["label_wait"], now["label_timeout"], self._model.settings.id)
+                self._change(**_as_settings({name: value}) | waits)
         super().__setattr__(name, value)
 
     def _change(self, checked: bool = True, **changes: Any) -> None:
         self._catch_up()
         model, settings = self._model, dataclasses.replace(self._model.settings, **changes)
-        if checked and not model.learner.counts().rounds and not model.waiting:
+        if checked and not model.learner.counts().rounds and not model.join.status.arrivals:
             self._model = Model(settings)
         else:
             model.reconfigure(settings, checked)
-        self._pending = Pending(self._model.encoder, self._sparse)
+        self._pending, self._messages = Pending(self._model.encoder, self._sparse), Messages(self._model)
 
     @property
     def _learner(self) -> Learner:
@@ -143,10 +159,40 @@ class KernelPerceptron(base.MiniBatchClassifier):
 
     def learn_one(self, x: Features, y: Any, w: float = 1.0) -> None:
         features, weight = self._pending.features(x), 1.0 if w == 1.0 else read_weight("w", w)
+        if self._model.settings.label_wait:  # It takes its turn among the records that wait.
+            when = self._messages.time_of(x)
+            label = self._label(y)
+            self._messages.add(Message(features, label, weight, time=when))
+            return
         label = self._label(y)
         self._pending.rows.append((features, label, weight))
         if len(self._pending.rows) >= MOST_PENDING:
             self._catch_up()
+
+    def serve_one(self, id: Any, x: Features, time: Any = None, w: float = 1.0) -> dict[str, Any]:
+        """Predict a record, which then waits for `label_one`. The answer has the keys of the daemon's."""
+        settings = self._waiting_settings()
+        identity, when = read_id(id), self._messages.time_of(x, time)
+        if when == UNDATED and settings.label_timeout:
+            mend = "; {label_timeout} needs one, in {time} or the field of {event_time}"
+            raise Rejection(Reason.BAD_VALUE, "the record has no time", mend)
+        record = Message(self._pending.features(x), UNLABELLED, read_weight("w", w), identity, when)
+        served = next(answers for answers in reversed(self._messages.take(record)) if answers.positions)
+        answer = served.predictions(self._model.number, settings.promise is not None)[-1]
+        own = {key: self._own(answer[key]) for key in ("prediction", "decision") if key in answer}
+        return answer | own | {"id": id}
+
+    def label_one(self, id: Any, y: Any, time: Any = None) -> None:
+        """Give a served record its label, or correct it. None withdraws the record: no label will come."""
+        self._waiting_settings()
+        identity, when = read_id(id), self._messages.time_of(None, time)
+        label = UNLABELLED if y is None else self._label(y)
+        self._messages.add(Message({}, label, 1.0, identity, when, ONLY_LABEL))
+
+    def _waiting_settings(self) -> Settings:
+        if not self._model.settings.label_wait:
+            raise ValueError("late labels need records that wait, as with KernelPerceptron(label_wait=100_000)")
+        return self._model.settings
 
     def predict_one(self, x: Features, **kwargs: Any) -> Any:
         return self._own(self._ask(x).predictions[-1])
@@ -178,10 +224,16 @@ class KernelPerceptron(base.MiniBatchClassifier):
         )
         self._catch_up()
         self._declare_categories(rows.declared_categories())
-        examples = self._encode(rows)
+        examples, waits = self._encode(rows), self._model.settings.label_wait
+        dated = rows.records() if waits and self._model.settings.event_time else ()
+        times = [self._messages.time_of(x) for x in dated]
         with self._all_or_none():
             numbers = list(map(self._label, labels))
-        self._learner.run(examples.with_labels(numbers).with_weights(weights))
+        examples = examples.with_labels(numbers).with_weights(weights)
+        if waits:
+            self._messages.take_all(examples, [None] * rows.size, times or [UNDATED] * rows.size)
+        else:  # The model's checks on its input would cost small tables dear, and are not reported.
+            self._learner.run(examples)
         self._sparse.update(rows.sparse_names)
 
     def predict_many(self, X: Any) -> Any:
@@ -195,7 +247,9 @@ class KernelPerceptron(base.MiniBatchClassifier):
     def report(self) -> Report:
         """The mistakes so far and their bounds, as `perceptrond replay --json` gives them."""
         self._catch_up()
-        return self._learner.report()
+        if not self._model.settings.label_wait:
+            return self._learner.report()
+        return {key: value for key, value in self._model.report().items() if key not in _NOT_REPORTED}
 
     def save(self, path: os.PathLike[str] | str) -> None:
         """Write a snapshot, as `perceptrond replay --save` does."""
@@ -225,7 +279,8 @@ class KernelPerceptron(base.MiniBatchClassifier):
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         if "snapshot" in state:
-            self._adopt(Model.load(Snapshot(state["snapshot"])), state["attributes"])
+            model = Model.load(Snapshot(state["snapshot"]))
+            self._adopt(model, _parameters_of(model) | state["attributes"])
             self._labels.by_prediction = dict(state["labels"])
             return
         old = pickles.opened(state)
@@ -284,9 +339,12 @@ class KernelPerceptron(base.MiniBatchClassifier):
         return {label if own is None else own: chances for own, label, chances in named}
 
     def _ask(self, x: Features, whole: bool = False) -> Forecasts:
+        if self._model.settings.label_wait:
+            self._messages.take()
         return self._learner.run(self._pending.take(x), whole=whole)
 
     def _catch_up(self) -> None:
+        self._messages.take()
         self._learner.run(self._pending.take())
 
     def _declare_categories(self, columns: dict[str, set[Any]]) -> None:
@@ -325,4 +383,5 @@ def _as_settings(parameters: dict[str, Any]) -> dict[str, Any]:
 def _parameters_of(model: Model) -> dict[str, Any]:
     parameters = {name: _as_parameter(name, getattr(model.settings, name)) for name in _SETTINGS}
     guess = {"positive": None} if model.library.guessed_positive else {}
+    parameters["label_wait"] = model.settings.label_wait or None
     return parameters | guess | {"own_labels": model.library.own_labels}

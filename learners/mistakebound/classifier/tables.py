@@ -59,6 +59,10 @@ class Input:
                 else [self._sparse_row(self._matrix, i) for i in rows]
             )
 
+    def records(self) -> Iterator[Any]:
+        for block in self.blocks():
+            yield from block.records() if isinstance(block, Table) else block
+
     def _table(self, rows: range) -> Table:
         columns = {name: cells[rows.start : rows.stop] for name, cells in self._columns.items()}
         return Table(

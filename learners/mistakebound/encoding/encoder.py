@@ -13,6 +13,7 @@ from mistakebound.encoding.columns import Columns, Irregular
 from mistakebound.encoding.events import EITHER, LABEL_OR_REJECTED, ONLY_LABEL, Events
 from mistakebound.encoding.examples import MISSING, UNLABELLED, Builder
 from mistakebound.encoding.roles import Fields, Id, LabelOnly
+from mistakebound.encoding.stamps import Stamps
 from mistakebound.numerics.arrays import Ints
 from mistakebound.rejection import Reason, Rejection, quoted
 from mistakebound.settings import Settings
@@ -62,6 +63,7 @@ class _Piece:
         self.positions: list[int] = []
         self.ids: list[Id] = []
         self.kinds = bytearray()
+        self.times: list[int] = []
         self.rejections: list[tuple[int, Rejection]] = []
         self.doubts: dict[int, Rejection] = {}
 
@@ -74,6 +76,7 @@ class Encoder:
         self.fields, self._settings = Fields(settings), settings
         self._in_ball, self._joins = settings.scale == "none", joins and settings.id is not None
         self._role_of = self.fields.role_of if self.fields.roles else None
+        self._stamps = Stamps(settings) if joins and settings.time_fields() else None
         self._backoff = Backoff()
 
     def encode(self, blocks: Iterable[Block], labels: Labelling = "optional") -> Iterator[Events]:
@@ -96,8 +99,9 @@ class Encoder:
     def _events(self, piece: _Piece) -> Events:
         examples, classes = piece.builder.examples(), self.fields.labels.take_names()
         kinds = np.frombuffer(piece.kinds, np.int8)
+        times = np.array(piece.times, np.int64) if piece.times else None
         return Events(
-            piece.end, examples, piece.positions, piece.ids, piece.rejections, kinds, piece.doubts, classes
+            piece.end, examples, piece.positions, piece.ids, piece.rejections, kinds, piece.doubts, classes, times
         )
 
     def features(self, record: dict[str, Any]) -> dict[str, float]:
@@ -121,26 +125,40 @@ class Encoder:
             return False
         start = piece.end
         with suppress(Irregular):
-            cells = run.columns if isinstance(run, Table) else columns.columns_of(run)
-            cells, labels, ids = self.fields.split_columns(cells, size, labelling != "unread")
+            given = run.columns if isinstance(run, Table) else columns.columns_of(run)
+            cells, labels, ids = self.fields.split_columns(given, size, labelling != "unread")
             if labelling != "required" or labels.all():
                 table = columns.features(cells, size, self.fields.role_of, self.fields.reading, self._in_ball)
-                kinds = self._kinds(run, labels, ids, table[1]) if self._joins else bytes(size)
+                kinds = self._kinds(run, labels, ids, *table[:2]) if self._joins else bytes(size)
+                times: Sequence[int] = ()
+                if self._stamps and labelling != "unread":
+                    times, kinds = self._dated(self._stamps, given, labels, ids, kinds)
                 piece.builder.add_table(*table, self.fields.weights(cells, size), labels)
                 piece.kinds += kinds
+                piece.times += times
                 piece.end += size
                 piece.positions += range(start, piece.end)
                 piece.ids += ids
         self._backoff.note(piece.end > start)
         return piece.end > start
 
-    def _kinds(self, run: Block, labels: Ints, ids: list[Id], numbers: Ints) -> bytes:
+    def _kinds(self, run: Block, labels: Ints, ids: list[Id], names: list[str], numbers: Ints) -> bytes:
         """Raises Irregular where a message may be a withdrawal, or lacks the id that it needs."""
         kinds = bytes(len(run)) if isinstance(run, Table) else bytes(map(LabelOnly.__instancecheck__, run))
-        bare = np.frombuffer(kinds, bool) | (numbers == MISSING).all(axis=0)
+        empty = numbers == MISSING
+        if self._stamps:
+            empty = np.array([*map(self._stamps.is_feature, names), True])[numbers]
+        bare = np.frombuffer(kinds, bool) | empty.all(axis=0)
         if (bare & (labels == UNLABELLED)).any() or (self._settings.label_wait and None in ids):
             raise Irregular
-        return kinds
+        return (bare & [each is not None for each in ids] | np.frombuffer(kinds, bool)).tobytes() if self._stamps else kinds
+
+    def _dated(
+        self, stamps: Stamps, given: Columns, labels: Ints, ids: list[Id], kinds: bytes
+    ) -> tuple[Sequence[int], bytes]:
+        labelled = [label != UNLABELLED and each is not None for label, each in zip(labels.tolist(), ids, strict=True)]
+        times, only_labels = stamps.of_columns(self.fields.flat_columns(given), labelled, list(map(bool, kinds)))
+        return times, bytes(only_labels)
 
     def _add_row(self, piece: _Piece, record: Record, labelling: Labelling) -> None:
         try:
@@ -158,6 +176,12 @@ class Encoder:
                 if not (self._joins and label and identity is not None):
                     raise
                 kind, piece.doubts[piece.end] = LABEL_OR_REJECTED, rejection.with_traceback(None)
+            stamp = None
+            if self._stamps and labelling != "unread":
+                labelled = label != UNLABELLED and identity is not None
+                bare = kind == EITHER and labelled and all(map(self._stamps.is_feature, features))
+                stamp, only_label = self._stamps.of_row(self.fields.flat(record), labelled, bare or kind == ONLY_LABEL)
+                kind = ONLY_LABEL if only_label else kind
             if self._joins and self._settings.label_wait and identity is None and not (label and features):
                 cause = f"there is no id in field {quoted(self._settings.id)}"
                 raise Rejection(Reason.BAD_ID, f"{cause}, so record and label cannot be paired")
@@ -165,6 +189,8 @@ class Encoder:
             piece.positions.append(piece.end)
             piece.ids.append(identity)
             piece.kinds.append(kind)
+            if stamp is not None:
+                piece.times.append(stamp)
         except Rejection as rejection:
             piece.rejections.append((piece.end, rejection.with_traceback(None)))
         piece.end += 1

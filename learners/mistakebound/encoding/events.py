@@ -12,6 +12,7 @@ from mistakebound.rejection import Rejection
 
 # What a message may be. One with a label and features is a record or a late label, as its id decides.
 EITHER, ONLY_LABEL, LABEL_OR_REJECTED = range(3)
+UNDATED = -2  # The time of a message that needs none, and takes the stream's. Kafka's "none" is −1.
 
 
 @dataclass(slots=True)

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from contextlib import suppress
+from itertools import repeat
 from typing import Any
 
 import numpy as np
@@ -32,7 +33,8 @@ class Fields:
             settings.ignore,
             settings.weight,
         )
-        self._nested = "." in settings.label + (settings.id or "") + (settings.weight or "")
+        self._times = settings.time_fields()
+        self._nested = "." in "".join((settings.label, settings.id or "", settings.weight or "", *self._times))
         self.reading, name = readings.READINGS[settings.reading], settings.label or "y"
         self.labels = ManyLabels(name) if settings.multiclass else TwoLabels(name, settings.positive)
         self.roles = {
@@ -42,6 +44,8 @@ class Fields:
         }
         if settings.weight:
             self.roles[settings.weight] = "ignore"
+        if settings.label_time and settings.label_time != settings.event_time:
+            self.roles[settings.label_time] = "ignore"  # It is not known when a record is predicted.
 
     def role_of(self, name: str) -> str | None:
         if name in self.roles or "." not in name:
@@ -55,24 +59,31 @@ class Fields:
             return self.reading.features("", None, value) == self.reading.features("", "categorical", value)
         return False
 
+    def flat(self, record: dict[str, Any]) -> dict[str, Any]:
+        """With the label, id, weight and times under their own names. It may be the record itself."""
+        return rows.flatten(record, self.reading.is_bag) if self._nested else record
+
+    def flat_columns(self, fields: Columns) -> Columns:
+        return columns.flatten(fields, self.reading.is_bag) if self._nested else fields
+
     def split(self, record: dict[str, Any]) -> tuple[dict[str, Any], object, Id]:
         """The fields that give features or the weight, the label as it came, and the id."""
-        fields = dict(rows.flatten(record, self.reading.is_bag) if self._nested else record)
+        fields = dict(self.flat(record))
         label = fields.pop(self._label, None) if self._label else None
-        identity = self._checked(fields.pop(self._id, None)) if self._id else None
+        identity = checked_id(self._id, fields.pop(self._id, None)) if self._id else None
         for name in self._ignore:
             fields.pop(name, None)
         return fields, label, identity
 
     def split_columns(self, fields: Columns, size: int, read_labels: bool) -> tuple[Columns, Ints, list[Id]]:
         """The same for a run of records, with the labels read. Raises Irregular if any would be rejected."""
-        fields = columns.flatten(fields, self.reading.is_bag) if self._nested else dict(fields)
+        fields = dict(self.flat_columns(fields))
         if self._nested and any(map(columns.is_nested, fields.values())):
             raise Irregular  # The label or the id may be in there.
         labels, cells = np.zeros(size, np.int32), fields.pop(self._label, None) if self._label else None
         ids: Sequence[Id] = fields.pop(self._id, ()) if self._id else ()
         try:
-            checked = list(map(self._checked, ids)) or [None] * size
+            checked = list(map(checked_id, repeat(self._id), ids)) or [None] * size
         except Rejection:
             raise Irregular from None
         if read_labels and cells is not None:
@@ -83,9 +94,9 @@ class Fields:
         return {name: cells for name, cells in fields.items() if name not in self._ignore}, labels, checked
 
     def withdraws(self, record: dict[str, Any]) -> bool:
-        """Whether a record with no label says so, and says nothing else."""
-        fields = rows.flatten(record, self.reading.is_bag) if self._nested else record
-        return self._label in fields and (type(record) is LabelOnly or len(fields) <= 2)
+        """Whether a record with no label says so, and says nothing else but when."""
+        fields = self.flat(record)
+        return self._label in fields and (type(record) is LabelOnly or len(fields.keys() - self._times) <= 2)
 
     def weight(self, fields: dict[str, Any]) -> float:
         return read_weight(self._weight, fields.get(self._weight)) if self._weight else 1.0
@@ -96,22 +107,23 @@ class Fields:
         distinct, places = columns.read_distinct(fields[name], lambda cell: read_weight(name, cell))
         return np.array(distinct)[places]
 
-    def _checked(self, identity: object) -> Id:
-        if isinstance(identity, str):
-            if len(identity) <= MAX_ID_LENGTH:
-                return identity.strip() or None
-        elif identity is None or type(identity) is int:
-            return identity
-        elif isinstance(identity, float) and not math.isinf(identity):
-            return None if math.isnan(identity) else identity
-        message = (
-            f"the id in field {quoted(self._id)} must be a number, or at most {MAX_ID_LENGTH:,} characters"
+
+def checked_id(name: str | None, identity: object) -> Id:
+    if isinstance(identity, str):
+        if len(identity) <= MAX_ID_LENGTH:
+            return identity.strip() or None
+    elif identity is None or type(identity) is int:
+        return identity
+    elif isinstance(identity, float) and not math.isinf(identity):
+        return None if math.isnan(identity) else identity
+    message = (
+        f"the id in field {quoted(name)} must be a number, or at most {MAX_ID_LENGTH:,} characters"
+    )
+    if isinstance(identity, dict) and identity:  # Such as MongoDB's {"$oid": …}.
+        message += (
+            f"; it is an object, so name a field in it, such as {quoted(f'{name}.{min(identity)}')}"
         )
-        if isinstance(identity, dict) and identity:  # Such as MongoDB's {"$oid": …}.
-            message += (
-                f"; it is an object, so name a field in it, such as {quoted(f'{self._id}.{min(identity)}')}"
-            )
-        raise Rejection(Reason.BAD_ID, message)
+    raise Rejection(Reason.BAD_ID, message)
 
 
 def _is_uniform(cells: Sequence[Any]) -> bool:

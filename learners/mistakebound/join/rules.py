@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mistakebound.encoding.events import EITHER, ONLY_LABEL
+from mistakebound.encoding.events import EITHER, ONLY_LABEL, UNDATED
 from mistakebound.encoding.examples import UNLABELLED
 from mistakebound.join import clock, entries, ids, turns
 from mistakebound.join.ids import NOBODY
@@ -63,7 +63,7 @@ def _take(state: State, message: Record, event: int, timed: bool) -> None:
     else:
         _take_record(state, message, event, at, time)
     status.crowded_for = max(status.crowded_for - 1, 0)
-    if timed:
+    if timed and message.stamp != UNDATED:
         _tick(state, message.stamp, message.key if state.cursors.entries > before else np.uint64(0))
 
 

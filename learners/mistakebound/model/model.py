@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 
 from mistakebound.encoding.encoder import Block, Encoder, Labelling, Record
-from mistakebound.encoding.events import Events
+from mistakebound.encoding.events import UNDATED, Events
 from mistakebound.encoding.examples import Builder, Examples
 from mistakebound.join import stored
 from mistakebound.join.findings import findings
@@ -59,10 +59,12 @@ class Model:
         self, blocks: Iterable[Block], labels: Labelling = "optional", times: Sequence[int] = ()
     ) -> Iterator[Events]:
         """It touches nothing that `take` does, so it may run ahead on another thread."""
-        stamps = np.array(times) if len(times) and self.settings.label_wait else None
+        stamps = np.array(times) if len(times) and not self.settings.event_time else None
         labels = "optional" if self.settings.label_wait else labels
         for events in self.encoder.encode(self.checks.looked_over(blocks), labels):
-            events.times = None if stamps is None else stamps[np.array(events.positions, int)]
+            if stamps is not None:  # The source's, for a message whose fields give none.
+                own, given = events.times, stamps[np.array(events.positions, int)]
+                events.times = given if own is None else np.where(own == UNDATED, given, own)
             yield events
 
     def take(
