@@ -1,7 +1,8 @@
 """One model's way through: decode, encode, `Model.take`, outputs and counters."""
 
 import logging
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 from itertools import chain
 from typing import Any, NamedTuple
 
@@ -32,6 +33,7 @@ class Processed(NamedTuple):
     predictions: list[tuple[int, bytes]]
     rejections: list[tuple[int, Rejection]]
     taken: int  # How many of the batch's messages have been dealt with so far.
+    unmatched: Sequence[bytes] = ()  # The origins of labels that will never be used.
 
 
 Job = Iterator[Processed]
@@ -53,6 +55,7 @@ class Pipeline:
         amend: Callable[[list[Prediction], list[int], Batch], None] | None = None,
         messages: MessageSettings | None = None,
         labels_topic: str | None = None,
+        origin: Callable[[Batch, int], bytes] | None = None,
     ) -> None:
         """It goes on with a model, or begins one. `amend` sees predictions before they become JSON."""
         try:
@@ -60,7 +63,8 @@ class Pipeline:
         except ValueError as error:
             raise UsageError(str(error)) from None
         self._counters, self._wants_predictions, self._amend = counters or Counters(), predictions, amend
-        self._decoder = Decoder(self.model.settings, messages or MessageSettings(), labels_topic)
+        self.decoder = Decoder(self.model.settings, messages or MessageSettings(), labels_topic)
+        self._origin = origin
         self._logged: set[Finding] = set()
 
     def process(self, payloads: Sequence[Payload], times: Sequence[int] = ()) -> Processed:
@@ -69,7 +73,7 @@ class Pipeline:
         predictions = [each for step in steps for each in step.predictions]
         return Processed(predictions, [each for step in steps for each in step.rejections], len(payloads))
 
-    def jobs(self, batch: Batch) -> Iterator[Job]:
+    def jobs(self, batch: Batch, decoded: bool = False) -> Iterator[Job]:
         """Making a job touches no model, so the next may be made while another thread takes one's steps."""
         if not len(batch):  # There may still be waits to end.
             yield self._steps(None, batch, 0)
@@ -77,7 +81,8 @@ class Pipeline:
         waits: list[Unavailable] = []
         labels: Labelling = "optional" if self._wants_predictions else "required"
         taken = 0
-        for events in self.model.encode(self._blocks(batch, waits), labels, batch.times):
+        blocks: Iterable[Any] = [batch.payloads] if decoded else self._blocks(batch, waits)
+        for events in self.model.encode(blocks, labels, batch.times):
             yield self._steps(events, batch, taken)
             taken = events.end
         if waits:
@@ -86,14 +91,15 @@ class Pipeline:
     def _blocks(self, batch: Batch, waits: list[Unavailable]) -> Iterator[Block]:
         """The messages before one that must wait are still learned."""
         try:
-            yield from self._decoder.blocks(batch)
+            yield from self.decoder.blocks(batch)
         except Unavailable as wait:
             waits.append(wait)
 
     def _steps(self, events: Events | None, batch: Batch, taken: int) -> Job:
         model, totals = self.model, totals_of(self.model)
-        for answers in model.take(events, model.settings.explain if self._wants_predictions else 0):
-            processed = self._outputs(answers, batch)
+        origin = partial(self._origin, batch) if self._origin else None
+        for answers in model.take(events, model.settings.explain if self._wants_predictions else 0, origin):
+            processed = self._outputs(answers, batch)._replace(unmatched=answers.unmatched)
             before, totals = totals, totals_of(model)
             self._counters.add(answers.end - taken, len(processed.predictions), before, totals)
             taken = answers.end
@@ -116,14 +122,14 @@ class Pipeline:
         self._log_new_findings()
 
     def _log_new_findings(self) -> None:
-        standing = [*self.model.findings(), *self._decoder.findings]
+        standing = [*self.model.findings(), *self.decoder.findings]
         for finding in standing:
             if finding not in self._logged:
                 log.warning("%s", finding.text(flag), extra={"model": self.model.number})
         self._logged = set(standing)
 
     def report(self) -> dict[str, Any]:
-        return self.model.report(flag, self._decoder.findings)
+        return self.model.report(flag, self.decoder.findings)
 
     def view(self) -> Frozen:
-        return self.model.frozen(flag, self._decoder.findings, self._decoder.record)
+        return self.model.frozen(flag, self.decoder.findings, self.decoder.record)

@@ -85,6 +85,26 @@ def late(records, seed=0):
     return [message for _, message in sorted(timed, key=lambda pair: pair[0])]
 
 
+def chargebacks(records, seed=0):
+    """A label for each fraud about a day later, and as many false alarms, half of them reversed in the end."""
+    rng, labels = np.random.default_rng(seed), []
+    for record in records:
+        alarm = rng.random() < FRAUD_SHARE
+        day = dt.datetime.fromisoformat(record["ts"])
+        for value in [True] if record["fraud"] else [True, False][: alarm * rng.integers(1, 3)]:
+            day += dt.timedelta(rng.lognormal(-0.5, 0.8))
+            labels.append({"txn_id": record["txn_id"], "cb_time": day.isoformat(), "fraud": value})
+    return sorted(labels, key=lambda label: label["cb_time"])
+
+
+def time_of(message):
+    return dt.datetime.fromisoformat(message.get("ts") or message["cb_time"])
+
+
+def by_time(records, labels):
+    return sorted([*map(unlabelled, records), *labels], key=time_of)
+
+
 BREAKS = {
     "all null": lambda record: {name: None for name in record if name not in ROLES.values()},
     "cents": lambda record: {"amount": record["amount"] | {"value": round(100 * record["amount"]["value"])}},

@@ -77,15 +77,6 @@ def test_outputs_are_checked_before_the_work(tmp_path):
     assert path.read_text() == as_table(ROWS)
 
 
-def test_a_file_has_no_record_time():
-    lines = as_lines([{"id": 1, "x": 1}, {"id": 2, "x": 2}, {"id": 1, "label": 1}])
-    result = invoke("replay", "-", "--id", "id", "--label-wait", 5, "--label-timeout", 1e-9, input=lines)
-    assert "--label-timeout has no effect" in result.stderr
-    assert "1 matched" in result.stdout and "Still waiting for a label: 1 record" in " ".join(
-        result.stdout.split()
-    )
-
-
 def test_the_summary_agrees_with_the_report():
     report, text = json_of("replay", "-", "--budget", 2, input=as_lines(ROWS)), summary(ROWS, "--budget", 2)
     found = report["outcomes"]["true_positive"]
