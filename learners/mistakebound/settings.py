@@ -170,7 +170,9 @@ class Settings:
         if not self.label and "label" in changed:  # The library's labels have no field.
             changed.remove("label")
         if waiting:
-            changed += ["id"] * (self.id != new.id and (self.id != "" or not new.id)) + ["label_wait"] * (not new.label_wait)
+            changed += ["id"] * (self.id != new.id and (self.id != "" or not new.id)) + ["label_wait"] * (
+                not new.label_wait
+            )
         if changed:
             parts = ["the saved model means something else under these settings", ""]
             for name in changed:

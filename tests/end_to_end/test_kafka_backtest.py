@@ -3,10 +3,21 @@
 import pytest
 
 from tests.support.cli import json_of
-from tests.support.payments import by_time, chargebacks, payments, time_of, unlabelled
+from tests.support.payments import by_time, chargebacks, payments, unlabelled
 from tools import traffic
 
-FLAGS = ["--id", "txn_id", "--label", "fraud", "--event-time", "ts", "--label-time", "cb_time", "--label-timeout", "2d"]
+FLAGS = [
+    "--id",
+    "txn_id",
+    "--label",
+    "fraud",
+    "--event-time",
+    "ts",
+    "--label-time",
+    "cb_time",
+    "--label-timeout",
+    "2d",
+]
 
 
 @pytest.mark.parametrize("topics", [1, 2])

@@ -86,7 +86,7 @@ def late(records, seed=0):
 
 
 def chargebacks(records, seed=0):
-    """A label for each fraud about a day later, and as many false alarms, half of them reversed in the end."""
+    """A label for each fraud about a day later, and as many false alarms, half of them reversed."""
     rng, labels = np.random.default_rng(seed), []
     for record in records:
         alarm = rng.random() < FRAUD_SHARE

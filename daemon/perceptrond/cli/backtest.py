@@ -1,4 +1,4 @@
-"""A back-test: a file's records and their late labels, in the order in which the daemon would have had them."""
+"""A back-test: a file's records and their late labels, in the order that the daemon would have had."""
 
 import heapq
 from collections import deque
@@ -37,7 +37,9 @@ class Message(NamedTuple):
 def decoded(decoder: Decoder, batches: Iterable[Batch], source: Partition) -> Iterator[Message]:
     for batch in batches:
         blocks = decoder.blocks(batch)
-        records = (each for block in blocks for each in (block.records() if isinstance(block, Table) else block))
+        records = (
+            each for block in blocks for each in (block.records() if isinstance(block, Table) else block)
+        )
         for record, position in zip(records, batch.positions, strict=True):
             yield Message(record, position, source)
 
@@ -84,7 +86,9 @@ class Backtest:
             if found and name not in found:
                 raise no_label(file.name, name, found, "field", role=role)
         if undated:
-            raise UsageError(f"{source.topic} {undated}: the label has no time in field {self._label_time!r}.")
+            raise UsageError(
+                f"{source.topic} {undated}: the label has no time in field {self._label_time!r}."
+            )
 
     def batches(self, records: Iterable[Message]) -> Iterator[Batch]:
         """Their payloads are records, decoded already."""
@@ -96,12 +100,12 @@ class Backtest:
     def disorder(self) -> str | None:
         """A warning, once all is read."""
         behind, where = self._worst
-        if behind <= _FAR * (self._now - self._first):
+        if not behind or behind <= _FAR * (self._now - self._first):
             return None
         return (
             f"the records are far out of order: {self._stragglers:,} come after later ones, the worst by "
-            f"{timedelta(seconds=behind // 1000)} on {where}. They are predicted with labels from their future, "
-            f"which flatters the figures; sort the file by {self._settings.event_time!r}"
+            f"{timedelta(seconds=behind // 1000)} on {where}. They are predicted with labels "
+            f"from their future, which flatters the figures; sort them by {self._settings.event_time!r}"
         )
 
     def _merged(self, records: Iterable[Message]) -> Iterator[Message]:
@@ -162,7 +166,7 @@ class Backtest:
 def _looking_ahead(
     messages: Iterable[Message], time_of: Callable[[Record], int | None]
 ) -> Iterator[tuple[int | None, int, Message]]:
-    """Each with its time, and the earliest of the next few, so that a clock that is ahead lets no label out."""
+    """Each with its time, and the earliest of the next few, so that a wrong clock lets no label out."""
     held: deque[Message] = deque()
     times: deque[int] = deque()
 

@@ -102,7 +102,9 @@ _MODEL = {
     "label_wait": setting(
         ruled("label_wait", int), "The most records that wait for a late label. Needs --id."
     ),
-    "label_timeout": setting(types.DURATION, "The longest wait for a label, in record time. Turns waiting on."),
+    "label_timeout": setting(
+        types.DURATION, "The longest wait for a label, in record time. Turns waiting on."
+    ),
     "event_time": setting(FIELD, "When a record happened, in place of Kafka's timestamp. Still a feature."),
     "label_time": setting(FIELD, "When a late label came. By default, the --event-time field."),
     "unlabelled_is": setting(choice(*UNLABELLED_IS), "What becomes of a record whose wait ends."),
@@ -148,7 +150,9 @@ def _waits_for() -> str | None:
     context = click.get_current_context()
     if context.get_parameter_source("label_wait") is not ParameterSource.DEFAULT:
         return None
-    return next((name for name in ("labels", "label_timeout", "label_delay") if context.params.get(name)), None)
+    return next(
+        (name for name in ("labels", "label_timeout", "label_delay") if context.params.get(name)), None
+    )
 
 
 def _model(**values: Any) -> Settings:

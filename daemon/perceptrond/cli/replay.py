@@ -22,7 +22,6 @@ from perceptrond.settings import ROW, FileFormat, MessageSettings
 if TYPE_CHECKING:
     from mistakebound.model.model import Model
     from perceptrond.messages.batch import Batch
-    from perceptrond.pipeline import Pipeline
 
 log = logging.getLogger(__name__)
 
@@ -33,7 +32,9 @@ log = logging.getLogger(__name__)
 @options.file_options
 @message_options
 @options.option("--labels", type=INPUT_FILE, help="A file of late labels, merged with the records by time.")
-@options.option("--label-delay", type=DELAY, help="Hold each row's label back for so long, or so many records.")
+@options.option(
+    "--label-delay", type=DELAY, help="Hold each row's label back for so long, or so many records."
+)
 @options.option("--predictions", type=OUTPUT_FILE_OR_DASH, help="Write each row's prediction, as JSON Lines.")
 @options.option("--save", type=OUTPUT_FILE, help="Write the final model, as a snapshot.")
 @options.option("--warm-start", type=EXISTING_FILE, help="A snapshot to begin from.")
@@ -59,16 +60,34 @@ def command(
     from perceptrond.cli.scoring import in_words
     from perceptrond.cli.summary import print_summary
 
-    _check_outputs({"FILE": file, "--labels": labels, "--warm-start": warm_start, "--predictions": predictions, "--save": save})
+    _check_outputs(
+        {
+            "FILE": file,
+            "--labels": labels,
+            "--warm-start": warm_start,
+            "--predictions": predictions,
+            "--save": save,
+        }
+    )
     _check_timing(settings, file, labels, label_delay)
     predictions_shown = str(predictions) == "-"
     if predictions_shown and as_json:
         raise UsageError("--predictions - and --json would share standard output. Give --predictions a file.")
-    model, report, early, scored = _replay(file, format, settings, messages, labels, label_delay, predictions, warm_start)
+    model, report, early, scored = _replay(
+        file, format, settings, messages, labels, label_delay, predictions, warm_start
+    )
     if save:
         if settings.id == ROW:  # No label could name these records later.
             model.forget_waiting()
-            model.reconfigure(replace(model.settings, id=None, label_wait=0, label_timeout=None, unlabelled_is=Settings.unlabelled_is))
+            model.reconfigure(
+                replace(
+                    model.settings,
+                    id=None,
+                    label_wait=0,
+                    label_timeout=None,
+                    unlabelled_is=Settings.unlabelled_is,
+                )
+            )
         snapshots.write(save, model.save())
         log.info("saved the model to %s", save)
     if as_json:
@@ -81,7 +100,11 @@ def command(
 
 
 def _check_timing(settings: Settings, file: Path, labels: Path | None, delay: Delay | None) -> None:
-    by_time = {"--labels": labels, "--label-delay with a duration": delay and delay.seconds, "--label-timeout": settings.label_timeout}
+    by_time = {
+        "--labels": labels,
+        "--label-delay with a duration": delay and delay.seconds,
+        "--label-timeout": settings.label_timeout,
+    }
     for name, given in by_time.items():
         if given and not settings.event_time:
             raise UsageError(f"{name} needs --event-time FIELD: a file's rows have no other record time.")
@@ -112,12 +135,12 @@ def _replay(
 ) -> tuple["Model", dict[str, Any], int, dict[str, Any] | None]:
     """Also its report, how many labels met no record, and what a saved model made of rows with no label."""
     from perceptrond.cli.backtest import Backtest, decoded
-    from perceptrond.cli.unmatched import Unmatched
-    from perceptrond.messages.batch import Partition
     from perceptrond.cli.reading import Account, batches_with_progress
     from perceptrond.cli.scoring import Scored
+    from perceptrond.cli.unmatched import Unmatched
     from perceptrond.counters import Counters
     from perceptrond.files import open_records
+    from perceptrond.messages.batch import Partition
     from perceptrond.pipeline import Pipeline
 
     def amend(answers: list[dict[str, Any]], positions: list[int], batch: "Batch") -> None:
@@ -132,7 +155,12 @@ def _replay(
         start, account = _start(source.settings, warm_start), Account(source)
         unmatched = Unmatched(source.unit)
         pipeline = Pipeline(
-            start, counters=counters, predictions=predictions is not None, amend=amend, messages=messages, origin=unmatched.origin
+            start,
+            counters=counters,
+            predictions=predictions is not None,
+            amend=amend,
+            messages=messages,
+            origin=unmatched.origin,
         )
         model, reading = pipeline.model, pipeline.model.settings.reading
         model.join.origins.clear()  # A daemon's are no lines of these files.
@@ -146,7 +174,11 @@ def _replay(
             for batch in batches:
                 for processed in chain.from_iterable(pipeline.jobs(batch, decoded=merges)):
                     for index, rejection in processed.rejections:
-                        elsewhere = batch.partitions[index].topic if merges and batch.partitions[index].number else None
+                        elsewhere = (
+                            batch.partitions[index].topic
+                            if merges and batch.partitions[index].number
+                            else None
+                        )
                         account.note(rejection, batch.positions[index], elsewhere)
                     unmatched.note(processed.unmatched)
                     if processed.predictions:

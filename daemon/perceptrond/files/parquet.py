@@ -72,7 +72,9 @@ class Parquet:
             with self._opened(part) as file:
                 names, own = self._names(file, partition), set(file.schema_arrow.names)
                 constants = {names[key]: value for key, value in partition.items() if key not in own}
-                unread = set(self._roles.ignore) - {self._roles.label, self._roles.id} - self._roles.time_fields()
+                unread = (
+                    set(self._roles.ignore) - {self._roles.label, self._roles.id} - self._roles.time_fields()
+                )
                 wanted = [column for column in names if column in own and names[column] not in unread]
                 constants |= dict.fromkeys(unread & set(names.values()))  # Unread, but known to be there.
                 for rows in _blocks(file, wanted):

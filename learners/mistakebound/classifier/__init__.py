@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from datetime import timedelta
-from typing import Any, Self
+from typing import Any, Self, cast
 
 from river import base
 
@@ -127,7 +127,11 @@ class KernelPerceptron(base.MiniBatchClassifier):
 
     def _adopt(self, model: Model, attributes: dict[str, Any]) -> None:
         self._labels, self._sparse = OwnLabels(model.library.labels), set(model.library.sparse)
-        self._model, self._pending, self._messages = model, Pending(model.encoder, self._sparse), Messages(model)
+        self._model, self._pending, self._messages = (
+            model,
+            Pending(model.encoder, self._sparse),
+            Messages(model),
+        )
         self.__dict__.update(attributes)
 
     def __setattr__(self, name: str, value: Any) -> None:
@@ -191,7 +195,9 @@ class KernelPerceptron(base.MiniBatchClassifier):
 
     def _waiting_settings(self) -> Settings:
         if not self._model.settings.label_wait:
-            raise ValueError("late labels need records that wait, as with KernelPerceptron(label_wait=100_000)")
+            raise ValueError(
+                "late labels need records that wait, as with KernelPerceptron(label_wait=100_000)"
+            )
         return self._model.settings
 
     def predict_one(self, x: Features, **kwargs: Any) -> Any:
@@ -249,7 +255,8 @@ class KernelPerceptron(base.MiniBatchClassifier):
         self._catch_up()
         if not self._model.settings.label_wait:
             return self._learner.report()
-        return {key: value for key, value in self._model.report().items() if key not in _NOT_REPORTED}
+        whole = self._model.report()
+        return cast(Report, {key: value for key, value in whole.items() if key not in _NOT_REPORTED})
 
     def save(self, path: os.PathLike[str] | str) -> None:
         """Write a snapshot, as `perceptrond replay --save` does."""

@@ -54,7 +54,9 @@ class Messages:
     ) -> list[Answers]:
         """The labels are the model's own numbers."""
         classes, count = self._model.learner.classes, len(ids)
-        events = Events(count, examples, list(range(count)), list(ids), kinds=kinds, times=np.array(times, int))
+        events = Events(
+            count, examples, list(range(count)), list(ids), kinds=kinds, times=np.array(times, int)
+        )
         events.classes = list(classes.names) if classes else []
         return list(self._model.take(events))
 

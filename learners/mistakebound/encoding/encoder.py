@@ -101,7 +101,15 @@ class Encoder:
         kinds = np.frombuffer(piece.kinds, np.int8)
         times = np.array(piece.times, np.int64) if piece.times else None
         return Events(
-            piece.end, examples, piece.positions, piece.ids, piece.rejections, kinds, piece.doubts, classes, times
+            piece.end,
+            examples,
+            piece.positions,
+            piece.ids,
+            piece.rejections,
+            kinds,
+            piece.doubts,
+            classes,
+            times,
         )
 
     def features(self, record: dict[str, Any]) -> dict[str, float]:
@@ -123,13 +131,13 @@ class Encoder:
         size = len(run)
         if size < SHORTEST_RUN or not self._backoff.allows(size):
             return False
-        start = piece.end
+        start, joins = piece.end, self._joins and labelling != "unread"
         with suppress(Irregular):
             given = run.columns if isinstance(run, Table) else columns.columns_of(run)
             cells, labels, ids = self.fields.split_columns(given, size, labelling != "unread")
             if labelling != "required" or labels.all():
                 table = columns.features(cells, size, self.fields.role_of, self.fields.reading, self._in_ball)
-                kinds = self._kinds(run, labels, ids, *table[:2]) if self._joins else bytes(size)
+                kinds = self._kinds(run, labels, ids, *table[:2]) if joins else bytes(size)
                 times: Sequence[int] = ()
                 if self._stamps and labelling != "unread":
                     times, kinds = self._dated(self._stamps, given, labels, ids, kinds)
@@ -151,13 +159,21 @@ class Encoder:
         bare = np.frombuffer(kinds, bool) | empty.all(axis=0)
         if (bare & (labels == UNLABELLED)).any() or (self._settings.label_wait and None in ids):
             raise Irregular
-        return (bare & [each is not None for each in ids] | np.frombuffer(kinds, bool)).tobytes() if self._stamps else kinds
+        return (
+            (bare & [each is not None for each in ids] | np.frombuffer(kinds, bool)).tobytes()
+            if self._stamps
+            else kinds
+        )
 
     def _dated(
         self, stamps: Stamps, given: Columns, labels: Ints, ids: list[Id], kinds: bytes
     ) -> tuple[Sequence[int], bytes]:
-        labelled = [label != UNLABELLED and each is not None for label, each in zip(labels.tolist(), ids, strict=True)]
-        times, only_labels = stamps.of_columns(self.fields.flat_columns(given), labelled, list(map(bool, kinds)))
+        labelled = [
+            label != UNLABELLED and each is not None for label, each in zip(labels.tolist(), ids, strict=True)
+        ]
+        times, only_labels = stamps.of_columns(
+            self.fields.flat_columns(given), labelled, list(map(bool, kinds))
+        )
         return times, bytes(only_labels)
 
     def _add_row(self, piece: _Piece, record: Record, labelling: Labelling) -> None:
@@ -180,9 +196,12 @@ class Encoder:
             if self._stamps and labelling != "unread":
                 labelled = label != UNLABELLED and identity is not None
                 bare = kind == EITHER and labelled and all(map(self._stamps.is_feature, features))
-                stamp, only_label = self._stamps.of_row(self.fields.flat(record), labelled, bare or kind == ONLY_LABEL)
+                stamp, only_label = self._stamps.of_row(
+                    self.fields.flat(record), labelled, bare or kind == ONLY_LABEL
+                )
                 kind = ONLY_LABEL if only_label else kind
-            if self._joins and self._settings.label_wait and identity is None and not (label and features):
+            waits = self._joins and self._settings.label_wait and labelling != "unread"
+            if waits and identity is None and not (label and features):
                 cause = f"there is no id in field {quoted(self._settings.id)}"
                 raise Rejection(Reason.BAD_ID, f"{cause}, so record and label cannot be paired")
             piece.builder.add(features, label, weight)

@@ -34,7 +34,9 @@ class Fields:
             settings.weight,
         )
         self._times = settings.time_fields()
-        self._nested = "." in "".join((settings.label, settings.id or "", settings.weight or "", *self._times))
+        self._nested = "." in "".join(
+            (settings.label, settings.id or "", settings.weight or "", *self._times)
+        )
         self.reading, name = readings.READINGS[settings.reading], settings.label or "y"
         self.labels = ManyLabels(name) if settings.multiclass else TwoLabels(name, settings.positive)
         self.roles = {
@@ -116,13 +118,9 @@ def checked_id(name: str | None, identity: object) -> Id:
         return identity
     elif isinstance(identity, float) and not math.isinf(identity):
         return None if math.isnan(identity) else identity
-    message = (
-        f"the id in field {quoted(name)} must be a number, or at most {MAX_ID_LENGTH:,} characters"
-    )
+    message = f"the id in field {quoted(name)} must be a number, or at most {MAX_ID_LENGTH:,} characters"
     if isinstance(identity, dict) and identity:  # Such as MongoDB's {"$oid": …}.
-        message += (
-            f"; it is an object, so name a field in it, such as {quoted(f'{name}.{min(identity)}')}"
-        )
+        message += f"; it is an object, so name a field in it, such as {quoted(f'{name}.{min(identity)}')}"
     raise Rejection(Reason.BAD_ID, message)
 
 

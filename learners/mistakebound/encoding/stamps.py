@@ -29,7 +29,9 @@ class Stamps:
     def of_columns(
         self, flat: Columns, labelled: list[bool], only_label: list[bool]
     ) -> tuple[Sequence[int], Sequence[bool]]:
-        own, late = (_cells(flat.get(name) if name else None, len(labelled)) for name in (self._own, self._late))
+        own, late = (
+            _cells(flat.get(name) if name else None, len(labelled)) for name in (self._own, self._late)
+        )
         try:
             stamps, verdicts = zip(*map(self._read, own, late, labelled, only_label), strict=True)
         except Rejection:

@@ -1,4 +1,4 @@
-"""Reading times. As a feature, one means its weekday and its hour of day, by the clock that it was written with."""
+"""Reading times. As a feature, one means its weekday and hour, by the clock that it was written with."""
 
 import re
 from datetime import UTC, date, datetime, time, timedelta

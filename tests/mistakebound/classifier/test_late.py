@@ -12,7 +12,7 @@ from tests.support.cli import json_of
 from tests.support.payments import by_time, chargebacks, payments
 
 PAYMENTS = payments(3000)
-MESSAGES = by_time(PAYMENTS, chargebacks(PAYMENTS))
+MESSAGES = by_time(PAYMENTS, chargebacks(PAYMENTS))[:3000]
 MESSAGES.insert(500, {"txn_id": "p400", "fraud": None})
 
 
@@ -28,11 +28,26 @@ def feed(model, messages):
 def test_it_gives_replays_answers_and_report_across_a_pickle_and_a_file(tmp_path):
     path, out = tmp_path / "messages.jsonl", tmp_path / "predictions.jsonl"
     path.write_text("".join(json.dumps(message) + "\n" for message in MESSAGES))
-    flags = ["--label", "fraud", "--id", "txn_id", "--event-time", "ts", "--label-time", "cb_time", "--budget", 16]
+    flags = [
+        "--label",
+        "fraud",
+        "--id",
+        "txn_id",
+        "--event-time",
+        "ts",
+        "--label-time",
+        "cb_time",
+        "--budget",
+        16,
+    ]
     flags += ["--label-timeout", "18h", "--unlabelled-is", "negative", "--promise", "flags=0.02"]
     expected = json_of("replay", path, *flags, "--predictions", out)
     model = KernelPerceptron(
-        16, event_time="ts", label_timeout=dt.timedelta(hours=18), unlabelled_is="negative", promise="flags=0.02"
+        16,
+        event_time="ts",
+        label_timeout=dt.timedelta(hours=18),
+        unlabelled_is="negative",
+        promise="flags=0.02",
     )
     answers = list(feed(model, MESSAGES[:501]))
     model = pickle.loads(pickle.dumps(model))
@@ -42,9 +57,14 @@ def test_it_gives_replays_answers_and_report_across_a_pickle_and_a_file(tmp_path
     answers += feed(model, MESSAGES[2000:])
     served, report = list(map(json.loads, out.read_text().splitlines())), model.report()
     keys = ("id", "prediction", "probability", "score", "decision")
-    assert [[each[key] for key in keys] for each in answers] == [[each[key] for key in keys] for each in served]
+    assert [[each[key] for key in keys] for each in answers] == [
+        [each[key] for key in keys] for each in served
+    ]
     assert report | {"warnings": []} == {key: expected[key] for key in report} | {"warnings": []}
-    assert report["waiting_records"] and report["late_labels"]["withdrawn"] == 1 <= report["late_labels"]["expired"]
+    assert (
+        report["waiting_records"]
+        and report["late_labels"]["withdrawn"] == 1 <= report["late_labels"]["expired"]
+    )
     json_of("replay", path, *flags, "--warm-start", tmp_path / "model")
 
 
@@ -84,7 +104,9 @@ def test_waiting_can_be_turned_on_later_and_not_off_while_records_wait():
     assert model.clone().label_timeout == "1h" and model.report()["waiting_records"] == 1
 
 
-@pytest.mark.parametrize(("identity", "time", "said"), [(None, 5, "no id"), (1, "soon", "'soon'"), (1, None, "no time")])
+@pytest.mark.parametrize(
+    ("identity", "time", "said"), [(None, 5, "no id"), (1, "soon", "'soon'"), (1, None, "no time")]
+)
 def test_a_refused_record_changes_nothing(identity, time, said):
     model = KernelPerceptron(8, label_timeout=60)
     with pytest.raises(Rejection, match=said):

@@ -18,7 +18,15 @@ NINE = 1_769_850_000_000  # 2026-01-31T09:00:00Z
 
 @pytest.mark.parametrize(
     ("given", "seconds"),
-    [("90s", 90), ("15m", 900), ("1.5h", 5400), ("3d", 259_200), ("600", 600), (0.5, 0.5), (dt.timedelta(1), 86_400)],
+    [
+        ("90s", 90),
+        ("15m", 900),
+        ("1.5h", 5400),
+        ("3d", 259_200),
+        ("600", 600),
+        (0.5, 0.5),
+        (dt.timedelta(1), 86_400),
+    ],
 )
 def test_a_duration(given, seconds):
     assert read_duration(given) == seconds
@@ -33,7 +41,12 @@ def test_what_is_no_duration(given):
 @pytest.mark.parametrize(
     "value",
     [
-        *("2026-01-31T09:00:00Z", " 2026-01-31 09:00 ", "2026-01-31T10:00:00+01:00", "2026/01/31 09:00:00 UTC"),
+        *(
+            "2026-01-31T09:00:00Z",
+            " 2026-01-31 09:00 ",
+            "2026-01-31T10:00:00+01:00",
+            "2026/01/31 09:00:00 UTC",
+        ),
         *(NINE, NINE // 1000, NINE / 1000, str(NINE), NINE * 10**6, np.int64(NINE)),
         *(dt.datetime(2026, 1, 31, 9), pd.Timestamp("2026-01-31 04:00", tz="America/New_York")),
         np.datetime64("2026-01-31T09:00:00.000000000"),
@@ -44,7 +57,9 @@ def test_every_spelling_gives_the_one_time(value):
 
 
 def test_missing_and_bad_times():
-    assert {instant("ts", value) for value in (None, "", "NA", pd.NaT, np.datetime64("NaT"), np.nan)} == {None}
+    assert {instant("ts", value) for value in (None, "", "NA", pd.NaT, np.datetime64("NaT"), np.nan)} == {
+        None
+    }
     for value in ("soon", "2026-02-30", "09:00:00", True, 1e30, "1969-12-31", [1]):
         with pytest.raises(Rejection, match="field 'ts'"):
             instant("ts", value)
@@ -86,4 +101,8 @@ def test_every_event_has_its_time_with_no_waiting_too(copies):
     events = encoded(records, event_time="at.ts")
     assert events.times.tolist() == [NINE + n for n in range(copies)] and "at.ts" in events.examples.names
     assert encoded(records, event_time="at.ts", ignore=("at",)).times.tolist() == events.times.tolist()
-    assert set(encoded(records, [7] * copies).times) == set(encoded(records, [7] * copies, label_time="cb").times) == {7}
+    assert (
+        set(encoded(records, [7] * copies).times)
+        == set(encoded(records, [7] * copies, label_time="cb").times)
+        == {7}
+    )

@@ -50,7 +50,9 @@ def test_a_label_file_in_any_order_gives_the_report_of_the_merged_messages(write
 
 def test_a_delay_is_a_label_file_of_the_rows_own_labels(write):
     rows, later = PAYMENTS[:2000], dt.timedelta(hours=2)
-    labels = [{"txn_id": r["txn_id"], "fraud": r["fraud"], "ts": (time_of(r) + later).isoformat()} for r in rows]
+    labels = [
+        {"txn_id": r["txn_id"], "fraud": r["fraud"], "ts": (time_of(r) + later).isoformat()} for r in rows
+    ]
     joined, records = write("joined.jsonl", rows), write("records.jsonl", RECORDS[:2000])
     report = json_of("replay", records, "--labels", write("labels.csv", labels), *TIMED, "--id", "txn_id")
     assert report == json_of("replay", joined, "--label-delay", "2h", *TIMED, "--id", "txn_id")
@@ -63,7 +65,10 @@ def test_a_back_test_from_a_joined_table_does_not_flatter(write):
     rng, rows = np.random.default_rng(0), []
     for card in range(400):
         stolen = bool(rng.random() < 0.2)
-        rows += [{"ts": 1_700_000_000 + 600 * card + 60 * k, "card": f"c{card}", "fraud": stolen} for k in range(10)]
+        rows += [
+            {"ts": 1_700_000_000 + 600 * card + 60 * k, "card": f"c{card}", "fraud": stolen}
+            for k in range(10)
+        ]
     path, flags = write("joined.csv", rows), [*TIMED, "--ignore", "ts"]
     assert json_of("replay", path, *flags)["average_precision"] > 0.5
     for delay in ("3h", 180):
@@ -87,13 +92,20 @@ SMALL_FLAGS = ["--id", "id", "--event-time", "ts"]
 
 
 def test_the_summary_counts_each_kind_of_label_and_names_the_unmatched(write):
-    labels = "id,ts,label\n1,2026-01-01,1\n1,2026-01-02,0\n2,2026-01-03,\n3,2026-01-19,1\n99,2026-01-20,1\n4,2026-01-05,7\n"
+    labels = "id,ts,label\n1,2026-01-01,1\n1,2026-01-02,0\n2,2026-01-03,\n"
+    labels += "3,2026-01-19,1\n99,2026-01-20,1\n4,2026-01-05,7\n"
     path = write("labels.csv", labels)
-    result = invoke("replay", write("rows.csv", SMALL), "--labels", path, *SMALL_FLAGS, "--label-timeout", "12d")
+    result = invoke(
+        "replay", write("rows.csv", SMALL), "--labels", path, *SMALL_FLAGS, "--label-timeout", "12d"
+    )
     summary = words(result.stdout)
     assert "1 matched a record, 1 corrected an earlier label, 1 withdrawn, 1 unmatched" in summary
     assert "no record has had their id: 1 label" in summary and "Still waiting for a label" in summary
-    for said in (f"unmatched label on {path}, line 5", f"unmatched label on {path}, line 6", f"rejected {path}, line 7"):
+    for said in (
+        f"unmatched label on {path}, line 5",
+        f"unmatched label on {path}, line 6",
+        f"rejected {path}, line 7",
+    ):
         assert said in result.stderr
 
 
@@ -127,6 +139,9 @@ def test_records_far_out_of_order_are_told_of_and_a_wrong_clock_lets_no_label_ou
 
     labels, records = write("labels.csv", LABELS), RECORDS[:3000]
     assert "far out of order" in replayed(records[1500:] + records[:1500])["warnings"][0]
-    right, wrong = replayed(records), replayed([*records[:9], records[9] | {"ts": "2099-01-01"}, *records[10:]])
+    right, wrong = (
+        replayed(records),
+        replayed([*records[:9], records[9] | {"ts": "2099-01-01"}, *records[10:]]),
+    )
     assert not any("out of order" in warning for warning in right["warnings"] + wrong["warnings"])
     assert wrong["log_loss"] == right["log_loss"]
