@@ -77,7 +77,7 @@ def test_what_comes_on_the_labels_topic_is_a_label():
     pipeline = pipeline_for(unlabelled_is="dropped")
     stream = messages([{"id": 7, "label": True, "reason": "x"}, {"id": 8, "reason": "x"}, {"id": 7, "a": 1}])
     partitions = [Partition(topic, 0) for topic in ("labels", "labels", "records")]
-    [(predictions, rejections, _)] = steps(pipeline, Batch(stream, partitions=partitions))
+    [(predictions, rejections, *_)] = steps(pipeline, Batch(stream, partitions=partitions))
     assert [at for at, _ in predictions] == [2] and [(at, why.reason) for at, why in rejections] == [
         (1, "no_label")
     ]
