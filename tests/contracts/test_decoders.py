@@ -169,10 +169,10 @@ def test_each_damaged_message_is_learned_or_rejected_in_bounded_memory(formats, 
         payloads.append(written.start[:5] + body)
     pipeline = Pipeline(Settings(id="id", budget=16), messages=written.messages)
     batch = Batch(payloads, headers=[written.header] * 20)
-    decoded(pipeline._decoder, [written.write(ORDERS[0])], [written.header])  # Its schema is fetched once.
+    decoded(pipeline.decoder, [written.write(ORDERS[0])], [written.header])  # Its schema is fetched once.
     tracemalloc.start()
     try:
-        decoded(pipeline._decoder, batch.payloads, batch.headers)
+        decoded(pipeline.decoder, batch.payloads, batch.headers)
         assert tracemalloc.get_traced_memory()[1] < 4 << 20
     finally:
         tracemalloc.stop()

@@ -64,7 +64,7 @@ def test_positive_names_one_value(positive, label, sign):
 def test_no_label_is_rejected_or_only_scored(message):
     assert rejection_of(message).reason == Reason.NO_LABEL
     scoring = Pipeline(Settings(), predictions=True)
-    predictions, rejections, _ = scoring.process([message])
+    predictions, rejections, *_ = scoring.process([message])
     assert (len(predictions), rejections, scoring.report()["examples"]) == (1, [], 0)
 
 
@@ -188,7 +188,7 @@ OPTIONS = [{}, {"text": ("a",), "id": "id"}, {"categorical": ("a",), "positive":
 @given(st.lists(MESSAGES, max_size=12), st.sampled_from([*OPTIONS, {"id": "id", "label_wait": 2}]))
 def test_anything_at_all_is_an_example_or_a_named_rejection(batch, options):
     pipeline = Pipeline(Settings(budget=2, **options), predictions=True)
-    predictions, rejections, _ = pipeline.process(batch * 4)
+    predictions, rejections, *_ = pipeline.process(batch * 4)
     assert all(0 <= json.loads(prediction)["probability"] <= 1 for _, prediction in predictions)
     assert all(isinstance(rejection.reason, Reason) and str(rejection) for _, rejection in rejections)
     if "label_wait" not in options:
