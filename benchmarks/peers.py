@@ -90,7 +90,6 @@ def bounds_table(streams: list[Stream]) -> str:
         report = pipeline.report()
         bounds = (
             report["sharp"]["ratio"],
-            report["theorem10_tight"]["ratio"],
             report["theorem10"]["ratio"],
             report["eviction_loss"],
             calibration_error(p, y),
@@ -105,7 +104,6 @@ def bounds_table(streams: list[Stream]) -> str:
             "Perceptron",
             "sharp bound",
             "Theorem 10",
-            "its closed form",
             "eviction loss",
             "calibration error",
         ],

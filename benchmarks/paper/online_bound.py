@@ -39,7 +39,7 @@ def measure() -> Columns:
             for name, log_B in log_Bs.items()
         }
         bounds |= {
-            "with a learned witness": report["theorem10"]["ratio"],
+            "with a learned witness": report["theorem10"]["closed_form"]["ratio"],
             "sharp bound": report["sharp"]["ratio"],
         }
         if report["mistake_ratio"] > min(bounds.values()):

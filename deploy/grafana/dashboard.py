@@ -22,22 +22,21 @@ from deploy.grafana.parts import (
     with_limit,
 )
 
-
-def theorem10(name: str, by: str = "") -> str:
-    """The form that holds under the budget. --kernel designed has only the paper's, until an eviction."""
-    tight, closed = (gauge(name, by, bound=bound) for bound in ("theorem10_tight", "theorem10"))
-    return f"{tight} or {closed} and on () {gauge('theorem10_applies')} == 1"
+COVERS = (
+    "A bound covers only the Perceptron's past mistakes, at the moment of learning each label: "
+    "not the served predictions, nor the future."
+)
 
 
 def bounds() -> Iterator[timeseries.Panel]:
     first = panel(
         "Mistake rate against its bounds",
         "Dashed lines are ceilings on the Perceptron's line of the same span. The scale is logarithmic. "
-        "Both are proofs about past examples, so read the lower. "
+        f"Both are proofs, so read the lower. {COVERS} "
         "In the shaded band, at 100% or more, a bound is true but says nothing.",
         RATIO,
         {
-            "Theorem 10": theorem10("mistake_bound_ratio"),
+            "Theorem 10": gauge("mistake_bound_ratio", bound="theorem10"),
             "Sharp bound": gauge("mistake_bound_ratio", bound="sharp", span="lifetime"),
             "Sharp bound, recent": gauge("mistake_bound_ratio", bound="sharp", span="recent"),
             "Perceptron": gauge("mistake_ratio", predictor="perceptron", span="lifetime"),
@@ -52,7 +51,8 @@ def bounds() -> Iterator[timeseries.Panel]:
         panel(
             "Sharp bound's recent terms",
             "They add up to the recent bound. A jump in noise is drift: the model frozen at the epoch's "
-            "start no longer fits. Learning is the cost of tracking it, and budget what evictions took.",
+            "start no longer fits. Learning is the cost of tracking it, and budget what evictions took. "
+            + COVERS,
             RATIO,
             {"{{term}}": gauge("mistake_bound_term_ratio", by="term", bound="sharp", span="recent")},
             width=12,
@@ -63,9 +63,9 @@ def bounds() -> Iterator[timeseries.Panel]:
             "Theorem 10's terms",
             "They add up to the bound. Learning shrinks as examples come. Noise stays: it is (1 + alpha) "
             "times the share of examples that the best halfspace found does not separate with a margin. "
-            "Budget is what evictions took.",
+            f"Budget is what evictions took. {COVERS}",
             RATIO,
-            {"{{term}}": theorem10("mistake_bound_term_ratio", by="term")},
+            {"{{term}}": gauge("mistake_bound_term_ratio", by="term", bound="theorem10")},
             width=12,
         )
     )

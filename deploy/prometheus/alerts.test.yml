@@ -131,23 +131,19 @@ tests:
         eval_time: 15m
         exp_samples: [{labels: '{alertname="PerceptrondRejecting", model="0"}', value: 1}]
 
-  - name: above a bound (for 1 the theorem does not apply and the sharp bound is tight; 2 and 3 break proofs)
+  - name: above a bound (for 1 the sharp bound is exactly tight; the others break proofs)
     interval: 1m
     input_series:
       - *up
       - {series: 'perceptrond_mistake_ratio{model="0", span="lifetime", predictor="perceptron"}', values: 0.3x5}
       - {series: 'perceptrond_mistake_bound_ratio{model="0", span="lifetime", bound="theorem10"}', values: 0.2x5}
-      - {series: 'perceptrond_theorem10_applies{model="0"}', values: 1x5}
       - {series: 'perceptrond_mistake_ratio{model="1", span="lifetime", predictor="perceptron"}', values: 0.3x5}
-      - {series: 'perceptrond_mistake_bound_ratio{model="1", span="lifetime", bound="theorem10"}', values: 0.2x5}
+      - {series: 'perceptrond_mistake_bound_ratio{model="1", span="lifetime", bound="theorem10"}', values: 0.9x5}
       - {series: 'perceptrond_mistake_bound_ratio{model="1", span="lifetime", bound="sharp"}', values: 0.2999999x5}
-      - {series: 'perceptrond_theorem10_applies{model="1"}', values: 0x5}
       - {series: 'perceptrond_mistake_ratio{model="2", span="recent", predictor="perceptron"}', values: 0.3x5}
       - {series: 'perceptrond_mistake_bound_ratio{model="2", span="recent", bound="sharp"}', values: 0.2x5}
-      - {series: 'perceptrond_theorem10_applies{model="2"}', values: 0x5}
       - {series: 'perceptrond_mistake_ratio{model="3", span="lifetime", predictor="perceptron"}', values: 0.3x5}
-      - {series: 'perceptrond_mistake_bound_ratio{model="3", span="lifetime", bound="theorem10_tight"}', values: 0.2x5}
-      - {series: 'perceptrond_theorem10_applies{model="3"}', values: 0x5}
+      - {series: 'perceptrond_mistake_bound_ratio{model="3", span="lifetime", bound="sharp"}', values: 0.2x5}
     promql_expr_test:
       - expr: *firing
         eval_time: 2m

@@ -93,11 +93,7 @@ groups:
       - alert: PerceptrondAboveBound
         expr: |
           max by (job, model, bound, span) (
-            (
-              perceptrond_mistake_bound_ratio{bound=~"sharp|theorem10_tight"}
-              or perceptrond_mistake_bound_ratio{bound="theorem10"}
-                and on (job, instance, model) perceptrond_theorem10_applies == 1
-            ) + 1e-6
+            perceptrond_mistake_bound_ratio + 1e-6
             < on (job, instance, model, span) group_left perceptrond_mistake_ratio{predictor="perceptron"}
           )
         labels: {severity: warning}

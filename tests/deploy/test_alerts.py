@@ -5,8 +5,11 @@ import pytest
 import yaml
 from prometheus_client import generate_latest
 
+from perceptrond.pipeline import Pipeline
 from perceptrond.web import metrics
 from perceptrond.web.published import Board
+from perceptrond.wording import bounds
+from tests.support import sabotage
 from tests.support.payments import ROLES, broken, payments
 from tests.support.programs import ROOT, require
 from tests.support.web import halfspace, own
@@ -41,14 +44,14 @@ def test_each_alert_has_its_runbook():
         assert rule["annotations"]["runbook"] == f"docs/alerts.md#{name.lower()}"
 
 
-def scraped_each_minute(batches, **settings):
+def scraped_each_minute(batches, learn=Pipeline.process, **settings):
     """The model's gauges as the daemon exports them, with one batch learned between scrapes."""
     board = Board()
     pipeline = own(board, [], **settings)
     registry = metrics.registry(board, metrics.PredictCounters())
     values = {}
     for minute, batch in enumerate(batches):
-        pipeline.process(batch)
+        learn(pipeline, batch)
         board.publish(0, pipeline.view())
         exposition = generate_latest(registry).decode()
         for series, value in re.findall(
@@ -102,3 +105,22 @@ def assert_fired(tmp_path, series, by_minute, among):
     }
     (tmp_path / "test.yml").write_text(yaml.safe_dump({"rule_files": [str(RULES)], "tests": [test]}))
     assert_promtool_passes(tmp_path / "test.yml")
+
+
+@pytest.mark.parametrize("classes", [2, 4])
+@pytest.mark.parametrize("fault", [*sabotage.FAULTS, sabotage.sound], ids=lambda fault: fault.__name__)
+def test_a_sabotaged_learner_breaches_a_bound_and_raises_the_alert(fault, classes, tmp_path):
+    records, is_faulty = sabotage.ordinary(4000, classes), fault is not sabotage.sound
+    reports = []
+
+    def learn(pipeline, batch):
+        sabotage.learn_with(fault if reports else sabotage.sound, pipeline, batch)
+        reports.append(pipeline.report())
+
+    series = scraped_each_minute([records[:2048], records[2048:]], learn, budget=32, multiclass=classes > 2)
+    assert [bounds.is_breached(report) for report in reports] == [False, is_faulty]
+    assert (bounds.BREACH in bounds.of_both(reports[1])) == is_faulty
+    if classes == 2:
+        for name in ("theorem10", "sharp"):
+            assert (reports[1]["mistake_ratio"] > reports[1][name]["ratio"]) == is_faulty, name
+    assert_fired(tmp_path, series, {0: [], 1: ["PerceptrondAboveBound"] * is_faulty}, "AboveBound")

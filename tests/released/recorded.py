@@ -89,11 +89,23 @@ def assert_holds(now, then, where="result"):
 
 def assert_report(now, then):
     """The sharp bound may have been tightened, so long as it is still a bound."""
+    then = _with_one_theorem10(now, then)
     for span, old in ((now, then), (now["recent"], then["recent"])):
         if old.get("sharp"):
             ceiling = old["sharp"]["ratio"] * (1 + ROUNDING["rel"])
             assert span["mistakes"] / span["rounds"] <= span["sharp"]["ratio"] <= ceiling
     assert_holds(now, _without(then, "sharp") | {"recent": _without(then["recent"], "sharp")}, "report")
+
+
+def _with_one_theorem10(now, then):
+    """It is no looser than any form that was a proof. The paper's is kept for as long as it is one."""
+    paper, tight = then.get("theorem10"), then.get("theorem10_tight")
+    if not paper:
+        return _without(then, "theorem10_tight")
+    closed = _without(paper, "applies") if paper["applies"] else None
+    ceiling = min((bound["ratio"] for bound in (closed, tight) if bound), default=float("inf"))
+    assert now["mistake_ratio"] <= now["theorem10"]["ratio"] <= ceiling * (1 + ROUNDING["rel"])
+    return _without(then, "theorem10_tight") | {"theorem10": {"closed_form": closed}}
 
 
 def assert_went_on(predictions, report, then):

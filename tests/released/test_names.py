@@ -10,8 +10,13 @@ from tools.released import LATEST
 SIGNATURES = recorded.load(f"{LATEST}/names/python")
 
 
+# What the changelog's upgrade steps take away.
+WITHDRAWN = ("theorem10_tight", "theorem10.applies", "theorem10.Bx", "theorem10_applies")
+
+
 def gone(listing, now):
-    return sorted(set(recorded.load(f"{LATEST}/names/{listing}")) - set(now))
+    missing = set(recorded.load(f"{LATEST}/names/{listing}")) - set(now)
+    return sorted(name for name in missing if not any(part in name for part in WITHDRAWN))
 
 
 def test_flags_and_their_choices():

@@ -39,6 +39,7 @@ def print_summary(report: Report, to_stderr: bool = False, early_labels: int = 0
         "Thresholds": _thresholds,
         "Classes": _classes,
         "Fields": _fields,
+        "Bounds": bounds.of_both,
         "Theorem 10": bounds.of_theorem10,
         "Sharp bound": bounds.of_sharp_bound,
         "Budget": _budget,

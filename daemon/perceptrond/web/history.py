@@ -12,7 +12,6 @@ class Point(NamedTuple):
     mistakes: float
     served: float
     theorem10: float | None
-    theorem10_tight: float | None
     sharp: float | None
     recent_mistakes: float | None
     recent_served: float | None
@@ -55,7 +54,6 @@ def _point(report: dict[str, Any]) -> Point:
         mistakes=report["mistake_ratio"],
         served=report["served_mistake_ratio"],
         theorem10=_ratio(report["theorem10"]),
-        theorem10_tight=_ratio(report["theorem10_tight"]),
         sharp=_ratio(report["sharp"]),
         recent_mistakes=ratios["perceptron"],
         recent_served=ratios["served"],

@@ -44,7 +44,7 @@ class ModelSeries:
         yield from _span(report, labels | {"span": "lifetime"})
         yield from _span(report["recent"], labels | {"span": "recent"})
         if theorem10 := report["theorem10"]:
-            for name in ("applies", "gamma", "alpha", "margin_error_ratio"):
+            for name in ("gamma", "alpha", "margin_error_ratio"):
                 yield Sample(f"theorem10_{name}", theorem10[name], labels)
         if report["promise"]:
             yield from _promise(report["promise"], labels)
@@ -84,13 +84,12 @@ def _span(span: Report, labels: Labels) -> Iterator[Sample]:
     yield from _known(served | {"log_loss_skill": quality.skill(span)}, labels)
     for predictor, ratio in quality.mistake_ratios(span).items():
         yield from _known({"mistake_ratio": ratio}, labels | {"predictor": predictor})
-    for name in ("theorem10", "theorem10_tight", "sharp"):
+    for name in ("theorem10", "sharp"):
         if bound := span.get(name):
             of_bound = labels | {"bound": name}
             yield Sample("mistake_bound_ratio", bound["ratio"], of_bound)
             for term in ("noise", "learning", "budget"):
-                if term in bound:
-                    yield Sample("mistake_bound_term_ratio", bound[term], of_bound | {"term": term})
+                yield Sample("mistake_bound_term_ratio", bound[term], of_bound | {"term": term})
 
 
 def _promise(promise: Report, labels: Labels) -> Iterator[Sample]:

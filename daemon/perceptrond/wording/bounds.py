@@ -1,46 +1,71 @@
-"""Which ceilings a model has, and how far to trust each."""
+"""Which ceilings a model has, and what they cover."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from perceptrond.wording import Report
+from perceptrond.wording import Report, quality
 from perceptrond.wording.spelling import percent
 
-_PROOF = " This is a proof, and it holds under the budget."
+BREACH = "The Perceptron has made more mistakes than a bound allows. That is a bug: please report it."
+_ROUNDING = 1e-6  # As in the alert.
 
 
 class Ceiling(NamedTuple):
     bound: Report | None
-    proven: bool
     caption: str
 
 
-def theorem10(report: Report) -> Report | None:
-    """The form that holds under the budget, where the kernel has it, and else the paper's own."""
-    tight: Report | None = report["theorem10_tight"]
-    return tight or report["theorem10"]
-
-
 def ceilings(report: Report) -> dict[str, Ceiling]:
-    """Theorem 10 and the sharp bound. The lower of those that are proofs is the one to read."""
-    leading = theorem10(report)
-    found = {
-        "theorem10": (leading, bool(leading and leading.get("applies", True))),
-        "sharp": (report["sharp"], bool(report["sharp"])),
-    }
-    lowest = min((bound["ratio"] for bound, proven in found.values() if proven), default=1)
+    """Theorem 10 and the sharp bound. The lower is the one to read."""
     return {
-        name: Ceiling(bound, proven, _standing(bound, proven, lowest) if bound else _why_none(name, report))
-        for name, (bound, proven) in found.items()
+        name: Ceiling(
+            report[name], _standing(report[name], report) if report[name] else _why_none(name, report)
+        )
+        for name in ("theorem10", "sharp")
     }
 
 
-def _standing(bound: Report, proven: bool, lowest: float) -> str:
+def scope(report: Report) -> str:
+    """The sentence that goes beside every bound."""
+    late = (
+        report["rounds"] > report["examples"]
+        or any(report["late_labels"].values())
+        or report["waiting_records"]
+    )
+    when = " at the moment of learning each late label, with a correction as one more round" if late else ""
+    covers = f"bound covers only the Perceptron's past mistakes{when}: not what is served, nor the future."
+    if _serves_badly(report):
+        return f"The served predictions are doing badly, and no bound says otherwise. A {covers}"
+    return f"A {covers}"
+
+
+def is_breached(report: Report) -> bool:
+    spans = (report, "theorem10"), (report, "sharp"), (report["recent"], "sharp")
+    return any(_is_passed(span[name], span) for span, name in spans if span[name])
+
+
+def _is_passed(bound: Report, span: Report) -> bool:
+    return bool(span["mistakes"] / span["rounds"] > bound["ratio"] + _ROUNDING)
+
+
+def _lowest(report: Report) -> float:
+    return float(min((report[name]["ratio"] for name in ("theorem10", "sharp") if report[name]), default=1))
+
+
+def _serves_badly(report: Report) -> bool:
+    return quality.standing(report) in quality.MENDS or (report["served_mistake_ratio"] or 0) > _lowest(
+        report
+    )
+
+
+def _standing(bound: Report, report: Report) -> str:
+    if _is_passed(bound, report):
+        return "breached: this is a bug"
     if bound["ratio"] >= 1:
         return "over 100%, so it says nothing"
-    if not proven:
-        return "no proof since the first eviction"
-    return "proven: read this one" if bound["ratio"] <= lowest else "proven too, but looser"
+    if _serves_badly(report):
+        return "says nothing of what is served"
+    return "proven: read this one" if bound["ratio"] <= _lowest(report) else "proven too, but looser"
 
 
 def _why_none(name: str, report: Report) -> str:
@@ -52,12 +77,11 @@ def _why_none(name: str, report: Report) -> str:
 
 
 def of_theorem10(report: Report) -> Iterator[str]:
-    bound, proven, caption = ceilings(report)["theorem10"]
+    bound, caption = ceilings(report)["theorem10"]
     if bound is None:
         yield f"It {caption}."
         return
-    reference = " It is a reference and not a proof: this kernel's theorem allows no eviction."
-    yield _ceiling(bound, report) + ("" if bound["ratio"] >= 1 else _PROOF if proven else reference)
+    yield _ceiling(bound, report)
     witness = (
         f"The best linear rule found misses a margin of γ = {bound['gamma']:.3g} on "
         f"{percent(bound['margin_error_ratio'])} of the examples, and the theorem counts each of those "
@@ -65,17 +89,18 @@ def of_theorem10(report: Report) -> Iterator[str]:
     )
     if bound["noise"] >= 1:
         witness += " That is usual for noisy streams: go by the sharp bound."
-    elif bound["ratio"] >= 1 and bound["learning"] >= bound.get("budget", 0):
+    elif bound["ratio"] >= 1 and bound["learning"] >= bound["budget"]:
         witness += " Most of the rest is the cost of learning, which falls as examples come."
     yield witness
 
 
 def of_sharp_bound(report: Report) -> Iterator[str]:
     sharp, recent = report["sharp"], report["recent"]
-    if sharp["ratio"] >= 1:
-        yield _ceiling(sharp, report)
+    if not sharp:
         return
-    yield _ceiling(sharp, report) + _PROOF
+    yield _ceiling(sharp, report)
+    if sharp["ratio"] >= 1:
+        return
     yield (
         f"It adds up from noise ({percent(sharp['noise'])}: what a model frozen earlier could not explain), "
         f"learning ({percent(sharp['learning'])}: the cost of catching up with that model) and "
@@ -92,4 +117,11 @@ def _ceiling(bound: Report, report: Report) -> str:
     if bound["ratio"] >= 1:
         return f"{percent(bound['ratio'])}, which says nothing: no mistake rate can be above 100%."
     made = percent(report["mistake_ratio"])
-    return f"At most {percent(bound['ratio'])} mistakes so far. The Perceptron made {made}."
+    proof = "" if _is_passed(bound, report) else " This is a proof, and it holds under the budget."
+    return f"At most {percent(bound['ratio'])} mistakes so far. The Perceptron made {made}.{proof}"
+
+
+def of_both(report: Report) -> Iterator[str]:
+    yield scope(report)
+    if is_breached(report):
+        yield BREACH

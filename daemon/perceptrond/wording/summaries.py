@@ -3,7 +3,7 @@
 from typing import Any
 
 from perceptrond.wording import Report, budget, promise, quality, rejections
-from perceptrond.wording.bounds import ceilings
+from perceptrond.wording.bounds import ceilings, scope
 from perceptrond.wording.spelling import count
 
 
@@ -11,6 +11,7 @@ def summary_of(report: Report, has_input: bool) -> dict[str, Any]:
     return {
         "headline": _headline(report, has_input),
         "ceilings": {name: ceiling._asdict() for name, ceiling in ceilings(report).items()},
+        "scope": scope(report),
         "promise": promise.wording(report["promise"])._asdict() if report["promise"] else None,
         "quality": quality.figures(report),
         "budget_advice": budget.advice(report),

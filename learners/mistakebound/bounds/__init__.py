@@ -1,1 +1,1 @@
-"""The mistake bounds: Theorem 10 in two forms, with its witnesses, and the sharp bound."""
+"""The mistake bounds: Theorem 10, with its witnesses and the paper's formula, and the sharp bound."""

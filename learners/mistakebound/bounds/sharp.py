@@ -22,8 +22,8 @@ _EPOCH = layout(
     N=np.float64,
     u_squared_norm=np.float64,
     u_dot_f0=np.float64,
-    u_on_mistakes=np.float64,  # Σ y u(x) over the epoch's mistakes.
-    growth=np.float64,  # What those mistakes have added to ‖f‖², or more.
+    u_lost=np.float64,  # Σ ⟨δ, u⟩ over the parts δ of f that the epoch's evictions took.
+    growth=np.float64,  # What its mistakes have added to ‖f‖², less what they took.
     hinge=(np.float64, len(SCALES)),  # H, for each c.
     closed=(np.float64, _TERMS),  # The sum over all closed epochs.
     last_closed=(np.float64, _TERMS),
@@ -51,7 +51,6 @@ def observe(epoch: Record, margin: float, mistake: bool, growth: float) -> None:
     for j in range(len(SCALES)):
         hinge[j] += max(0.0, 1.0 - SCALES[j] * margin)
     if mistake:
-        epoch.u_on_mistakes += margin
         epoch.growth += growth
 
 
@@ -60,13 +59,13 @@ def U(H: Floats, D: Floats | float, f0_dot_v: Floats, squared_norm: float, B: Fl
     return H + D - f0_dot_v + np.sqrt(B * squared_norm)
 
 
-def open_terms(epoch: Record, squared_norm: float, u_dot_f1: float | None) -> Terms:
-    """The open epoch's bound at the best c. `u_dot_f1` is None if nothing has been evicted, so that D = 0."""
+def open_terms(epoch: Record, squared_norm: float) -> Terms:
+    """The open epoch's bound at the best c."""
     length = float(epoch.rounds)
     if epoch.start == 0:
         return Terms(0.0, length, 0.0)
     H, B = epoch.hinge, SCALES**2 * max(epoch.u_squared_norm, 0.0)
-    D = 0.0 if u_dot_f1 is None else SCALES * (epoch.u_on_mistakes - (u_dot_f1 - epoch.u_dot_f0))
+    D = SCALES * epoch.u_lost
     with_evictions, without = (U(H, lost, SCALES * epoch.u_dot_f0, squared_norm, B) for lost in (D, 0.0))
     c = int(with_evictions.argmin())
     if not with_evictions[c] < length:
@@ -81,4 +80,4 @@ def close(epoch: Record, terms: Terms, window: int) -> None:
     epoch.last_closed = terms
     epoch.start += epoch.rounds
     epoch.end = epoch.start + min(epoch.start, window)
-    epoch.rounds = epoch.growth = epoch.u_on_mistakes = epoch.hinge = 0
+    epoch.rounds = epoch.hinge = 0

@@ -1,7 +1,7 @@
-"""Theorem 10 under the budget, with the least B. The proof is in docs/bounds.md, whose letters these are.
+"""Theorem 10 under any budget. The proof is in docs/bounds.md, whose letters these are.
 
-A polynomial p turns a witness w into the comparator v(x) = p(⟨w, x⟩). The sums of y⟨w, x⟩^(2j−1) over the
-mistakes serve every p, so the choice among them waits for the report.
+A polynomial p turns a witness w into the comparator v(x) = p(⟨w, x⟩). The accounts are kept for each odd
+power of ⟨w, x⟩, which serves every p, so the choice among them waits for the report.
 """
 
 import json
@@ -11,19 +11,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mistakebound.bounds.witnesses import GAMMAS, POOL, Witnesses
+from mistakebound.bounds.witnesses import POOL, Witnesses
 from mistakebound.numerics.arrays import Floats, Ints, zeros
 from mistakebound.numerics.compiler import compiled
 
 TABLE = Path(__file__).with_name("polynomials.json")
-TERMS = 12
+TERMS = 16
 _POWERS = 2 * np.arange(TERMS) + 1
 
 
 class Sums(NamedTuple):
     """By witness."""
 
-    powers: Floats  # Σ y z^(2j−1) over the mistakes since t₀, with z = ⟨w, x⟩.
+    powers: Floats  # D for each z^(2j−1), with z = ⟨w, x⟩, but for what is booked on the support points.
     unsummed: Ints  # The witness's histogram at t₀. Zero, unless it was frozen before these sums were kept.
 
 
@@ -32,6 +32,15 @@ class Polynomials(NamedTuple):
     alphas: Floats
     betas: Floats
     B: Floats
+
+
+class Accounts(NamedTuple):
+    """What the Perceptron's own books say of its life."""
+
+    lost: Floats  # Σ ⟨δ, z^(2j−1)⟩ over the evictions since t₀, less ⟨f, z^(2j−1)⟩ at t₀. By witness.
+    lost_norm: float  # At least ‖Σ δ‖, over all evictions.
+    b: float
+    X: float  # ‖f‖² ≤ bM + X
 
 
 class Bound(NamedTuple):
@@ -54,47 +63,50 @@ def new_sums(gammas: int) -> Sums:
 
 
 @compiled
-def observe_mistake(sums: Sums, margins: Floats) -> None:
-    """`margins` has each witness's y⟨w, x⟩. The powers are odd, so y goes inside them."""
+def book(sums: Sums, z: Floats, coefficient: float) -> None:
+    """Evictions have taken so much of K(x, ·), and x is not in the support set. `z` has each ⟨w, x⟩."""
     for w in range(POOL):
-        power = margins[w] if abs(margins[w]) > 1e-12 else 0.0  # Subnormal numbers are slow.
-        square = power * power
-        for j in range(TERMS):
-            sums.powers[w, j] += power
-            power *= square
+        if abs(z[w]) > 1e-9:  # Subnormal numbers are slow.
+            power, square = coefficient * z[w], z[w] * z[w]
+            for j in range(TERMS):
+                sums.powers[w, j] += power
+                power *= square
 
 
-def restart(sums: Sums, witness: int) -> None:
-    sums.powers[witness] = sums.unsummed[witness] = 0
-
-
-def U(C: Floats, B: Floats, b: float, squared_norm: float) -> Floats:
-    """The proof needs ‖f‖² ≤ bM. Should rounding or a change of budget break that, the norm itself serves."""
-    return C + np.maximum(np.sqrt(b * B * C) + b * B, np.sqrt(B * squared_norm))
-
-
-def D(on_mistakes: Floats, on_support: Floats, alpha_t0: Floats) -> Floats:
-    return np.maximum(on_mistakes - on_support - alpha_t0, 0.0)
-
-
-def least_bound(pool: Witnesses, sums: Sums, a: Floats, z: Floats, b: float, squared_norm: float) -> Bound:
-    """Over the witnesses and the table. z[i, w] is ⟨w, sᵢ⟩, and `squared_norm` is at least ‖f‖²."""
-    table, frozen = polynomials(), np.flatnonzero(pool.frozen_at)
-    t0 = (pool.frozen_at + sums.unsummed.sum(axis=1))[frozen, None]
-    bins = np.searchsorted(GAMMAS, table.gammas)
-    E = t0 + (pool.histograms - sums.unsummed)[frozen].cumsum(axis=1)[:, bins]
-    H, power, on_support = (1 + table.alphas) * E, z[:, frozen], np.empty((len(frozen), TERMS))
-    square = power * power
+def powers_of(coefficients: Floats, z: Floats) -> Floats:
+    """Σᵢ cᵢ zᵢ^(2j−1) by witness and j, where z[i, w] is ⟨w, sᵢ⟩."""
+    found, power, square = np.empty((POOL, TERMS)), z, z * z
     for j in range(TERMS):
-        on_support[:, j], power = a @ power, power * square
-    lost = D(sums.powers[frozen] @ table.betas.T, on_support @ table.betas.T, table.alphas * t0)
-    without, whole = U(H, table.B, b, 0.0), U(H + lost, table.B, b, squared_norm)
+        found[:, j], power = coefficients[: len(z)] @ power, power * square
+    return found
+
+
+def U(C: Floats, B: Floats, b: float, X: float) -> Floats:
+    return C + np.sqrt(B * (b * C + X)) + b * B
+
+
+def D(booked: Floats, capped: Floats) -> Floats:
+    return np.maximum(np.concatenate([booked, capped]), 0.0)
+
+
+def least_bound(
+    pool: Witnesses, gammas: Floats, unsummed: Ints, table: Polynomials, books: Accounts
+) -> Bound:
+    """Over the witnesses, the table, and the two accounts of D. The cap covers unsummed rounds too."""
+    frozen = np.flatnonzero(pool.frozen_at)
+    both, left_out = np.tile(frozen, 2), np.concatenate([unsummed[frozen], 0 * unsummed[frozen]])
+    t0 = (pool.frozen_at[both] + left_out.sum(axis=1))[:, None]
+    E = t0 + (pool.histograms[both] - left_out).cumsum(axis=1)[:, np.searchsorted(gammas, table.gammas)]
+    H = (1 + table.alphas) * E
+    booked = books.lost[frozen] @ table.betas.T - table.alphas * t0[: len(frozen)]
+    lost = D(booked, np.broadcast_to(books.lost_norm * np.sqrt(table.B), booked.shape))
+    without, whole = U(H, table.B, books.b, 0.0), U(H + lost, table.B, books.b, books.X)
     w, p = best = divmod(int(whole.argmin()), len(table.B))
     return Bound(
         float(H[best]),
         float(without[best] - H[best]),
         float(whole[best] - without[best]),
-        int(frozen[w]),
+        int(both[w]),
         int(t0[w, 0]),
         int(E[best]),
         float(table.gammas[p]),
@@ -108,6 +120,16 @@ def least_bound(pool: Witnesses, sums: Sums, a: Floats, z: Floats, b: float, squ
 def polynomials() -> Polynomials:
     """Each meets Equation 9 at its γ and α, as a test proves. `tools/polynomials.py` writes them."""
     entries = json.loads(TABLE.read_text())
-    betas = np.array([entry["polynomial"] + [0.0] * (TERMS - len(entry["polynomial"])) for entry in entries])
+    betas = np.array([_padded(entry["polynomial"]) for entry in entries])
     gammas, alphas = (np.array([entry[key] for entry in entries]) for key in ("gamma", "alpha"))
     return Polynomials(gammas, alphas, betas, betas**2 @ 2.0**_POWERS)
+
+
+def designed(gamma: float, alpha: float, beta: list[float]) -> Polynomials:
+    """The one row of the kernel (2 / ‖β‖₁) Σ |βⱼ| ⟨x, x'⟩^(2j−1), in whose space ‖v‖² ≤ ‖β‖₁² / 2."""
+    betas = np.array([_padded(beta)])
+    return Polynomials(np.array([gamma]), np.array([alpha]), betas, abs(betas).sum(axis=1) ** 2 / 2)
+
+
+def _padded(beta: list[float]) -> list[float]:
+    return beta + [0.0] * (TERMS - len(beta))

@@ -56,13 +56,19 @@ def new_witnesses(coordinates: int, gammas: int) -> Witnesses:
 
 
 @compiled
-def observe(witnesses: Witnesses, gammas: Floats, x: Vector, label: int, margins: Floats) -> None:
-    """Put y⟨w, x⟩ in each frozen witness's histogram."""
+def project(witnesses: Witnesses, x: Vector, label: int, margins: Floats) -> None:
+    """Write each witness's y⟨w, x⟩."""
     for w in range(0, POOL, LANES):
         sums = splat(0.0)
         for k in range(len(x.values)):
             sums = fma(load(witnesses.frozen, x.coordinates[k] * POOL + w), splat(label * x.values[k]), sums)
         store(margins, w, sums)
+
+
+@compiled
+def observe(witnesses: Witnesses, gammas: Floats, x: Vector, label: int, margins: Floats) -> None:
+    """Put y⟨w, x⟩ in each frozen witness's histogram."""
+    project(witnesses, x, label, margins)
     per_step = 1.0 / gammas[0]
     for w in range(POOL):
         if witnesses.frozen_at[w]:

@@ -7,6 +7,7 @@ VERSION and add a migration. The forest, the watch on fields and the join list t
 from mistakebound.numerics.storage import Listing
 
 VERSION = 3
+NO_ACCOUNTS = "memory.no_accounts"  # From a migration: a model of many classes must measure them as it opens.
 
 _TALLY = {
     "i8": "rounds mistakes majority_mistakes previous_mistakes true_positive false_positive true_negative "
@@ -31,7 +32,7 @@ _COMMON: Listing = {
         "i4": "weight trial_weight trial_strays",
         "f8": "mean variance trial_mean trial_variance",
     },
-    "memory.support": {"f8": "a average comparator"},
+    "memory.support": {"f8": "a average comparator u"},
     "memory.support.inverse": {"f8": "diagonal"},
     "memory.support.inverse.Q": {"f8": "tiles factors"},
     "memory.support.inverse.Q.pending": _PENDING,
@@ -41,7 +42,7 @@ _COMMON: Listing = {
     "memory.blend": {"f8": "mean covariance"},
     "memory.epoch": {
         "i8": "start end rounds",
-        "f8": "N u_squared_norm u_dot_f0 u_on_mistakes hinge closed last_closed",
+        "f8": "N u_squared_norm u_dot_f0 u_lost hinge closed last_closed",
     },
     "memory": {"f8": "evicted_comparator"},
 }
@@ -59,7 +60,7 @@ COMMON_ADDED_IN_2: Listing = {
     },
 }
 _BINARY: Listing = {
-    "memory.support": {"f8": "u"},
+    "memory.support": {"f8": "lost"},
     "memory.linear": _WEIGHTS,
     "memory.steady_curves": _WEIGHTS,
     "memory.quick_curves": _WEIGHTS,

@@ -19,9 +19,9 @@ def margins_of(bound, X, y):
 @pytest.mark.parametrize(("count", "margin", "noise"), [(40, 0.2, 0), (3000, 0, 0.1), (150_000, 0.25, 0.002)])
 def test_anyone_can_recompute_the_bound_and_no_other_gamma_or_alpha_is_better(count, margin, noise):
     X, y = separable(np.random.default_rng(0), count, 6, margin, noise)
-    bound = learn(X, y, budget=None, scale="none")[0].report(fields=False)["theorem10"]
+    bound = learn(X, y, budget=None, scale="none")[0].report(fields=False)["theorem10"]["closed_form"]
     margins = margins_of(bound, X, y)
-    assert bound["applies"] and 0 < bound["gamma"] < 0.5 and bound["alpha"] >= 5
+    assert 0 < bound["gamma"] < 0.5 and bound["alpha"] >= 5
     assert bound["margin_errors"] == (margins <= bound["gamma"]).sum()
     B = reference.paper_B(bound["gamma"], bound["alpha"])
     assert bound["B"] == pytest.approx(B, rel=1e-12)
@@ -51,7 +51,7 @@ def test_a_nearly_separable_stream_gets_a_small_bound_from_a_bounded_pool():
     assert learner.report(fields=False)["mistake_ratio"] < bound["ratio"] < 0.02
     assert bound["margin_errors"] == (margins_of(bound, X, y) <= bound["gamma"]).sum()
     assert len(set(learner.model.memory.witnesses.frozen_at)) == POOL
-    assert not bound["applies"]
+    assert bound["closed_form"] is None
 
 
 def test_there_is_no_bound_before_the_first_witness():
@@ -65,7 +65,7 @@ def test_the_designed_kernel_has_its_own_bound():
     report = learn(X, y, budget=None, scale="none", kernel="designed", gamma=0.123, alpha=4)[0].report(
         fields=False
     )
-    bound, norm1 = report["theorem10"], design_kernel(0.123, 4).norm1
+    bound, norm1 = report["theorem10"]["closed_form"], design_kernel(0.123, 4).norm1
     L = (margins_of(bound, X, y) <= 0.123).mean()
     assert (bound["gamma"], bound["alpha"]) == (0.123, 4)
     assert (
@@ -81,7 +81,9 @@ WITH_WITNESSES = [kernel for kernel in hostile.KERNELS if kernel.get("kernel") !
 def test_no_hostile_prefix_breaks_the_bound(seed, labeller, kernel):
     for learner in hostile.play(seed, labeller, 70, budget=None, **kernel):
         report = learner.report(fields=False)
-        assert report["examples"] < 32 or report["mistake_ratio"] <= report["theorem10"]["ratio"]
+        assert (
+            report["examples"] < 32 or report["mistake_ratio"] <= report["theorem10"]["closed_form"]["ratio"]
+        )
 
 
 @settings(max_examples=40)
@@ -89,4 +91,9 @@ def test_no_hostile_prefix_breaks_the_bound(seed, labeller, kernel):
 def test_no_stream_breaks_the_bound_where_it_says_something(seed, margin, noise, kernel):
     X, y = separable(np.random.default_rng(seed), 8000, 3, margin, noise)
     report = learn(X, y, budget=None, scale="none", **kernel)[0].report(fields=False)
-    assert report["mistake_ratio"] <= report["theorem10"]["ratio"] < 1
+    assert (
+        report["mistake_ratio"]
+        <= report["theorem10"]["ratio"]
+        <= 1.000001 * report["theorem10"]["closed_form"]["ratio"]
+        < 1
+    )

@@ -36,7 +36,7 @@ def grown(examples, size=None):
 def test_it_wins_where_edges_are_sharp_and_leaves_the_perceptron_alone():
     with_trees, without = (learn(*boxes(5000), trees=trees)[0].report() for trees in (True, False))
     assert with_trees["served_mistakes"] < 0.5 * without["served_mistakes"]
-    for key in ("mistakes", "sharp", "theorem10", "theorem10_tight", "evictions"):
+    for key in ("mistakes", "sharp", "theorem10", "evictions"):
         assert with_trees[key] == without[key]
 
 

@@ -91,7 +91,7 @@ def test_a_new_budget_takes_effect_and_the_bounds_hold(old, new, at):
         assert report["mistakes"] <= report["examples"] * (report["sharp"] or {"ratio": 0})["ratio"] + 1e-6
         run(learner, start, start + 25)
     assert report["support_vectors"] > min(20, (new or 21) - 1) - 1
-    assert report["theorem10"]["applies"] == (report["evictions"] == 0)
+    assert bool(report["theorem10"]["closed_form"]) == (report["evictions"] == 0)
 
 
 def test_the_readout_can_be_turned_off_and_on():

@@ -48,7 +48,7 @@ def test_they_weigh_what_is_served_but_not_the_perceptron_or_the_promise(multicl
     feed(plain, RECORDS)
     served = feed(weighed, [record | {"w": w} for record, w in zip(RECORDS, weights, strict=True)])
     one, other = plain.report(), weighed.report()
-    assert all(one[key] == other[key] for key in ("mistakes", "sharp", "theorem10_tight", "features"))
+    assert all(one[key] == other[key] for key in ("mistakes", "sharp", "theorem10", "features"))
     assert other["promise"]["records"] == 600
     assert (
         np.mean([each["prediction"] in (True, "true") for each in served])

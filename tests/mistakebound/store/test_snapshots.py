@@ -126,7 +126,7 @@ def test_a_snapshot_of_each_released_format_opens_whole_and_goes_on(version):
     assert_holds(report, {key: then[key] for key in ("examples", "mistakes", "served_mistakes")})
     assert report["mistake_ratio"] <= report["sharp"]["ratio"] <= expected["report"]["sharp"]["ratio"] + 1e-6
     if "theorem10" in expected["report"]:
-        assert report["theorem10"]["witness"] == pytest.approx(expected["report"]["theorem10"]["witness"])
+        assert report["mistake_ratio"] <= report["theorem10"]["ratio"]
     assert report.get("promise") == pytest.approx(expected["report"].get("promise"))
 
 

@@ -83,9 +83,7 @@ def test_the_summary_agrees_with_the_report():
     assert f"served prediction {report['served_mistake_ratio']:.1%}" in text
     assert f"found {found / (found + report['outcomes']['false_negative']):.1%}" in text
     assert f"right in {found / (found + report['outcomes']['false_positive']):.1%}" in text
-    assert (
-        f"{report['theorem10_tight']['ratio']:.0%}, which says nothing" in text and "try --budget 4" in text
-    )
+    assert f"{report['theorem10']['ratio']:.0%}, which says nothing" in text and "try --budget 4" in text
 
 
 def test_the_summary_calls_a_proof_a_proof():

@@ -22,7 +22,6 @@ def history_of(counts):
             "mistake_ratio": 0.5,
             "served_mistake_ratio": 0.5,
             "theorem10": None,
-            "theorem10_tight": None,
         }
         history.add(span | ratios | {"recent": span})
     return history.columns()["examples"]

@@ -56,7 +56,6 @@ def expected_from(report):
         "eviction_loss_ratio{model=0}": report["eviction_loss"],
         "features{model=0}": report["features"],
         "waiting_records{model=0}": 0,
-        "theorem10_applies{model=0}": 0,
         "consumer_lag_records{model=0,partition=3,topic=events}": 17,
         "last_commit_timestamp_seconds{model=0}": 1_700_000_000.5,
         "schema_registry_waiting{model=0}": 1,
@@ -80,8 +79,7 @@ def expected_from(report):
             expected[f"mistake_ratio{{model=0,predictor={predictor},span={span}}}"] = count / part["examples"]
             expected.setdefault(f"mistakes_total{{model=0,predictor={predictor}}}", count)
     for name, span, bound, terms in (
-        ("theorem10", "lifetime", theorem10, ("noise", "learning")),
-        ("theorem10_tight", "lifetime", report["theorem10_tight"], ("noise", "learning", "budget")),
+        ("theorem10", "lifetime", theorem10, ("noise", "learning", "budget")),
         ("sharp", "lifetime", report["sharp"], ("noise", "learning", "budget")),
         ("sharp", "recent", recent["sharp"], ("noise", "learning", "budget")),
     ):

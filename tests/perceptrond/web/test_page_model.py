@@ -39,12 +39,13 @@ def test_theorem_10_is_the_one_that_holds_under_the_budget(visit):
         for n, sign in enumerate([1, -1] * 3000)
     ]
     report = own(board, separable, budget=4, scale="none").report()
-    assert report["evictions"] and not report["theorem10"]["applies"]
+    assert report["evictions"] and not report["theorem10"]["closed_form"]
     page = visit(board)
     figure = page.locator("#figures div", has_text="Theorem 10")
-    expect(figure).to_contain_text(f"{100 * report['theorem10_tight']['ratio']:.1f}%proven")
+    expect(figure).to_contain_text(f"{100 * report['theorem10']['ratio']:.1f}%proven")
+    expect(page.locator("#scope")).to_contain_text("covers only the Perceptron's past mistakes")
     drawn = page.evaluate("document.getElementById('chart').plot.data[1]")
-    assert drawn == [report["theorem10_tight"]["ratio"]]
+    assert drawn == [report["theorem10"]["ratio"]]
 
 
 def test_the_budgets_advice_is_about_the_budget_in_force(visit):

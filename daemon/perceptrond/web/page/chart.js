@@ -81,8 +81,7 @@ function createChart(element) {
   new ResizeObserver(() => requestAnimationFrame(() => plot.setSize(size()))).observe(element);
 
   return function draw(curves, span) {
-    const leading = { ...curves, theorem10: curves.theorem10_tight?.map((tight, i) => tight ?? curves.theorem10[i]) };
-    const column = (name) => leading[span === "recent" ? `recent_${name}` : name] ?? curves.examples.map(() => null);
+    const column = (name) => curves[span === "recent" ? `recent_${name}` : name] ?? curves.examples.map(() => null);
     // A logarithmic scale has no place for 0.
     plot.setData([curves.examples, ...CURVES.map(({ name }) => column(name).map((ratio) => ratio || null))]);
   };

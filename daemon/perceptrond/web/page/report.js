@@ -11,7 +11,8 @@ function showPromise({ promise }) {
   write("promise-slack", promise.slack);
 }
 
-function showFigures(report, { ceilings: { theorem10, sharp } }, pace) {
+function showFigures(report, { ceilings: { theorem10, sharp }, scope }, pace) {
+  write("scope", scope);
   const examples = report.examples < 1e9 ? count(report.examples) : compact(report.examples);
   fill("figures", [
     figure("", "Examples learned", examples, pace),
@@ -22,9 +23,9 @@ function showFigures(report, { ceilings: { theorem10, sharp } }, pace) {
   ]);
 }
 
-function showTerms(report, { ceilings }) {
+function showTerms(report) {
   const bounds = [
-    ["Theorem 10", ceilings.theorem10.bound],
+    ["Theorem 10", report.theorem10],
     ["Sharp bound", report.sharp],
     ["Sharp bound, recent", report.recent.sharp],
   ].filter(([, bound]) => bound);
@@ -93,7 +94,7 @@ function showReport(report, summary, pace) {
   showQuality(report, summary);
   showClasses(report);
   showFields(report);
-  showTerms(report, summary);
+  showTerms(report);
   showBaselines(report);
   showBudget(report, summary);
   const rejected = Object.entries(report.rejected_by_reason).sort((a, b) => b[1] - a[1]);

@@ -4,17 +4,10 @@ Most of its points are still in the support set, whose kernel row is at hand. It
 those that have been evicted since.
 """
 
-import math
-
 from mistakebound.bounds import sharp
 from mistakebound.kernels import Kernel
 from mistakebound.learner.binary.state import Model
-from mistakebound.learner.shared.epochs import (
-    NORM_ROUNDING,
-    bank,
-    check_inverse,
-    has_evicted,
-)
+from mistakebound.learner.shared import epochs
 from mistakebound.monitoring import quality
 from mistakebound.numerics import vectors
 from mistakebound.numerics.arrays import Floats, zeros
@@ -46,24 +39,14 @@ def keep_evicted(model: Model, i: int) -> None:
     vectors.remove(memory.support.comparator, i, model.points.counts.points - 1)
 
 
-def open_terms(model: Model, norm: float | None = None) -> sharp.Terms:
-    """The sharp bound on the open epoch's mistakes. `norm` is `squared_norm`'s, if that is at hand."""
-    memory, n = model.memory, model.points.counts.points
-    u_dot_f1 = None
-    if has_evicted(model):
-        u_dot_f1 = math.fsum((memory.support.a[:n] * memory.support.u[:n]).tolist())
-    return sharp.open_terms(memory.epoch, squared_norm(model) if norm is None else norm, u_dot_f1)
+def open_terms(model: Model) -> sharp.Terms:
+    return epochs.open_terms(model, _squared_norm)
 
 
-def squared_norm(model: Model) -> float:
-    """‖f‖², with a little over for rounding. A projection is not exact, so after one it is measured."""
-    memory, a = model.memory, model.memory.support.a
-    if has_evicted(model):
-        scratch = new_buffer(len(model.scratch.point.z_scores)), zeros(len(a))
-        found = _gram_form(model.points, model.rules.kernel, a, *scratch)
-    else:
-        found = float(memory.epoch.N + memory.epoch.growth)
-    return max(found, 0.0) + NORM_ROUNDING * float(abs(a).sum()) ** 2
+def _squared_norm(model: Model) -> float:
+    """With its own scratch space, any thread may call it."""
+    a, buffer = model.memory.support.a, new_buffer(len(model.scratch.point.z_scores))
+    return _gram_form(model.points, model.rules.kernel, a, buffer, zeros(len(a)))
 
 
 @entry_point
@@ -77,14 +60,14 @@ def _gram_form(support: Points, kernel: Kernel, a: Floats, buffer: Buffer, row: 
 
 
 def close(model: Model) -> None:
-    bank(model, open_terms(model))
+    epochs.bank(model, open_terms(model))
     quality.close_epoch(model.memory.quality)
 
 
 def begin(model: Model) -> Model:
     """Freeze the average as the comparator."""
     _measure(model)
-    check_inverse(model)
+    epochs.open_accounts(model)
     return model._replace(evicted_points=points.empty_like(model.points))
 
 

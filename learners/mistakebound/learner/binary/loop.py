@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from mistakebound import kernels
-from mistakebound.bounds import sharp, tight, witnesses
+from mistakebound.bounds import sharp, witnesses
 from mistakebound.encoding.examples import UNLABELLED
 from mistakebound.features.vocabulary import Index
 from mistakebound.learner.binary import drift, epochs, perceptron
@@ -183,8 +183,6 @@ def _observe_for_bounds(model: Model, x: Vector, label: int, score: float) -> fl
     mistake = label * score <= 0.0
     if len(rules.gammas):
         witnesses.observe(memory.witnesses, rules.gammas, x, label, scratch.small)
-        if mistake:
-            tight.observe_mistake(memory.sums, scratch.small)
         witnesses.train(memory.witnesses, x, label, 2 * memory.features.vocabulary.counts.names + 2)
     u_of_x = epochs.comparator(model, x)
     self_kernel = kernels.evaluate(rules.kernel, x.squared_norm, x.squared_norm, x.squared_norm)

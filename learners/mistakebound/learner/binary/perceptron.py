@@ -6,7 +6,7 @@ The average and the readout are functions over the same points, so each change t
 import math
 
 from mistakebound import kernels
-from mistakebound.learner.binary import epochs
+from mistakebound.learner.binary import accounts, epochs
 from mistakebound.learner.binary.state import Model
 from mistakebound.learner.shared.budget import REDUNDANT, count_eviction, extend_matrices
 from mistakebound.learner.shared.state import NO_BUDGET
@@ -35,7 +35,8 @@ def admit(model: Model, x: Vector, coefficient: float, u_of_x: float) -> float:
             r < REDUNDANT or (n == rules.budget and _is_cheapest(model, coefficient, e, r))
         ):
             vectors.add_scaled(support.a, coefficient, e, n)
-            count_eviction(model, coefficient * coefficient * r)
+            count_eviction(model, coefficient * coefficient * r, 1)
+            accounts.absorbed(model, x, coefficient, u_of_x, e)
             return prior * r
         extend_matrices(model, e, r, prior)
     points.append(model.points, x)
@@ -87,7 +88,8 @@ def _drop(model: Model, i: int) -> None:
     """Project every function onto the span of the other points."""
     support, u, n = model.memory.support, model.scratch.e, model.points.counts.points
     Qii = inverse.drop(support.inverse, i, n, u)
-    count_eviction(model, support.a[i] ** 2 / Qii)
+    count_eviction(model, support.a[i] ** 2 / Qii, 1)
+    accounts.dropped(model, i, u)
     for coefficients in (support.a, support.average):
         vectors.project_out(coefficients, i, n, u)
     if model.rules.readout:

@@ -1,6 +1,6 @@
 """Carrying a model over to a new budget, or to or from having a readout."""
 
-from mistakebound.learner.binary import epochs, perceptron
+from mistakebound.learner.binary import accounts, epochs, perceptron
 from mistakebound.learner.binary.state import Model, new_model
 from mistakebound.learner.shared.budget import moved, room_to_move
 from mistakebound.learner.shared.state import NO_BUDGET, Rules
@@ -31,6 +31,7 @@ def under_rules(model: Model, rules: Rules) -> Model:
 
 def _readmitted(model: Model, rules: Rules) -> Model:
     """Without a budget there is no Q, and the set may be too large to invert: offer its points one by one."""
+    accounts.settle(model)
     packed = points.pack(model.points)
     budgeted = new_model(rules, room_to_move(model, rules, 0, len(packed.values)))
     fill(budgeted.memory, model.memory._replace(support=budgeted.memory.support))

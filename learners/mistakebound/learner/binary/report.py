@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -9,12 +10,11 @@ import numpy as np
 from mistakebound import kernels
 from mistakebound.bounds import theorem10, tight, witnesses
 from mistakebound.features.embedding import BIAS
-from mistakebound.learner.binary import epochs
+from mistakebound.learner.binary import accounts, epochs
 from mistakebound.learner.binary.state import Model
 from mistakebound.learner.shared.report import Report, common
 from mistakebound.monitoring import quality
 from mistakebound.settings import Settings
-from mistakebound.support import inverse, points
 
 OUTCOMES = ("true_positive", "false_positive", "true_negative", "false_negative")
 _NAMES_SHOWN = 20
@@ -22,19 +22,56 @@ _NAMES_SHOWN = 20
 
 def report(model: Model, settings: Settings, names: Sequence[str]) -> Report:
     """For two classes."""
-    squared_norm, histograms = epochs.squared_norm(model), model.memory.quality
+    histograms = model.memory.quality
     scores = quality.scores(histograms, quality.LIFE), quality.scores(histograms, *quality.RECENT)
-    found = common(model, settings, epochs.open_terms(model, squared_norm), *scores)
+    found = common(model, settings, epochs.open_terms(model), *scores)
     found["outcomes"] = {outcome: int(model.memory.tally[outcome]) for outcome in OUTCOMES}
     found["theorem10"] = _theorem10(model, settings, names)
-    found["theorem10_tight"] = _theorem10_tight(model, names, squared_norm)
     return found
 
 
 def _theorem10(model: Model, settings: Settings, names: Sequence[str]) -> dict[str, Any] | None:
-    pool, rounds, Bx = model.memory.witnesses, int(model.memory.tally.rounds), kernels.Bx
+    memory, pool, rounds = model.memory, model.memory.witnesses, int(model.memory.tally.rounds)
     if not pool.frozen_at.any():
         return None
+    table: tight.Polynomials | None = tight.polynomials()
+    if settings.kernel == "designed":
+        table = _designed(settings.gamma, settings.alpha, tuple(model.rules.kernel.coefficients.tolist()))
+    if table is None:
+        return None
+    bound = tight.least_bound(
+        pool, model.rules.gammas, memory.sums.unsummed, table, accounts.for_theorem10(model)
+    )
+    terms = {name: getattr(bound, name) / rounds for name in ("noise", "learning", "budget")}
+    return {
+        "ratio": sum(terms.values()),
+        **terms,
+        **{name: getattr(bound, name) for name in ("gamma", "alpha", "B", "polynomial", "margin_errors")},
+        "margin_error_ratio": bound.margin_errors / rounds,
+        "frozen_at": bound.t0,
+        "witness": _witness(model, bound.witness, names),
+        "closed_form": None if memory.tally.evictions else _closed_form(model, settings, names),
+    }
+
+
+@lru_cache(maxsize=64)
+def _designed(gamma: float, alpha: float, sizes: tuple[float, ...]) -> tight.Polynomials | None:
+    """A kernel keeps only |β|. The signs are designed again, and count only if the result is proved."""
+    from mistakebound.theory.design import OutOfReach, design_kernel
+    from mistakebound.theory.polynomial import OddPolynomial
+
+    try:
+        signs = design_kernel(gamma, alpha).coefficients + (1.0,) * len(sizes)
+    except OutOfReach:
+        return None
+    beta = list(map(math.copysign, sizes, signs))
+    proved = len(beta) <= tight.TERMS and OddPolynomial(tuple(beta)).meets_equation9(gamma, alpha)
+    return tight.designed(gamma, alpha, beta) if proved else None
+
+
+def _closed_form(model: Model, settings: Settings, names: Sequence[str]) -> dict[str, Any]:
+    """The paper's own formula, which allows no eviction."""
+    pool, rounds, Bx = model.memory.witnesses, int(model.memory.tally.rounds), kernels.Bx
     if settings.kernel == "designed":  # Lemma 9: B = Bx = ‖β‖₁, at the kernel's own γ and α.
         assert settings.gamma is not None and settings.alpha is not None
         Bx = model.rules.kernel.norm1
@@ -48,7 +85,6 @@ def _theorem10(model: Model, settings: Settings, names: Sequence[str]) -> dict[s
         "ratio": noise + learning,
         "noise": noise,
         "learning": learning,
-        "applies": not model.memory.tally.evictions,
         "gamma": choice.gamma,
         "alpha": choice.alpha,
         "B": math.exp(choice.log_B),
@@ -56,38 +92,13 @@ def _theorem10(model: Model, settings: Settings, names: Sequence[str]) -> dict[s
         "margin_errors": choice.margin_errors,
         "margin_error_ratio": L,
         "frozen_at": int(pool.frozen_at[choice.witness]),
-        "witness": _named(
-            pool.frozen[:, choice.witness], names, _NAMES_SHOWN if model.rules.standard else None
-        ),
+        "witness": _witness(model, choice.witness, names),
     }
 
 
-def _theorem10_tight(model: Model, names: Sequence[str], squared_norm: float) -> dict[str, Any] | None:
-    memory, pool, rounds = model.memory, model.memory.witnesses, int(model.memory.tally.rounds)
-    if model.rules.kernel.kind != kernels.THEOREM10 or not pool.frozen_at.any():
-        return None
-    starts, coordinates, values, norms = points.pack(model.points)
-    owners = np.repeat(np.arange(len(norms)), np.diff(starts))
-    z = np.zeros((len(norms), witnesses.POOL))
-    for w in np.flatnonzero(pool.frozen_at):
-        z[:, w] = np.bincount(owners, values * pool.frozen[coordinates, w], len(norms))
-    b = kernels.Bx + inverse.LAMBDA
-    bound = tight.least_bound(pool, memory.sums, memory.support.a[: len(z)], z, b, squared_norm)
-    terms = {name: getattr(bound, name) / rounds for name in ("noise", "learning", "budget")}
-    return {
-        "ratio": sum(terms.values()),
-        **terms,
-        **{name: getattr(bound, name) for name in ("gamma", "alpha", "B", "polynomial", "margin_errors")},
-        "margin_error_ratio": bound.margin_errors / rounds,
-        "frozen_at": bound.t0,
-        "witness": _named(
-            pool.frozen[:, bound.witness], names, _NAMES_SHOWN if model.rules.standard else None
-        ),
-    }
-
-
-def _named(w: Any, names: Sequence[str], most: int | None) -> dict[str, float]:
-    """The heaviest weights by name. With no limit, every name of a small vocabulary, weightless or not."""
+def _witness(model: Model, place: int, names: Sequence[str]) -> dict[str, float]:
+    """The heaviest weights by name. Unscaled, every name of a small vocabulary, weightless or not."""
+    w, most = model.memory.witnesses.frozen[:, place], _NAMES_SHOWN if model.rules.standard else None
     listed = w != 0
     if most is None and len(names) <= witnesses.MAX_WEIGHTS:
         listed[2 : 2 * len(names) : 2] = True

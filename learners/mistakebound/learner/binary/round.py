@@ -5,9 +5,9 @@ from typing import Any, Self
 
 import numpy as np
 
-from mistakebound.bounds import tight, witnesses
+from mistakebound.bounds import witnesses
 from mistakebound.forest.forest import Forest
-from mistakebound.learner.binary import epochs, loop, rebudget, report
+from mistakebound.learner.binary import accounts, epochs, loop, rebudget, report
 from mistakebound.learner.binary.state import Model, new_model
 from mistakebound.learner.shared import growth, stored
 from mistakebound.learner.shared.forecasts import Forecasts, logit
@@ -101,7 +101,7 @@ class BinaryRound(Round):
     def _between_rounds(self) -> None:
         memory, gammas, rounds = self.model.memory, self.model.rules.gammas, self._pause_at
         if rounds == witnesses.next_freeze(rounds - 1) and len(gammas):
-            tight.restart(memory.sums, witnesses.freeze(memory.witnesses, gammas, rounds))
+            accounts.open_for(self.model, witnesses.freeze(memory.witnesses, gammas, rounds))
         if rounds == memory.epoch.end:
             epochs.close(self.model)
             self.model = epochs.begin(self.model)

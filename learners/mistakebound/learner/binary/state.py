@@ -28,6 +28,7 @@ class Support(NamedTuple):
     average: Floats
     comparator: Floats  # u's coefficient: 0 for a point that has come since the epoch began.
     u: Floats  # The comparator's value at the point.
+    lost: Floats  # Its coefficient in the sum of all that evictions took from f.
     inverse: Inverse
     readout: Readout
 
@@ -65,14 +66,13 @@ class Model(NamedTuple):
 def new_memory(rules: Rules, slots: int, capacity: int) -> Memory:
     square = capacity if rules.budget != NO_BUDGET else 0
     readout = new_readout(square if rules.readout else 0)
+    a, average, comparator, u, lost = (zeros(capacity) for _ in range(5))
     return Memory(
         record(STATUS),
         record(TALLY),
         zeros(2, dtype=TALLY),
         new_features(slots),
-        Support(
-            zeros(capacity), zeros(capacity), zeros(capacity), zeros(capacity), new_inverse(square), readout
-        ),
+        Support(a, average, comparator, u, lost, new_inverse(square), readout),
         zeros(2 * slots, dtype=WEIGHT),
         zeros(coordinates_for(slots, CURVED_SLOTS), dtype=WEIGHT),
         zeros(coordinates_for(slots, CURVED_SLOTS), dtype=WEIGHT),

@@ -1,7 +1,10 @@
 """The sharp bound for many classes. Its comparator u is the average, frozen as each epoch begins."""
 
+import math
+
 import numpy as np
 
+from mistakebound import kernels
 from mistakebound.bounds import sharp
 from mistakebound.kernels import Kernel
 from mistakebound.learner.multiclass.state import Model
@@ -11,21 +14,47 @@ from mistakebound.numerics import vectors
 from mistakebound.numerics.arrays import Floats
 from mistakebound.numerics.compiler import compiled, entry_point
 from mistakebound.numerics.vectors import Buffer, Vector, dot, new_buffer, vector_in
-from mistakebound.support import points
+from mistakebound.support import inverse, points
 from mistakebound.support.points import Points
 
 
 @compiled
-def lead(model: Model, x: Vector, y: int, rival: int) -> float:
-    """u_y(x) − u_rival(x), given x's kernel row in the scratch space."""
-    u, row, n = model.memory.support.comparator, model.scratch.row, model.points.counts.points
-    total = dot(u[y], row, n) - dot(u[rival], row, n)
-    gone = model.evicted_points.counts.points
-    if gone:
-        u, row = model.memory.evicted_comparator, model.scratch.s
-        points.kernel_row(model.evicted_points, model.rules.kernel, x, row)
-        total += dot(u[y], row, gone) - dot(u[rival], row, gone)
-    return total
+def observe(model: Model, x: Vector, y: int, rival: int, own_lead: float, mistake: bool) -> None:
+    """Count a round, given x's kernel row. On a mistake, u(x) goes in the place that x would take."""
+    memory, scratch, n = model.memory, model.scratch, model.points.counts.points
+    if model.evicted_points.counts.points:
+        points.kernel_row(model.evicted_points, model.rules.kernel, x, scratch.s)
+    for j in range(len(memory.support.u) if mistake else 0):
+        memory.support.u[j, n] = _comparator(model, j)
+    self_kernel = kernels.evaluate(model.rules.kernel, x.squared_norm, x.squared_norm, x.squared_norm)
+    lead = _comparator(model, y) - _comparator(model, rival)
+    sharp.observe(memory.epoch, lead, mistake, 2.0 * (own_lead + self_kernel))
+
+
+@compiled
+def _comparator(model: Model, j: int) -> float:
+    memory, scratch = model.memory, model.scratch
+    total = dot(memory.support.comparator[j], scratch.row, model.points.counts.points)
+    return total + dot(memory.evicted_comparator[j], scratch.s, model.evicted_points.counts.points)
+
+
+@compiled
+def absorbed(model: Model, y: int, rival: int, e: Floats) -> None:
+    """Book δ: K(x, ·) − Σ eᵢ K(sᵢ, ·) for y, and its negative for the rival."""
+    u, n = model.memory.support.u, model.points.counts.points
+    lead = u[y, n] - u[rival, n]
+    for j in range(len(u)):
+        u[j, n] = 0.0
+    model.memory.epoch.u_lost += lead - dot(e, u[y], n) + dot(e, u[rival], n)
+
+
+@compiled
+def dropped(model: Model, i: int, shares: Floats) -> None:
+    """Book δⱼ = aⱼᵢ Σ sharesₖ K(sₖ, ·), as point i is about to leave."""
+    support, n = model.memory.support, model.points.counts.points
+    for j in range(len(support.u)):
+        model.memory.epoch.u_lost += support.a[j, i] * dot(shares, support.u[j], n)
+        vectors.remove(support.u[j], i, n - 1)
 
 
 @compiled
@@ -49,14 +78,7 @@ def keep_evicted(model: Model, i: int) -> None:
 
 
 def open_terms(model: Model) -> sharp.Terms:
-    memory, a = model.memory, model.memory.support.a
-    squared_norm = max(_inner(model, a, a, model.points), 0.0)
-    squared_norm += epochs.NORM_ROUNDING * float((abs(a).sum(axis=1) ** 2).sum())
-    u_dot_f1 = None
-    if epochs.has_evicted(model):
-        u_dot_f1 = _inner(model, a, memory.support.comparator, model.points)
-        u_dot_f1 += _inner(model, a, memory.evicted_comparator, model.evicted_points)
-    return sharp.open_terms(memory.epoch, squared_norm, u_dot_f1)
+    return epochs.open_terms(model, _squared_norm)
 
 
 def close(model: Model) -> None:
@@ -68,26 +90,48 @@ def close(model: Model) -> None:
 def begin(model: Model) -> Model:
     support, epoch = model.memory.support, model.memory.epoch
     support.comparator[:], model.memory.evicted_comparator[:] = support.average, 0.0
-    epoch.u_squared_norm = _inner(model, support.average, support.average, model.points)
-    epoch.u_dot_f0 = _inner(model, support.a, support.average, model.points)
-    epochs.check_inverse(model)
+    support.u[:] = _values(model, support.average, model.points)
+    epoch.u_squared_norm, epoch.u_dot_f0 = _inner(support.average, support.u), _inner(support.a, support.u)
+    epoch.N = _squared_norm(model) + inverse.LAMBDA * _inner(support.a, support.a)
+    epochs.open_accounts(model)
     return model._replace(evicted_points=points.empty_like(model.points))
 
 
-def _inner(model: Model, f: Floats, v: Floats, points_of_v: Points) -> float:
-    """Σⱼ ⟨fⱼ, vⱼ⟩, where f lies on the support set. With its own scratch space, any thread may call it."""
-    buffer, row = new_buffer(len(model.scratch.point.z_scores)), np.zeros(f.shape[1])
-    return _gram_form(model.points, points_of_v, model.rules.kernel, f, v, buffer, row)
+def take_stock(model: Model) -> None:
+    """Begin the accounts in mid-epoch, where `u_lost` is what ⟨f, u⟩ would be with no eviction."""
+    memory, support = model.memory, model.memory.support
+    support.u[:] = _values(model, support.comparator, model.points)
+    support.u[:] += _values(model, memory.evicted_comparator, model.evicted_points)
+    memory.epoch.u_lost -= _inner(support.a, support.u)
+    memory.epoch.N = _squared_norm(model) + inverse.LAMBDA * _inner(support.a, support.a)
+
+
+def _squared_norm(model: Model) -> float:
+    return _inner(model.memory.support.a, _values(model, model.memory.support.a, model.points))
+
+
+def _inner(coefficients: Floats, values: Floats) -> float:
+    """Σⱼ ⟨fⱼ, vⱼ⟩. It is exact, so that spare room leaves no trace."""
+    return math.fsum((coefficients * values)[coefficients != 0].tolist())
+
+
+def _values(model: Model, v: Floats, points_of_v: Points) -> Floats:
+    """vⱼ(sᵢ). With its own scratch space, any thread may call it."""
+    buffer, row, values = (
+        new_buffer(len(model.scratch.point.z_scores)),
+        np.zeros(v.shape[1]),
+        np.zeros(v.shape),
+    )
+    _evaluate(model.points, points_of_v, model.rules.kernel, v, buffer, row, values)
+    return values
 
 
 @entry_point
-def _gram_form(
-    support: Points, others: Points, kernel: Kernel, f: Floats, v: Floats, buffer: Buffer, row: Floats
-) -> float:
-    total = 0.0
+def _evaluate(
+    support: Points, others: Points, kernel: Kernel, v: Floats, buffer: Buffer, row: Floats, values: Floats
+) -> None:
     for i in range(support.counts.points):
         length = points.read(support, i, buffer.coordinates, buffer.values)
         points.kernel_row(others, kernel, vector_in(buffer, length, support.squared_norms[i]), row)
-        for j in range(len(f)):
-            total += f[j, i] * dot(v[j], row, others.counts.points)
-    return total
+        for j in range(len(v)):
+            values[j, i] = dot(v[j], row, others.counts.points)

@@ -2,7 +2,6 @@
 
 import math
 
-from mistakebound.bounds import sharp
 from mistakebound.features.vocabulary import Index
 from mistakebound.learner.multiclass import blend, epochs, linear, perceptron, tally
 from mistakebound.learner.multiclass.softmax import NOBODY, rival
@@ -106,7 +105,7 @@ def _learn(
     if other == NOBODY:  # Only this class is known.
         memory.epoch.rounds += 1
         return
-    sharp.observe(memory.epoch, epochs.lead(model, x, y, other), mistake, 0.0)
+    epochs.observe(model, x, y, other, f[y] - f[other], mistake)
     if chance > 0.0 and served.classes > 1:
         blend.update(memory.blend, served, place, weight, model.scratch.small)
     _teach_linear(model, x, basis, y, weight)

@@ -28,7 +28,8 @@ def admit(model: Model, x: Vector, y: int, rival: int) -> float:
     if memory.status.overflowed and (r < REDUNDANT or (n == rules.budget and _is_cheapest(model, e, r))):
         vectors.add_scaled(support.a[y], 1.0, e, n)
         vectors.add_scaled(support.a[rival], -1.0, e, n)
-        count_eviction(model, r)  # Half of what is lost, as a mistake here adds twice as much.
+        count_eviction(model, r, 2)
+        epochs.absorbed(model, y, rival, e)
         return prior * r
     extend_matrices(model, e, r, prior)
     points.append(model.points, x)
@@ -88,7 +89,8 @@ def keep_budget(model: Model) -> None:
 @compiled
 def _drop(model: Model, i: int, c: float) -> None:
     support, u, n = model.memory.support, model.scratch.e, model.points.counts.points
-    count_eviction(model, 0.5 * c / inverse.drop(support.inverse, i, n, u))
+    count_eviction(model, 0.5 * c / inverse.drop(support.inverse, i, n, u), 2)
+    epochs.dropped(model, i, u)
     for functions in (support.a, support.average, support.readout.g):
         for j in range(len(functions)):
             vectors.project_out(functions[j], i, n, u)

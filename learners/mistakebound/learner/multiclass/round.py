@@ -20,7 +20,7 @@ from mistakebound.numerics.arrays import Arrays, Floats, Ints, fill
 from mistakebound.numerics.storage import load_texts, require, save_texts
 from mistakebound.numerics.vectors import padded
 from mistakebound.settings import MAX_CLASSES, Settings
-from mistakebound.store.names import MULTICLASS
+from mistakebound.store.names import MULTICLASS, NO_ACCOUNTS
 
 
 class ClassForecasts(Forecasts):
@@ -81,6 +81,8 @@ class MulticlassRound(Round):
         examples = model.memory.classes["examples"]
         counted = examples.sum(dtype=object) == model.memory.tally.rounds and not examples[named:].any()
         require(counted, "memory.classes", "disagrees with the rest of the model")
+        if NO_ACCOUNTS in saved:
+            epochs.take_stock(model)
         self.adopt(model)
 
     def for_scoring(self) -> Self:

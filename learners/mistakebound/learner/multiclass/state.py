@@ -40,6 +40,7 @@ class Support(NamedTuple):
     a: Floats
     average: Floats
     comparator: Floats
+    u: Floats  # The comparator's value at the point.
     inverse: Inverse
     readout: Readout
 
@@ -76,14 +77,14 @@ def new_model(
 ) -> Model:
     """With room for `width` classes."""
     capacity, weighted = room.capacity, min(room.slots, WEIGHTED_NAMES // width)
-    a, average, comparator, g, on_evicted = (zeros(width, capacity) for _ in range(5))
+    a, average, comparator, u, g, on_evicted = (zeros(width, capacity) for _ in range(6))
     readout = Readout(g, new_readout(capacity if rules.readout else 0).covariance)
     memory = Memory(
         record(STATUS),
         record(TALLY),
         zeros(2, dtype=TALLY),
         new_features(room.slots),
-        Support(a, average, comparator, new_inverse(capacity), readout),
+        Support(a, average, comparator, u, new_inverse(capacity), readout),
         new_weights(2 * weighted, width),
         new_weights(coordinates_for(weighted, CURVED_SLOTS), width),
         new_weights(coordinates_for(weighted, CURVED_SLOTS), width),

@@ -9,6 +9,7 @@ from mistakebound.numerics.symmetric import Symmetric
 from mistakebound.support import inverse, points
 
 REDUNDANT = 1e-4  # A point whose squared distance from the others' span is less adds nothing to them.
+_ROUNDING = 0.01  # Allowed in ‖f‖² for each eviction, whose projection is only as exact as Q.
 
 
 @compiled
@@ -22,9 +23,11 @@ def extend_matrices(model: AnyModel, e: Floats, r: float, prior: float) -> None:
 
 
 @compiled
-def count_eviction(model: AnyModel, lost: float) -> None:
+def count_eviction(model: AnyModel, lost: float, functions: int) -> None:
+    """`lost` is ‖δ‖², over the number of functions that a mistake changes."""
     model.memory.tally.evictions += 1
     model.memory.tally.evicted_weight += lost
+    model.memory.epoch.growth += _ROUNDING - functions * lost
 
 
 def moved(model: AnyModel, rules: Rules, size: int, build: Build) -> AnyModel:

@@ -1,5 +1,7 @@
 """What happens between two epochs of the sharp bound, for any number of classes."""
 
+from collections.abc import Callable
+
 from mistakebound.bounds import sharp
 from mistakebound.kernels import Kernel
 from mistakebound.learner.shared.state import NO_BUDGET, AnyModel, Scratch
@@ -10,11 +12,17 @@ from mistakebound.support.inverse import Inverse
 from mistakebound.support.points import Points
 
 _MAX_ROUNDING = 1e-3
-NORM_ROUNDING = 1e-13  # Of (Σ |aᵢ|)², which is the size of the sum's terms.
+_NORM_ROUNDING = 1e-13  # Of (Σ |aᵢ|)², which is the size of the sum's terms.
 
 
-def has_evicted(model: AnyModel) -> bool:
-    return bool(model.memory.tally.evictions > model.memory.marks[1].evictions)
+def open_terms(model: AnyModel, measure: Callable[[AnyModel], float]) -> sharp.Terms:
+    """The bound on the open epoch's mistakes. Measuring ‖f‖² can take back an allowance, and adds nothing."""
+    memory, epoch = model.memory, model.memory.epoch
+    squared_norm = float(epoch.N + epoch.growth)
+    if memory.tally.evictions > memory.marks[1].evictions:
+        squared_norm = min(squared_norm + 2 * inverse.LAMBDA * epoch.rounds, measure(model))
+    rounding = _NORM_ROUNDING * float((abs(memory.support.a).sum(axis=-1) ** 2).sum())
+    return sharp.open_terms(epoch, max(squared_norm, 0.0) + rounding)
 
 
 def bank(model: AnyModel, terms: sharp.Terms) -> None:
@@ -24,7 +32,9 @@ def bank(model: AnyModel, terms: sharp.Terms) -> None:
     memory.marks[1] = memory.tally
 
 
-def check_inverse(model: AnyModel) -> None:
+def open_accounts(model: AnyModel) -> None:
+    """As an epoch begins, once ‖f₀‖ and u are measured."""
+    model.memory.epoch.growth = model.memory.epoch.u_lost = 0.0
     if model.rules.budget != NO_BUDGET:
         _check_inverse(model.memory.support.inverse, model.points, model.rules.kernel, model.scratch)
 

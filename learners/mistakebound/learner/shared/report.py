@@ -39,7 +39,6 @@ class Report(Span, quality.Scores):
     restarts: int
     features: int
     theorem10: dict[str, Any] | None
-    theorem10_tight: dict[str, Any] | None
     promise: dict[str, Any] | None
     classes: list[dict[str, Any]] | None
     recent: Recent
@@ -70,7 +69,6 @@ def common(
         "restarts": counts.restarts,
         "features": int(memory.features.vocabulary.counts.names),
         "theorem10": None,
-        "theorem10_tight": None,
         "promise": decision.report(memory.promise),
         "classes": None,
         "fields": [],

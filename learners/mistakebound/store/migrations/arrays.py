@@ -7,9 +7,10 @@ from numpy.typing import NDArray
 
 from mistakebound.numerics.arrays import Arrays
 from mistakebound.numerics.storage import all_zero, require, stored
-from mistakebound.store.names import BINARY_ADDED_IN_2, COMMON_ADDED_IN_2, VERSION
+from mistakebound.store.names import BINARY_ADDED_IN_2, COMMON_ADDED_IN_2, NO_ACCOUNTS, VERSION
 
 _FOREST_GROWS = 1024  # Rounds before a saved model's blend begins to weigh its new forest.
+_TERMS_IN_2 = 12
 # What judges the served predictions, and not the learner that made them.
 _SERVED = ("majority_mistakes", "previous_mistakes", "_positive", "_negative", ".log_loss")
 
@@ -70,4 +71,21 @@ def _from_2(saved: Arrays) -> Arrays:
         added["forest.kept.rounds"] = np.zeros(len(saved["forest.kept.targets"]), np.int64)
     if "memory.classes.examples" in saved:
         added["memory.classes.judged"] = saved["memory.classes.examples"]
-    return saved | added
+    return saved | added | _accounts_from_2(saved)
+
+
+def _accounts_from_2(saved: Arrays) -> Arrays:
+    """Evictions were not booked. What they took is what the updates added, less what is left in f."""
+    added = sum(stored(saved, f"memory.epoch.{name}", "f8").sum() for name in ("u_on_mistakes", "u_dot_f0"))
+    if "memory.classes.examples" in saved:
+        return {
+            "memory.epoch.u_lost": np.array([added]),
+            "memory.support.u": np.zeros((0, 0)),
+            NO_ACCOUNTS: np.ones(1),
+        }
+    a, u = (stored(saved, f"memory.support.{name}", "f8") for name in ("a", "u"))
+    found = {"memory.epoch.u_lost": np.array([added - a[: len(u)] @ u[: len(a)]]), "memory.support.lost": -a}
+    if len(stored(saved, "kernel.coefficients", "f8")) > _TERMS_IN_2:  # The higher powers were not summed.
+        found["memory.sums.powers"] = np.zeros((0, 0))
+        found["memory.sums.unsummed"] = stored(saved, "memory.witnesses.histograms", "i8", 2)
+    return found

@@ -120,7 +120,7 @@ def test_it_is_calibrated_and_counts_each_class():
     assert first["examples"] == own.sum()
     assert (first["precision"], first["recall"]) == pytest.approx((right[called].mean(), right[own].mean()))
     assert report["fields"][-1]["name"] == "noise"
-    assert [report[key] for key in ("outcomes", "auc", "theorem10", "theorem10_tight")] == [None] * 4
+    assert [report[key] for key in ("outcomes", "auc", "theorem10")] == [None] * 3
 
 
 @pytest.mark.parametrize("change", [{"budget": 6}, {"budget": 100}, {"readout": False}])
