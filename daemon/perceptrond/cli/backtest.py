@@ -57,6 +57,7 @@ class Backtest:
         self._by_time: list[tuple[int, int, Message]] = []  # A heap.
         self._by_count: deque[tuple[int, Message]] = deque()
         self._now, self._first, self._stragglers = 0, _NEVER, 0
+        self._last_label: tuple[int, int, Message] | None = None  # Of the file, until the first record.
         self._worst: tuple[int, str] = 0, ""
 
     def read_labels(self, path: Path, format: FileFormat, messages: MessageSettings) -> None:
@@ -89,6 +90,7 @@ class Backtest:
             raise UsageError(
                 f"{source.topic} {undated}: the label has no time in field {self._label_time!r}."
             )
+        self._last_label = max(self._by_time, default=None)
 
     def batches(self, records: Iterable[Message]) -> Iterator[Batch]:
         """Their payloads are records, decoded already."""
@@ -112,6 +114,8 @@ class Backtest:
         """A record comes before a label of the same time."""
         for number, (time, now, message) in enumerate(_looking_ahead(records, self._time)):
             self._note_order(time, now, message)
+            if self._last_label and time:
+                self._check_overlap()
             while self._by_time and self._by_time[0][0] < self._now:
                 yield heapq.heappop(self._by_time)[2]
             yield self._without_label(message, number, time or self._now) if self._delay else message
@@ -120,6 +124,16 @@ class Backtest:
         yield from (message for _, message in self._by_count)
         while self._by_time:
             yield heapq.heappop(self._by_time)[2]
+
+    def _check_overlap(self) -> None:
+        """Such as a spreadsheet's day numbers, read as seconds, would make every label known beforehand."""
+        last, self._last_label = self._last_label, None
+        if last and last[0] < self._now and not self._records_before:
+            raise UsageError(
+                f"{last[2].source.topic} {last[2].position}: the latest label is from {_moment(last[0])}, "
+                f"before the records begin at {_moment(self._now)}. Check {self._label_time!r}: "
+                "a number is read as epoch seconds or milliseconds."
+            )
 
     def _time(self, record: Record) -> int | None:
         """A bad one is the model's to reject."""
@@ -155,12 +169,16 @@ class Backtest:
             else:
                 due = time + round(1000 * seconds)
                 with suppress(OverflowError):  # After the year 9999 it takes the stream's time.
-                    label[self._label_time] = datetime(1970, 1, 1) + timedelta(milliseconds=due)
+                    label[self._label_time] = _moment(due)
                 self._hold(due, message._replace(record=label))
         return message._replace(record=record)
 
     def _hold(self, time: int, label: Message) -> None:
         heapq.heappush(self._by_time, (time, next(self._order), label))
+
+
+def _moment(time: int) -> datetime:
+    return datetime(1970, 1, 1) + timedelta(milliseconds=time)
 
 
 def _looking_ahead(

@@ -11,7 +11,14 @@ from river import base
 
 from mistakebound.classifier import tables
 from mistakebound.classifier.labels import OwnLabels
-from mistakebound.classifier.late import Message, Messages, read_id, wait_settings
+from mistakebound.classifier.late import Message, Messages, read_id
+from mistakebound.classifier.parameters import (
+    SETTINGS,
+    as_parameter,
+    as_settings,
+    parameters_of,
+    wait_settings,
+)
 from mistakebound.classifier.pending import MOST_PENDING, Pending
 from mistakebound.encoding.events import ONLY_LABEL, UNDATED
 from mistakebound.encoding.examples import UNLABELLED, Builder, Examples
@@ -21,18 +28,13 @@ from mistakebound.learner.shared.forecasts import Forecasts
 from mistakebound.learner.shared.report import Report
 from mistakebound.model.model import Model
 from mistakebound.rejection import MAX_FIELDS, Reason, Rejection
-from mistakebound.settings import FIELD_LISTS, FIRST_READING, Settings
+from mistakebound.settings import FIRST_READING, Settings
 from mistakebound.store.file import Damaged, read_if_marked, replace_file
 from mistakebound.store.migrations import pickles
 from mistakebound.store.sections import Snapshot
 
 Features = Mapping[Any, Any]
 
-_SETTINGS = (
-    *("budget", "scale", "window", "kernel", "gamma", "alpha", "threshold", "readout", "trees"),
-    *("multiclass", "max_classes", "promise", "promise_slack", "positive", *FIELD_LISTS),
-    *("label_wait", "label_timeout", "unlabelled_is", "event_time"),
-)
 _NOT_REPORTED = ("model", "rejected", "rejected_by_reason")
 _OWN = ("_model", "_pending", "_messages", "_labels", "_sparse")
 
@@ -121,8 +123,8 @@ class KernelPerceptron(base.MiniBatchClassifier):
         event_time: str | None = None,
     ) -> None:
         given = locals()
-        parameters = {name: _as_parameter(name, given[name]) for name in _SETTINGS}
-        settings = _as_settings(parameters) | wait_settings(label_wait, label_timeout, None)
+        parameters = {name: as_parameter(name, given[name]) for name in SETTINGS}
+        settings = as_settings(parameters) | wait_settings(label_wait, label_timeout, None)
         self._adopt(Model(Settings(label="", **settings)), parameters | {"own_labels": own_labels})
 
     def _adopt(self, model: Model, attributes: dict[str, Any]) -> None:
@@ -136,12 +138,12 @@ class KernelPerceptron(base.MiniBatchClassifier):
 
     def __setattr__(self, name: str, value: Any) -> None:
         """A parameter takes effect when it is set, or is refused."""
-        if name in _SETTINGS and "_model" in vars(self):
-            value = _as_parameter(name, value)
+        if name in SETTINGS and "_model" in vars(self):
+            value = as_parameter(name, value)
             if value != vars(self)[name]:
                 now = vars(self) | {name: value}
                 waits = wait_settings(now["label_wait"], now["label_timeout"], self._model.settings.id)
-                self._change(**_as_settings({name: value}) | waits)
+                self._change(**as_settings({name: value}) | waits)
         super().__setattr__(name, value)
 
     def _change(self, checked: bool = True, **changes: Any) -> None:
@@ -270,7 +272,7 @@ class KernelPerceptron(base.MiniBatchClassifier):
         except Damaged as error:
             raise ValueError(f"cannot load {os.fspath(path)}: {error}") from None
         self = cls.__new__(cls)
-        self._adopt(model, _parameters_of(model))
+        self._adopt(model, parameters_of(model))
         return self
 
     def _snapshot(self) -> bytes:
@@ -287,14 +289,14 @@ class KernelPerceptron(base.MiniBatchClassifier):
     def __setstate__(self, state: dict[str, Any]) -> None:
         if "snapshot" in state:
             model = Model.load(Snapshot(state["snapshot"]))
-            self._adopt(model, _parameters_of(model) | state["attributes"])
+            self._adopt(model, parameters_of(model) | state["attributes"])
             self._labels.by_prediction = dict(state["labels"])
             return
         old = pickles.opened(state)
         model = Model(old.settings, learner=Learner.load(old.settings, old.arrays))
         model.library = old.library
         model.learner.run(old.pending)
-        self._adopt(model, _parameters_of(model) | old.attributes)
+        self._adopt(model, parameters_of(model) | old.attributes)
 
     def _label(self, y: object) -> int:
         own, model = vars(self)["own_labels"], self._model
@@ -374,21 +376,3 @@ class KernelPerceptron(base.MiniBatchClassifier):
             for _, rejection in piece.rejections:
                 raise rejection
         return Builder().examples().join(*(piece.examples for piece in pieces))
-
-
-def _as_parameter(name: str, value: Any) -> Any:
-    """No fields are None, since River cannot clone an empty tuple."""
-    if name not in FIELD_LISTS:
-        return value
-    return (value,) if isinstance(value, str) else tuple(map(str, () if value is None else value)) or None
-
-
-def _as_settings(parameters: dict[str, Any]) -> dict[str, Any]:
-    return {name: value or () if name in FIELD_LISTS else value for name, value in parameters.items()}
-
-
-def _parameters_of(model: Model) -> dict[str, Any]:
-    parameters = {name: _as_parameter(name, getattr(model.settings, name)) for name in _SETTINGS}
-    guess = {"positive": None} if model.library.guessed_positive else {}
-    parameters["label_wait"] = model.settings.label_wait or None
-    return parameters | guess | {"own_labels": model.library.own_labels}

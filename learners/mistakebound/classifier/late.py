@@ -15,7 +15,6 @@ from mistakebound.model.answers import Answers
 from mistakebound.model.model import Model
 from mistakebound.numerics.arrays import Ints
 from mistakebound.rejection import Reason, Rejection
-from mistakebound.settings import USUAL_WAIT, read_duration
 
 
 class Message(NamedTuple):
@@ -75,13 +74,3 @@ def read_id(given: object) -> Id:
     if identity is None:
         raise Rejection(Reason.BAD_ID, "there is no id, so record and label cannot be paired")
     return identity
-
-
-def wait_settings(label_wait: int | None, label_timeout: object, id_field: str | None) -> dict[str, Any]:
-    """A timeout turns waiting on."""
-    try:
-        timeout = None if label_timeout is None else read_duration(label_timeout)
-    except ValueError as error:
-        raise ValueError(f"label_timeout: {error}") from None
-    wait = USUAL_WAIT * bool(timeout) if label_wait is None else label_wait
-    return {"label_wait": wait, "label_timeout": timeout, "id": id_field or ("" if wait else None)}

@@ -115,6 +115,7 @@ def test_the_summary_counts_each_kind_of_label_and_names_the_unmatched(write):
         ("id,ts,label\n1,2026-01-02,1\n2,Tuesday,1\n", "line 3: the time in field 'ts' is 'Tuesday'"),
         ("id,ts,label\n1,2026-01-02,1\n2,,1\n", "line 3: the label has no time"),
         ("id,ts,label\n1,2026-01-02,1\n2,1\n", "line 3: the row has 2 cells"),
+        ("id,ts,label\n1,46024.5,1\n", "line 2: the latest label is from 1970-01-01"),
         ("id,when,label\n1,2026-01-02,1\n", "--label-time"),
         ("key,ts,label\n1,2026-01-02,1\n", "no field 'id'"),
         ("id,ts,fraud\n1,2026-01-02,1\n", "no column 'label'"),
