@@ -192,7 +192,10 @@ def test_anything_at_all_is_an_example_or_a_named_rejection(batch, options):
     assert all(0 <= json.loads(prediction)["probability"] <= 1 for _, prediction in predictions)
     assert all(isinstance(rejection.reason, Reason) and str(rejection) for _, rejection in rejections)
     if "label_wait" not in options:
-        assert sorted(index for index, _ in predictions + rejections) == list(range(4 * len(batch)))
+        answered = [index for index, _ in predictions + rejections]
+        labels = set(range(4 * len(batch))) - set(answered)  # Under an id, a bare label gets no prediction.
+        assert len(answered) + len(labels) == 4 * len(batch)
+        assert len(labels) <= sum(pipeline.model.late_labels().values())
     assert_finite(pipeline.model.learner)
     json.dumps(pipeline.report(), allow_nan=False, ensure_ascii=False).encode()
 
