@@ -20,12 +20,23 @@ ON_STREAMS = {
 }
 GENERATED = {
     "payments": quality.payments_table,
+    "waiting": late_labels.waiting_table,
     "overheads": overheads.overheads_table,
     "sizing": sizing.sizing_table,
     "endurance": sizing.endurance_table,
     "drift": sizing.drift_table,
 }
-USUAL = ("peers", "command_line", "classes", *ON_STREAMS, "payments", "overheads", "sizing", *ON_A_BROKER)
+USUAL = (
+    "peers",
+    "command_line",
+    "classes",
+    *ON_STREAMS,
+    "waiting",
+    "payments",
+    "overheads",
+    "sizing",
+    *ON_A_BROKER,
+)
 BESIDE_THE_COMMAND = ("adult", "codrna", "sms_spam", "weather", "Shuttle")
 
 

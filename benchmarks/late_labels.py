@@ -1,43 +1,49 @@
 """Served mistakes when labels come late, and when only the positives are labelled."""
 
 import json
+import tracemalloc
 from collections.abc import Sequence
 
 import numpy as np
 
 from benchmarks.contenders import BATCH
+from benchmarks.sizing import batches
 from benchmarks.streams import Stream
 from benchmarks.tables import table
 from mistakebound.settings import Settings
 from perceptrond.pipeline import Pipeline
 
 DELAY, WAIT = 1000, 10_000
+WAYS = ("all", "positives", "corrected")
 
 
-def served(stream: Stream, delays: Sequence[float], *, only_positives: bool) -> list[dict]:
-    """Each record's prediction, when its label follows it by so many records."""
-    records = [json.loads(line) for line in stream.lines]
-    labels = [bool(record.pop("label")) for record in records]
-    timed = [(number, {**record, "id": number}) for number, record in enumerate(records)]
+def messages(records: list[dict], labels: list[bool], delays: Sequence[float], way: str) -> list[bytes]:
+    """Each label follows its record by so many records. Unless `way` is "all", only the positives do."""
+    first = {"label": False} if way == "corrected" else {}
+    timed = [(number, {**record, "id": number, **first}) for number, record in enumerate(records)]
     timed += [
         (number + delays[number] + 0.5, {"id": number, "label": label})
         for number, label in enumerate(labels)
-        if label or not only_positives
+        if label or way == "all"
     ]
-    messages = [json.dumps(message).encode() for _, message in sorted(timed, key=lambda pair: pair[0])]
-    unlabelled_is = "negative" if only_positives else "dropped"
-    settings = Settings(text=stream.text, id="id", label_wait=WAIT, unlabelled_is=unlabelled_is)
-    pipeline = Pipeline(settings, predictions=True)
+    return [json.dumps(message).encode() for _, message in sorted(timed, key=lambda pair: pair[0])]
+
+
+def served(stream: Stream, delays: Sequence[float], way: str) -> list[dict]:
+    """Each record's prediction."""
+    records = [json.loads(line) for line in stream.lines]
+    lines = messages(records, [bool(record.pop("label")) for record in records], delays, way)
+    pipeline = Pipeline(Settings(text=stream.text, id="id", label_wait=WAIT), predictions=True)
     return [
         json.loads(text)
-        for start in range(0, len(messages), BATCH)
-        for _, text in pipeline.process(messages[start : start + BATCH]).predictions
+        for start in range(0, len(lines), BATCH)
+        for _, text in pipeline.process(lines[start : start + BATCH]).predictions
     ]
 
 
-def served_mistakes(stream: Stream, delays: Sequence[float], *, only_positives: bool) -> float:
+def served_mistakes(stream: Stream, delays: Sequence[float], way: str) -> float:
     """In % of all the records, counted from the predictions."""
-    said = [each["prediction"] for each in served(stream, delays, only_positives=only_positives)]
+    said = [each["prediction"] for each in served(stream, delays, way)]
     return 100 * float(np.mean(np.array(said) != [bool(json.loads(line)["label"]) for line in stream.lines]))
 
 
@@ -46,11 +52,24 @@ def late_labels_table(streams: list[Stream]) -> str:
     for stream in streams:
         if (count := len(stream.lines)) > WAIT:
             fixed, scattered = [DELAY] * count, np.random.default_rng(0).exponential(DELAY, count)
-            shares = [
-                served_mistakes(stream, delays, only_positives=only_positives)
-                for delays in (fixed, scattered)
-                for only_positives in (False, True)
-            ]
+            shares = [served_mistakes(stream, delays, way) for delays in (fixed, scattered) for way in WAYS]
             rows.append([stream.name, *(f"{share:.2f}" for share in shares)])
-    header = [f"{delay}, {which}" for delay in ("fixed", "scattered") for which in ("all", "positives")]
+    header = [f"{delay}, {which}" for delay in ("fixed", "scattered") for which in WAYS]
     return table(["stream", *header], rows)
+
+
+def waiting_table() -> str:
+    """What a waiting record of ten numbers takes, with commits."""
+    source, rows = batches(10, noise=0.05), []
+    for count in (100_000, 500_000):
+        pipeline = Pipeline(Settings(id="id", label_wait=count))
+        pipeline.process([json.dumps(record).encode() for record in next(source)])
+        tracemalloc.start()
+        for number in range(3 * count // (2 * BATCH)):
+            records = next(source)
+            pipeline.process([r | {"id": f"{number}-{i}", "label": None} for i, r in enumerate(records)])
+            if number % 10 == 0:
+                pipeline.model.save(whole=False)
+        rows.append([f"{count:,}", f"{tracemalloc.get_traced_memory()[0] / pipeline.model.waiting:.0f}"])
+        tracemalloc.stop()
+    return table(["records that wait", "bytes each, with the ids whose wait is over"], rows)

@@ -54,7 +54,7 @@ def promises_table(streams: list[Stream]) -> str:
         runs = {}
         for stream in streams:
             labels = np.array([1 if json.loads(line)["label"] else -1 for line in stream.lines])
-            predictions = served(stream, [delay] * len(labels), only_positives=False)
+            predictions = served(stream, [delay] * len(labels), "all")
             runs[stream.name] = np.array([each["probability"] for each in predictions]), labels
         for kind, targets in TARGETS.items():
             found = [outcome(name, kind, at, *run, delay) for name, run in runs.items() for at in targets]

@@ -23,6 +23,7 @@ from perceptrond.logs import say_compiling
 from perceptrond.messages.batch import Batch, Payload
 from perceptrond.messages.decoder import Decoder
 from perceptrond.settings import MessageSettings, flag
+from perceptrond.wording.labels import UNLABELLED
 
 log = logging.getLogger(__name__)
 
@@ -66,6 +67,7 @@ class Pipeline:
         self.decoder = Decoder(self.model.settings, messages or MessageSettings(), labels_topic)
         self._origin = origin
         self._logged: set[Finding] = set()
+        self._logged_mode: str | None = None
 
     def process(self, payloads: Sequence[Payload], times: Sequence[int] = ()) -> Processed:
         """All the steps of one batch."""
@@ -127,6 +129,9 @@ class Pipeline:
             if finding not in self._logged:
                 log.warning("%s", finding.text(flag), extra={"model": self.model.number})
         self._logged = set(standing)
+        if (mode := self.model.unlabelled_is) and mode != self._logged_mode:
+            log.info(UNLABELLED[mode], extra={"model": self.model.number, "unlabelled_is": mode})
+        self._logged_mode = mode
 
     def report(self) -> dict[str, Any]:
         return self.model.report(flag, self.decoder.findings)

@@ -20,7 +20,7 @@ MAX_REASONS = 100
 SCALES = ("standard", "none")
 KERNELS = ("theorem10", "designed", "rbf")
 PROMISES = ("error", "precision", "recall", "flags")
-UNLABELLED_IS = ("dropped", "negative")
+UNLABELLED_IS = ("auto", "dropped", "negative")
 FIELD_LISTS = ("ignore", "categorical", "text", "time")
 ROLES = ("label", "id", *FIELD_LISTS, "weight")  # Every setting that names fields.
 USUAL_WAIT = 1_000_000  # Records, where another setting turns waiting on.
@@ -100,7 +100,7 @@ class Settings:
 
     label_wait: int = _setting(0, _whole(0))
     label_timeout: float | None = _setting(None, _number(A_DURATION, lambda x: x > 0))
-    unlabelled_is: str = _setting("dropped", _one_of(*UNLABELLED_IS))
+    unlabelled_is: str = _setting("auto", _one_of(*UNLABELLED_IS))
 
     def __post_init__(self) -> None:
         for name, rule in RULES.items():

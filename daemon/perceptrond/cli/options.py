@@ -107,7 +107,10 @@ _MODEL = {
     ),
     "event_time": setting(FIELD, "When a record happened, in place of Kafka's timestamp. Still a feature."),
     "label_time": setting(FIELD, "When a late label came. By default, the --event-time field."),
-    "unlabelled_is": setting(choice(*UNLABELLED_IS), "What becomes of a record whose wait ends."),
+    "unlabelled_is": setting(
+        choice(*UNLABELLED_IS),
+        "What a record with no label is. auto: negative, if only positives get labels.",
+    ),
 }
 _FILE = {
     "format": setting(

@@ -9,6 +9,7 @@ from rich.text import Text
 
 from perceptrond.logs import escaped
 from perceptrond.wording import Report, bounds, budget, promise, quality
+from perceptrond.wording.labels import UNLABELLED
 from perceptrond.wording.spelling import count, percent, sentence
 
 _WIDEST = 100
@@ -65,6 +66,7 @@ def _counts(report: Report) -> Iterator[str]:
         yield f"The wait ended with no label for {count(results['expired'], 'record')}."
     if report["waiting_records"]:
         yield f"Still waiting for a label: {count(report['waiting_records'], 'record')}."
+        yield UNLABELLED[report["unlabelled_is"]]
 
 
 def _table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> Table:

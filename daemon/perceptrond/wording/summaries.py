@@ -4,12 +4,14 @@ from typing import Any
 
 from perceptrond.wording import Report, budget, promise, quality, rejections
 from perceptrond.wording.bounds import ceilings, scope
+from perceptrond.wording.labels import UNLABELLED
 from perceptrond.wording.spelling import count
 
 
 def summary_of(report: Report, has_input: bool) -> dict[str, Any]:
     return {
         "headline": _headline(report, has_input),
+        "unlabelled": UNLABELLED.get(report["unlabelled_is"], ""),
         "ceilings": {name: ceiling._asdict() for name, ceiling in ceilings(report).items()},
         "scope": scope(report),
         "promise": promise.wording(report["promise"])._asdict() if report["promise"] else None,

@@ -151,13 +151,14 @@ class Encoder:
         return piece.end > start
 
     def _kinds(self, run: Block, labels: Ints, ids: list[Id], names: list[str], numbers: Ints) -> bytes:
-        """Raises Irregular where a message may be a withdrawal, or lacks the id that it needs."""
+        """Raises Irregular where a message may be only a label, or lacks the id that it needs."""
         kinds = bytes(len(run)) if isinstance(run, Table) else bytes(map(LabelOnly.__instancecheck__, run))
         empty = numbers == MISSING
         if self._stamps:
             empty = np.array([*map(self._stamps.is_feature, names), True])[numbers]
         bare = np.frombuffer(kinds, bool) | empty.all(axis=0)
-        if (bare & (labels == UNLABELLED)).any() or (self._settings.label_wait and None in ids):
+        waits = self._settings.label_wait > 0  # Then the join takes a label with no features for a late one.
+        if (bare & ~(waits & (labels != UNLABELLED))).any() or (waits and None in ids):
             raise Irregular
         return (
             (bare & [each is not None for each in ids] | np.frombuffer(kinds, bool)).tobytes()
@@ -216,10 +217,12 @@ class Encoder:
 
     def _kind(self, record: dict[str, Any], label: int, identity: Id, labelling: Labelling) -> int:
         only_label = self._joins and type(record) is LabelOnly
-        if label != UNLABELLED:
-            return ONLY_LABEL if only_label else EITHER
-        if self._joins and identity is not None and self.fields.withdraws(record):
+        if (only_label and label) or (
+            self._joins and identity is not None and self.fields.is_only_a_label(record)
+        ):
             return ONLY_LABEL
+        if label != UNLABELLED:
+            return EITHER
         field = quoted(self._settings.label)
         if only_label:
             raise Rejection(Reason.NO_LABEL, f"a message that can only be a label has none in field {field}")

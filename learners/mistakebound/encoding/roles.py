@@ -95,8 +95,8 @@ class Fields:
             labels = np.array(distinct)[places]
         return {name: cells for name, cells in fields.items() if name not in self._ignore}, labels, checked
 
-    def withdraws(self, record: dict[str, Any]) -> bool:
-        """Whether a record with no label says so, and says nothing else but when."""
+    def is_only_a_label(self, record: dict[str, Any]) -> bool:
+        """Whether it has the label's field, even as null, and nothing else but its id and time."""
         fields = self.flat(record)
         return self._label in fields and (type(record) is LabelOnly or len(fields.keys() - self._times) <= 2)
 

@@ -1,7 +1,7 @@
 """An entry's life, and the steps that bring the learner up to date with it."""
 
 from mistakebound.encoding.examples import UNLABELLED
-from mistakebound.join import ids
+from mistakebound.join import ids, unlabelled
 from mistakebound.join.state import ANSWERED, CLOSED, EARLY, GONE, NEGATIVE, NOT_YET, WAITING, State
 from mistakebound.numerics.arrays import Record
 from mistakebound.numerics.compiler import compiled, never_inline
@@ -46,6 +46,8 @@ def close(state: State, at: int) -> None:
     entry = state.entries[at]
     if entry.state != WAITING and entry.state != ANSWERED:
         return
+    if entry.state == WAITING:
+        unlabelled.note_expiry(state)
     label, step = UNLABELLED if state.rules.giving_up else current_label(state, entry), new_step(state, entry)
     if entry.state == WAITING:
         state.status.expired += 1

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from mistakebound.join.unlabelled import goes_without
 from mistakebound.monitoring.findings import Finding
 from mistakebound.numerics.arrays import Record
 
@@ -18,6 +19,12 @@ def findings(status: Record) -> Iterator[Finding]:
             "with {models}, the producers may partition their keys differently (Java and kafka-python by "
             "murmur2, librdkafka by CRC32: set its partitioner=murmur2_random); or the ids differ, or "
             "{label_wait} or {label_timeout} is too short",
+        )
+    if status.run >= _ENOUGH and status.by_label[1] < 0.5 and goes_without.py_func(status):  # type: ignore[attr-defined]
+        yield Finding(
+            "only_negatives",
+            "every label so far is negative, and other records get none, so there is nothing to learn",
+            "if the labelled records are the ones to find, name their label with {positive}",
         )
     if status.records >= _ENOUGH and status.reused > _COMMON_REUSE * status.records:
         yield Finding(

@@ -22,6 +22,7 @@ from mistakebound.join.state import (
     NOTE,
     RULES,
     STATUS,
+    UNDECIDED,
     WAITING,
     State,
 )
@@ -34,7 +35,7 @@ from mistakebound.settings import Settings
 _MOST_STEPS = 8192
 # With no waiting, what is kept to catch repeats and take corrections: ids, and records' features.
 _IDS_REMEMBERED, _FEATURES_KEPT = 100_000, 1 << 20
-_MODES = {"dropped": DROPPED, "negative": NEGATIVE}
+_MODES = {"dropped": DROPPED, "negative": NEGATIVE, "auto": UNDECIDED}
 
 Origin = Callable[[int], bytes]  # From a message's position, whatever the caller needs to set it aside later.
 
@@ -66,7 +67,11 @@ class Join:
         given.most_waiting, given.most_remembered = wait, wait or _IDS_REMEMBERED
         given.most_kept_size = 1 << 62 if wait else _FEATURES_KEPT
         given.timeout = math.inf if settings.label_timeout is None else 1000 * settings.label_timeout
-        given.mode = _MODES[settings.unlabelled_is]
+        given.mode = _MODES[settings.unlabelled_is] if wait and not settings.multiclass else DROPPED
+        if given.mode == UNDECIDED and self.status.mode == DROPPED and not self.status.by_label.any():
+            self.status.mode = UNDECIDED  # It has had no label to go by.
+        if given.mode != UNDECIDED and not self._state.cursors.entries:
+            self.status.mode = given.mode
         given.binary, given.promises = not settings.multiclass, settings.promise is not None
 
     def give_up(self, giving_up: bool) -> None:

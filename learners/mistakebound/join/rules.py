@@ -4,9 +4,21 @@ import numpy as np
 
 from mistakebound.encoding.events import EITHER, ONLY_LABEL, UNDATED
 from mistakebound.encoding.examples import UNLABELLED
-from mistakebound.join import clock, entries, ids, turns
+from mistakebound.join import clock, entries, ids, turns, unlabelled
 from mistakebound.join.ids import NOBODY
-from mistakebound.join.state import ANSWERED, CLOSED, EARLY, GONE, LATE, NOT_YET, OWN, UNKNOWN, WAITING, State
+from mistakebound.join.state import (
+    ANSWERED,
+    CLOSED,
+    EARLY,
+    GONE,
+    LATE,
+    NOT_YET,
+    OWN,
+    UNDECIDED,
+    UNKNOWN,
+    WAITING,
+    State,
+)
 from mistakebound.numerics.arrays import Record, Records
 from mistakebound.numerics.compiler import compiled, entry_point
 
@@ -22,7 +34,8 @@ def run(state: State, messages: Records, first: int, timed: bool) -> tuple[int, 
 
     Every wait that a message ends is dealt with before the next message, so pauses change no result.
     """
-    turns.set_mode(state, state.rules.mode)
+    if state.rules.mode != UNDECIDED:
+        unlabelled.set_mode(state, state.rules.mode)
     for i in range(first, len(messages) + 1):
         while _has_room(state) and _catch_up(state):
             pass
@@ -96,6 +109,7 @@ def _take_record(state: State, message: Record, event: int, earlier: int, time: 
     entry = state.entries[at]
     step = entries.new_step(state, entry)
     step.event, step.serves, step.waits = event, True, True
+    step.prior = unlabelled.share_of_positives(status)
     if source != NOT_YET:
         _answer(state, at, step, label, source)
     entries.finish(state, step, entry, label, is_next and source != NOT_YET and turns.is_due(state, entry))
@@ -145,6 +159,7 @@ def _answer(state: State, at: int, step: Record, label: int, source: int) -> Non
     step.books = step.ends = state.rules.promises
     entries.settle(state, at, ANSWERED)
     if label:
+        unlabelled.note_first_label(state, entry, label)
         turns.note_first_label(state, entry, label)
 
 
@@ -170,7 +185,7 @@ def _catch_up(state: State) -> bool:
         entries.finish(
             state, entries.new_step(state, entry), entry, entries.current_label(state, entry), True
         )
-        cursors.turn += 1
+        cursors.turn, status.last_turn = cursors.turn + 1, status.arrivals
     elif cursors.first_kept < cursors.first_waiting and (
         cursors.kept_size > rules.most_kept_size or _is_old(state, cursors.first_kept)
     ):

@@ -10,6 +10,7 @@ from mistakebound.numerics.arrays import Ints, Record, Records, layout
 GONE, WAITING, ANSWERED, CLOSED, EARLY = range(5)
 # What a record with no label is taken for. While UNDECIDED, it holds up the records behind it.
 DROPPED, NEGATIVE, UNDECIDED = range(3)
+MODES = ("dropped", "negative", "undecided")
 UNKNOWN = -2  # The label of an id that an older format remembers.
 RESULTS = ("matched", "expired", "repeated", "unmatched", "corrected", "withdrawn")
 STAMPS, DELAYS = 17, 512
@@ -62,11 +63,15 @@ STATUS = layout(
     sorted_stamps=(np.int64, STAMPS),
     stamped=(np.uint64, STAMPS),
     # The turns: see there.
+    last_turn=np.int64,  # The arrivals at the time.
     delay_count=np.int64,
     delays=(np.int64, DELAYS),
     sorted_delays=(np.int64, DELAYS),
     corrections=np.float64,
     by_label=(np.float64, 2),
+    # The latest run of equal first labels.
+    **dict.fromkeys(("run", "run_label", "run_first", "run_last"), np.int64),
+    negatives_lately=np.float64,
     # For warnings: fading counts, and how many more messages a cause stands for.
     labels=np.float64,
     matches=np.float64,
@@ -87,7 +92,7 @@ RULES = layout(
     most_remembered=np.int64,
     most_kept_size=np.int64,
     timeout=np.float64,  # In milliseconds.
-    mode=np.int64,
+    mode=np.int64,  # UNDECIDED leaves it to the stream.
     binary=np.bool_,
     promises=np.bool_,
     giving_up=np.bool_,  # Every wait ends now, and nothing is assumed.

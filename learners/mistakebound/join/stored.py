@@ -22,20 +22,22 @@ from mistakebound.join.state import (
 from mistakebound.join.waiting import Page, Pages
 from mistakebound.numerics.arrays import Arrays, Record, Records, record
 from mistakebound.numerics.storage import Listing, load_listed, require_all, save_listed, stored
-from mistakebound.settings import Settings
+from mistakebound.settings import MAX_CLASSES, Settings
 from mistakebound.store.sections import Section
 
 _BLOCK = 1 << 13  # Numbers.
 _STATUS: Listing = {
     "join": {
         "i8": " ".join(RESULTS) + " arrivals waiting settlings turn mode now since wrong_clocks stamp_count "
-        "stamps sorted_stamps delay_count delays sorted_delays clock_suspect_for crowded_for",
+        "stamps sorted_stamps delay_count delays sorted_delays clock_suspect_for crowded_for "
+        "last_turn run run_label run_first run_last",
         "u8": "stamped",
-        "f8": "corrections by_label labels matches records reused",
+        "f8": "corrections by_label labels matches records reused negatives_lately",
     }
 }
 _RANGES: dict[str, tuple[float, float]] = {
     "mode": (0, UNDECIDED),
+    "run_label": (-1, MAX_CLASSES),
     **dict.fromkeys(("now", "since", "stamps", "sorted_stamps"), (0, 2**63)),
 }
 _COLUMNS = {

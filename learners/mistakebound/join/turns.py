@@ -4,8 +4,6 @@ Turns come in the records' own order, or the model would learn to tell new recor
 counted in records, so a replay gives what the daemon gave.
 """
 
-import math
-
 from mistakebound.join.clock import remember
 from mistakebound.join.state import DELAYS, DROPPED, NEGATIVE, WAITING, State
 from mistakebound.learner.steps import LABELS_MISSED
@@ -15,6 +13,7 @@ from mistakebound.numerics.compiler import compiled
 # On a young stream the usual delay would leave most of it unlearned, so a turn waits at most
 # this share of it.
 _SHARE_OF_STREAM = 1 / 8
+_LEAST_DELAYS = 8  # The first labels to come are the quickest, and say little of the rest.
 _KEPT = 1 - 1 / 16384
 
 
@@ -30,15 +29,18 @@ def is_due(state: State, entry: Record) -> bool:
             return True
     elif status.mode != NEGATIVE:
         return False
-    return status.arrivals - 1 - entry.number > _patience(status, missed)
+    if status.delay_count < (_LEAST_DELAYS if entry.state == WAITING and status.mode == NEGATIVE else 1):
+        return False
+    # The line slows, but never stops: the model would then hear of nothing but changed labels.
+    return status.arrivals - status.last_turn >= 2 or status.arrivals - 1 - entry.number > _patience(
+        status, missed
+    )
 
 
 @compiled
 def _patience(status: Record, missed: float) -> float:
     """The delay that only this share of the latest changes had passed."""
     count = min(status.delay_count, DELAYS)
-    if not count:
-        return math.inf
     usual, median = status.sorted_delays[int((1.0 - missed) * count)], status.sorted_delays[count // 2]
     return min(float(usual), max(float(median), _SHARE_OF_STREAM * status.arrivals))
 
@@ -64,11 +66,3 @@ def note_correction(state: State, entry: Record, label: int) -> None:
 def _note_delay(status: Record, entry: Record) -> None:
     remember(status.delays, status.sorted_delays, status.delay_count, status.arrivals - 1 - entry.number)
     status.delay_count += 1
-
-
-@compiled
-def set_mode(state: State, mode: int) -> None:
-    """Records that were passed over for lack of a label get another turn."""
-    if state.status.mode == DROPPED and mode != DROPPED:
-        state.status.turn = state.cursors.turn = 0
-    state.status.mode = mode

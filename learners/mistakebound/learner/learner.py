@@ -29,6 +29,8 @@ from mistakebound.promise import decision
 from mistakebound.settings import FIRST_READING, Settings
 from mistakebound.theory.kernel import new_kernel
 
+_NONE = np.zeros(0, np.uint64)
+
 
 class Scorer:
     """It predicts and reports. One from `Learner.scorer` is a copy, for any thread, and cannot learn."""
@@ -40,7 +42,7 @@ class Scorer:
 
     def predict(self, examples: Examples, explain: int = 0, whole: bool = False) -> Forecasts:
         """Labels are not read. Each gets `explain` reasons, and with `whole`, every class's probability."""
-        batch = self._ask(examples.with_labels(np.zeros(len(examples))).rows, whole)
+        batch = self._ask(examples.with_labels(np.zeros(len(examples))).rows, whole, self._fields(examples))
         self._decide(batch)
         forecasts = self._round.forecasts(batch)
         if explain and len(examples):
@@ -61,11 +63,14 @@ class Scorer:
         """Those that it has learned from."""
         return {*self._names[1:], *map(field_of, self._names[1:])}
 
-    def _ask(self, rows: Rows, whole: bool) -> Batch:
-        batch = self._round.new_batch(rows, at_once(rows.labels, True), None, whole)
+    def _ask(self, rows: Rows, whole: bool, fields: Ints = _NONE) -> Batch:
+        batch = self._round.new_batch(rows, fields, at_once(rows.labels, True), None, whole)
         with self._scratch_space:
             self._round.advance(batch, 0, len(rows.labels))
         return batch
+
+    def _fields(self, examples: Examples) -> Ints:
+        return examples.owners[examples.name_numbers] if self.settings.label_wait else _NONE
 
     def _log_odds(self, rows: Rows, towards: Ints) -> Floats:
         return self._round.forecasts(self._ask(rows, True)).log_odds(towards)
@@ -119,7 +124,7 @@ class Learner(Scorer):
         With no `steps`, each is predicted and then learned, and one that has no label is a question.
         """
         steps = at_once(examples.labels, True) if steps is None else steps
-        batch, done = self._round.new_batch(examples.rows, steps, receipts, whole), 0
+        batch, done = self._round.new_batch(examples.rows, self._fields(examples), steps, receipts, whole), 0
         reasons: dict[int, Reasons] = {}
         for i in steps["serves"].nonzero()[0].tolist() if explain else ():
             self._advance(examples, batch, done, done := i)

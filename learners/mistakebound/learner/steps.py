@@ -13,6 +13,7 @@ LABELS_MISSED = 0.05
 STEP = layout(
     number=np.int64,  # Of the record, if the join keeps it.
     round=np.int64,  # At which a kept record was first judged.
+    prior=np.float64,  # If not 0, the probability to serve while no negative has been learned.
     event=np.int32,  # The message that brought the example, or −1 for a kept record's.
     served=np.int32,  # The forecast that its label is held against: its own, unless the label is late.
     label=np.int16,

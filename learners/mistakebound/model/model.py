@@ -13,7 +13,7 @@ from mistakebound.encoding.examples import Builder, Examples
 from mistakebound.join import stored
 from mistakebound.join.findings import findings
 from mistakebound.join.join import Join, Origin
-from mistakebound.join.state import RESULTS
+from mistakebound.join.state import MODES, RESULTS
 from mistakebound.learner.learner import Learner, Scorer
 from mistakebound.learner.steps import at_once
 from mistakebound.model.answers import Answers
@@ -54,6 +54,11 @@ class Model:
     @property
     def waiting(self) -> int:
         return int(self.join.status.waiting)
+
+    @property
+    def unlabelled_is(self) -> str | None:
+        """What a record with no label is taken for just now, where records wait."""
+        return MODES[self.join.status.mode] if self.settings.label_wait else None
 
     def encode(
         self, blocks: Iterable[Block], labels: Labelling = "optional", times: Sequence[int] = ()
@@ -141,6 +146,7 @@ class Model:
             "rejected": self.rejected.total(),
             "rejected_by_reason": dict(sorted(self.rejected.items())),
             "waiting_records": self.waiting,
+            "unlabelled_is": self.unlabelled_is,
             "late_labels": self.late_labels(),
             "wrong_clocks": int(self.join.status.wrong_clocks),
         }

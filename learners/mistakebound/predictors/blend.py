@@ -26,6 +26,7 @@ FORECAST = layout(
     previous_label=np.int32,
     decision=np.int16,  # Under a promise: a label, or 0 to abstain.
     bold=np.int16,
+    blind=np.int16,  # The probability is only the share of positives so far.
     age=np.int64,  # The round that it was, or would have been, learned in. 0 in a receipt of format 1.
     known=np.int32,  # How many of its names the model had learned.
     promise=np.int32,  # The number of the promise that awaits its label, or 0.

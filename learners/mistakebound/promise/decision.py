@@ -34,7 +34,7 @@ def run(
     """Complete the forecasts with decisions. Each step's label, and the one booked before it, is ±1 or 0."""
     for i in range(len(steps)):
         step, served = steps[i], forecasts[steps[i].served]
-        p, label = served.probability, labels[i]
+        p, label = 0.5 if served.blind else served.probability, labels[i]
         if step.serves or (step.predicts and not step.learns):  # A record, or a question.
             z = rule.z_of(promise, p)
             if step.waits or step.books or (step.serves and promise.kind == FLAGS):

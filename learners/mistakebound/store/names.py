@@ -59,6 +59,7 @@ COMMON_ADDED_IN_2: Listing = {
         "f8": "target epsilon S Q F m k window_debt worst_window",
     },
 }
+STEADY: Listing = {"memory.steady": {"u8": "field key", "i8": "streak"}}
 _BINARY: Listing = {
     "memory.support": {"f8": "lost"},
     "memory.linear": _WEIGHTS,
@@ -82,6 +83,6 @@ _MULTICLASS: Listing = {
     "memory.classes": {"i8": "examples judged", "f8": "weight found mistaken scored"},
     "memory": {"f8": "log_loss"},
 }
-BINARY = _COMMON, COMMON_ADDED_IN_2, _BINARY, BINARY_ADDED_IN_2
-MULTICLASS = _COMMON, COMMON_ADDED_IN_2, _MULTICLASS
+BINARY = _COMMON, COMMON_ADDED_IN_2, STEADY, _BINARY, BINARY_ADDED_IN_2
+MULTICLASS = _COMMON, COMMON_ADDED_IN_2, STEADY, _MULTICLASS
 POINTS = {"starts": "i8", "coordinates": "i4", "values": "f8", "squared_norms": "f8"}

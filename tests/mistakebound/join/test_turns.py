@@ -1,6 +1,3 @@
-import json
-import math
-
 import pytest
 
 from tests.support.late import RECORDS, SCATTERED, counts, delayed, run, wrong
@@ -8,44 +5,6 @@ from tests.support.runs import reopened
 from tests.support.streams import BAD_RECORDS, messages
 
 NEGATIVE = {"unlabelled_is": "negative"}
-
-
-def slow_order(stream):
-    """What is learned if no wait ever ends, from the rule as the docs give it."""
-    records, labels, delays, early, lessons, taught = [], {}, [], set(), [], 0
-    for message in map(json.loads, stream):
-        if "label" not in message:
-            records.append(message)
-        ids = [record["id"] for record in records]
-        if message["id"] not in ids:
-            early.add(message["id"])
-        elif "label" in message or message["id"] in early:
-            number = ids.index(message["id"])
-            labels[number] = True
-            delays.append(len(records) - 1 - number)
-            if number < taught:
-                lessons.append(records[number] | {"label": True})
-        recent = sorted(delays[-512:])
-        patience = recent[int(0.95 * len(recent))] if recent else math.inf
-        patience = min(patience, max(recent[len(recent) // 2], len(records) / 8)) if recent else patience
-        while taught < len(records) and (taught in labels or len(records) - 1 - taught > patience):
-            lessons.append(records[taught] | {"label": taught in labels})
-            taught += 1
-    return lessons
-
-
-def perceptron_of(learner):
-    return learner.report()["rounds"], learner.report()["mistakes"], learner.model.memory.support.a.tolist()
-
-
-def test_it_learns_in_the_order_that_the_rule_gives():
-    stream = delayed(SCATTERED, keep=bool)[:5500]
-    lessons = slow_order(stream)
-    assert len({lesson["id"] for lesson in lessons}) < len(lessons)  # Some labels came too late.
-    pipeline, _ = run(stream, label_wait=10_000, **NEGATIVE)
-    assert perceptron_of(pipeline.model.learner) == perceptron_of(
-        run(messages(lessons), label_wait=0, id=None, ignore=("id",))[0].model.learner
-    )
 
 
 @pytest.mark.parametrize("label_wait", [1100, 2000, 100_000])

@@ -67,7 +67,7 @@ function showFields({ fields = [] }) {
 function showBaselines({ recent, outcomes }) {
   const mistakes = [
     ["Served", recent.served_mistakes, "served"],
-    ["Perceptron", recent.mistakes, "mistakes"],
+    ["Perceptron", recent.rounds && (recent.mistakes * recent.examples) / recent.rounds, "mistakes"],
     ["Guessing the commonest label", recent.baseline_mistakes.majority, "baseline"],
     ["Repeating the previous label", recent.baseline_mistakes.previous, "baseline"],
   ];
@@ -99,6 +99,7 @@ function showReport(report, summary, pace) {
   showBudget(report, summary);
   const rejected = Object.entries(report.rejected_by_reason).sort((a, b) => b[1] - a[1]);
   showCounts("rejected", rejected.map(([reason, n]) => [summary.causes[reason], n]), "bad");
+  write("unlabelled", summary.unlabelled);
   const clocks = report.wrong_clocks ? { "with a wrong clock": report.wrong_clocks } : {};
   showCounts("late", Object.entries({ waiting: report.waiting_records, ...report.late_labels, ...clocks }), "baseline");
 }

@@ -57,6 +57,8 @@ def run(model: Model, index: Index, batch: Batch, first: int, end: int, pause_at
         coded = codes.find(rows, i, scratch.codes) if blend.takes(model.memory.blend, blend.CODES) else 0
         example = Example(x, basis, scratch.codes[:coded])
         _predict(model, example, batch.beside[i, 0], now)
+        if step.prior and _knows_no_negative(model.memory.tally):
+            now.probability, now.positive, now.blind = step.prior, 0, 1
         _judge(model, step, served, rows.weights[i])
         if step.learns:
             _learn(model, example, step, rows.weights[i], now, served)
@@ -98,6 +100,13 @@ def _predict(model: Model, example: Example, forest: float, forecast: Record) ->
     forecast.probability = blend.probability(memory.blend, inputs, model.scratch.small)
     forecast.positive = forecast.probability > rules.threshold and memory.tally.rounds > 0
     forecast.previous_label, forecast.age = memory.status.previous_label, memory.tally.rounds + 1
+
+
+@compiled
+def _knows_no_negative(totals: Record) -> bool:
+    return totals.rounds <= totals.true_positive + totals.false_negative and not (
+        totals.true_negative + totals.false_positive
+    )
 
 
 @compiled

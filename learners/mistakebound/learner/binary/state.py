@@ -6,6 +6,7 @@ from mistakebound.bounds.sharp import new_epoch
 from mistakebound.bounds.tight import Sums, new_sums
 from mistakebound.bounds.witnesses import Witnesses, new_witnesses
 from mistakebound.features.embedding import Features, new_features
+from mistakebound.features.steady import new_steady
 from mistakebound.learner.shared.growth import Room, point_sets
 from mistakebound.learner.shared.state import NO_BUDGET, STATUS, Rules, Scratch, new_scratch
 from mistakebound.learner.shared.tally import TALLY
@@ -40,6 +41,7 @@ class Memory(NamedTuple):
     tally: Record
     marks: Records  # The tally at the start of the last closed epoch, and of the open one.
     features: Features
+    steady: Records
     support: Support
     linear: Records
     steady_curves: Records
@@ -72,6 +74,7 @@ def new_memory(rules: Rules, slots: int, capacity: int) -> Memory:
         record(TALLY),
         zeros(2, dtype=TALLY),
         new_features(slots),
+        new_steady(),
         Support(a, average, comparator, u, lost, new_inverse(square), readout),
         zeros(2 * slots, dtype=WEIGHT),
         zeros(coordinates_for(slots, CURVED_SLOTS), dtype=WEIGHT),

@@ -33,6 +33,7 @@ FORECAST = layout(
     classes=np.int16,  # How many were known.
     decision=np.int16,
     bold=np.int16,
+    blind=np.int16,
     promise=np.int32,
     known=np.int32,
 )

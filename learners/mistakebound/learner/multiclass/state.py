@@ -6,6 +6,7 @@ import numpy as np
 
 from mistakebound.bounds.sharp import new_epoch
 from mistakebound.features.embedding import Features, new_features
+from mistakebound.features.steady import new_steady
 from mistakebound.learner.multiclass.blend import INPUTS, new_blend
 from mistakebound.learner.multiclass.linear import Weights, new_weights
 from mistakebound.learner.shared import growth
@@ -50,6 +51,7 @@ class Memory(NamedTuple):
     tally: Record  # A served prediction that was right is a true positive, and any other a false one.
     marks: Records
     features: Features
+    steady: Records
     support: Support
     linear: Weights
     steady_curves: Weights
@@ -84,6 +86,7 @@ def new_model(
         record(TALLY),
         zeros(2, dtype=TALLY),
         new_features(room.slots),
+        new_steady(),
         Support(a, average, comparator, u, new_inverse(capacity), readout),
         new_weights(2 * weighted, width),
         new_weights(coordinates_for(weighted, CURVED_SLOTS), width),

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from mistakebound.encoding.examples import Rows
-from mistakebound.features import embedding
+from mistakebound.features import embedding, steady
 from mistakebound.features.vocabulary import Index
 from mistakebound.learner.shared.state import AnyModel
 from mistakebound.numerics.arrays import Floats, Ints, Records
@@ -19,6 +19,7 @@ _MOST_MENDING = 32.0
 
 class Batch(NamedTuple):
     rows: Rows
+    fields: Ints  # Each feature's owner, where labels lag. Otherwise empty.
     slots: Ints  # Filled with each feature's slot.
     forecasts: Records  # Filled for each example. Any after those are receipts from earlier batches.
     steps: Records
@@ -31,6 +32,8 @@ def embedded(model: AnyModel, index: Index, batch: Batch, i: int, curved: int) -
     rules, features, scratch, rows = model.rules, model.memory.features, model.scratch, batch.rows
     slots = batch.slots[rows.starts[i] : rows.starts[i + 1]]
     batch.forecasts[i].known = embedding.find_slots(features, index, rows, i, batch.slots)
+    if len(batch.fields):
+        steady.stand_in(model.memory.steady, features.vocabulary, index, rows, i, batch.fields, batch.slots)
     length, squared_norm = embedding.embed(
         features, rules.standard, rules.robust, rows, i, batch.slots, scratch.x
     )

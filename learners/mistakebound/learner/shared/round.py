@@ -32,13 +32,15 @@ class Round(ABC):
         self.model, self._index = model, new_index(model.memory.features.vocabulary)
         self._pause_at, self._loop = self._next_pause(), Pin(self.LOOP)
 
-    def new_batch(self, rows: Rows, steps: Records, receipts: Records | None, whole: bool) -> Batch:
+    def new_batch(
+        self, rows: Rows, fields: Ints, steps: Records, receipts: Records | None, whole: bool
+    ) -> Batch:
         count = len(steps)
         forecasts = np.zeros(count + (0 if receipts is None else len(receipts)), self.FORECAST)
         if receipts is not None:
             forecasts[count:] = receipts
         beside = np.zeros((count, len(self.classes.names) if whole and self.classes else 1))
-        return Batch(rows, np.zeros(len(rows.keys), np.int32), forecasts, steps, beside)
+        return Batch(rows, fields, np.zeros(len(rows.keys), np.int32), forecasts, steps, beside)
 
     def advance(self, batch: Batch, first: int, end: int) -> None:
         """Predict these examples in order, and learn each that has a label."""

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from mistakebound.numerics.arrays import Arrays
 from mistakebound.numerics.storage import all_zero, require, stored
-from mistakebound.store.names import BINARY_ADDED_IN_2, COMMON_ADDED_IN_2, NO_ACCOUNTS, VERSION
+from mistakebound.store.names import BINARY_ADDED_IN_2, COMMON_ADDED_IN_2, NO_ACCOUNTS, STEADY, VERSION
 
 _FOREST_GROWS = 1024  # Rounds before a saved model's blend begins to weigh its new forest.
 _TERMS_IN_2 = 12
@@ -66,7 +66,7 @@ def _quality_from_1(saved: Arrays) -> Arrays:
 
 
 def _from_2(saved: Arrays) -> Arrays:
-    added = {}
+    added = all_zero(STEADY)
     if "forest.kept.targets" in saved:
         added["forest.kept.rounds"] = np.zeros(len(saved["forest.kept.targets"]), np.int64)
     if "memory.classes.examples" in saved:

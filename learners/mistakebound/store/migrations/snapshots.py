@@ -38,13 +38,7 @@ from mistakebound.store.migrations import arrays
 from mistakebound.store.sections import Array, Count, Head, Library, as_arrays, by_prefix, settings_of, unpack
 
 # What a model of format 1 means by the settings that it lacks, whatever a new model's defaults are.
-FIRST_SETTINGS = {
-    "reading": 1,
-    "promise_slack": 20.0,
-    "trees": True,
-    "max_classes": 256,
-    "unlabelled_is": "dropped",
-}
+FIRST_SETTINGS = {"reading": 1, "promise_slack": 20.0, "trees": True, "max_classes": 256}
 
 # A receipt's length tells its kind.
 _RECEIPT_1: dict[str, Any] = {
@@ -133,6 +127,8 @@ def head(packed: bytes) -> Head:
 
 
 def _head(body: _Body) -> Head:
+    if body.settings.get("unlabelled_is") == "dropped":  # It was the default.
+        body.settings["unlabelled_is"] = "auto"
     return Head(
         FIRST_SETTINGS | body.settings, body.model, body.place, body.rejected, body.library or Library()
     )
@@ -149,6 +145,11 @@ def opened(
     waiting, early, settled, held = (list(queue.read(parts)) if whole else [] for queue in queues)
     status = _status(body, waiting)
     status.waiting, status.settlings = queues[0].count(), len(settled) + len(held)
+    outcomes = [
+        learner[f"memory.tally.{name}"].sum()
+        for name in ("true_negative", "false_positive", "true_positive", "false_negative")
+    ]
+    status["by_label"] = np.reshape(outcomes, (2, 2)).sum(axis=1) * min(1, 16384 / (1 + sum(outcomes)))
     kept = sorted(waiting + held, key=lambda entry: entry.number)
     entries = np.zeros(len(settled) + len(kept) + len(early), ENTRY)
     for column in ("time", "number", "label"):
@@ -179,7 +180,7 @@ def _status(body: _Body, waiting: list[_Entry]) -> Record:
         status[name] = body.late_labels.get(name, 0)
     for name in ("labels", "matches", "clock_suspect_for"):
         status[name] = body.trouble.get(name, 0)
-    status.arrivals = body.arrivals
+    status.arrivals = status.last_turn = body.arrivals
     if body.serving:
         delays = body.serving.pace.delays[-DELAYS:]
         status.mode, status.turn, status.delay_count = NEGATIVE, body.serving.pace.next_number, len(delays)
