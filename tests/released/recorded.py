@@ -17,6 +17,8 @@ SERVED_DRIFT = 0.01
 
 def load(name):
     then = json.loads((FIXTURES / f"{name}.json").read_bytes())
+    if name.endswith("/unlearned"):  # It now serves the share of positives, in place of 0.5.
+        then["probed"] = [_without(each, "probability") for each in then["probed"]]
     return _of_the_copy(then) if name.endswith("/serving-copy") else then
 
 

@@ -107,7 +107,10 @@ class SlowJoin:
             self._lose(self.early.pop(first_early)[2])
         elif line and self._is_due(line[0]):
             self._believe(line[0], self._current(line[0]))
-            self.turn, self.last_turn = self.turn + 1, self.arrivals
+            self.turn, self.last_turn = (
+                self.turn + 1,
+                min(max(self.last_turn + 2, self.arrivals), self.arrivals + 32),
+            )
         elif kept and kept[0].answered and self._is_old(kept[0].time):
             self._close(kept[0])
         elif len(self.settled) > (self.wait or 100_000):

@@ -105,11 +105,11 @@ def _take_record(state: State, message: Record, event: int, earlier: int, time: 
         entries.forget(state, earlier)
     status.records, status.reused = status.records * _KEPT + 1, status.reused * _KEPT + reused
     is_next = cursors.turn == cursors.entries
+    prior = unlabelled.share_of_positives(status)
     at = entries.add(state, message, time, WAITING)
     entry = state.entries[at]
     step = entries.new_step(state, entry)
-    step.event, step.serves, step.waits = event, True, True
-    step.prior = unlabelled.share_of_positives(status)
+    step.event, step.serves, step.waits, step.prior = event, True, True, prior
     if source != NOT_YET:
         _answer(state, at, step, label, source)
     entries.finish(state, step, entry, label, is_next and source != NOT_YET and turns.is_due(state, entry))
@@ -185,7 +185,7 @@ def _catch_up(state: State) -> bool:
         entries.finish(
             state, entries.new_step(state, entry), entry, entries.current_label(state, entry), True
         )
-        cursors.turn, status.last_turn = cursors.turn + 1, status.arrivals
+        turns.note_turn(state)
     elif cursors.first_kept < cursors.first_waiting and (
         cursors.kept_size > rules.most_kept_size or _is_old(state, cursors.first_kept)
     ):

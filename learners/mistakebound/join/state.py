@@ -63,7 +63,7 @@ STATUS = layout(
     sorted_stamps=(np.int64, STAMPS),
     stamped=(np.uint64, STAMPS),
     # The turns: see there.
-    last_turn=np.int64,  # The arrivals at the time.
+    last_turn=np.int64,  # The arrivals by which the turns so far would have come, at half their pace.
     delay_count=np.int64,
     delays=(np.int64, DELAYS),
     sorted_delays=(np.int64, DELAYS),

@@ -14,6 +14,7 @@ from mistakebound.numerics.compiler import compiled
 # this share of it.
 _SHARE_OF_STREAM = 1 / 8
 _LEAST_DELAYS = 8  # The first labels to come are the quickest, and say little of the rest.
+_LONGEST_STOP = 32  # Records.
 _KEPT = 1 - 1 / 16384
 
 
@@ -35,6 +36,13 @@ def is_due(state: State, entry: Record) -> bool:
     return status.arrivals - status.last_turn >= 2 or status.arrivals - 1 - entry.number > _patience(
         status, missed
     )
+
+
+@compiled
+def note_turn(state: State) -> None:
+    status = state.status
+    state.cursors.turn += 1
+    status.last_turn = min(max(status.last_turn + 2, status.arrivals), status.arrivals + _LONGEST_STOP)
 
 
 @compiled

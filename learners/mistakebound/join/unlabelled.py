@@ -59,7 +59,7 @@ def note_expiry(state: State) -> None:
 @compiled
 def share_of_positives(status: Record) -> float:
     """What to predict until a negative has been learned, or 0 to leave that to the model."""
-    if status.mode == DROPPED or status.waiting < 2:
+    if status.mode == DROPPED or not status.waiting:
         return 0.0
     prior = _BLIND if status.mode == UNDECIDED and not status.run else 1.0
-    return min((status.by_label[1] + prior / 2) / (status.arrivals + prior), 0.5)
+    return min((status.by_label[1] + prior / 2) / (status.arrivals + 1 + prior), 0.5)

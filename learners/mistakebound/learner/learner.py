@@ -38,6 +38,7 @@ class Scorer:
     def __init__(self, settings: Settings, held: Round, watch: Watch, names: list[str]) -> None:
         self.settings, self._round, self._watch = settings, held, watch
         self._names = names  # By slot. They are kept only to be shown.
+        self.prior = 0.0  # For questions, as in a step.
         self._scratch_space = threading.Lock()
 
     def predict(self, examples: Examples, explain: int = 0, whole: bool = False) -> Forecasts:
@@ -65,6 +66,7 @@ class Scorer:
 
     def _ask(self, rows: Rows, whole: bool, fields: Ints = _NONE) -> Batch:
         batch = self._round.new_batch(rows, fields, at_once(rows.labels, True), None, whole)
+        batch.steps["prior"] = self.prior
         with self._scratch_space:
             self._round.advance(batch, 0, len(rows.labels))
         return batch

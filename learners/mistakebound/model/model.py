@@ -14,6 +14,7 @@ from mistakebound.join import stored
 from mistakebound.join.findings import findings
 from mistakebound.join.join import Join, Origin
 from mistakebound.join.state import MODES, RESULTS
+from mistakebound.join.unlabelled import share_of_positives
 from mistakebound.learner.learner import Learner, Scorer
 from mistakebound.learner.steps import at_once
 from mistakebound.model.answers import Answers
@@ -137,7 +138,9 @@ class Model:
         self, spell: Spell = as_argument, more: Sequence[Finding] = (), read: Callable[[Any], Record] = dict
     ) -> Frozen:
         """`more` are the caller's own findings."""
-        return self._as_frozen(self.learner.scorer(), spell, more, read)
+        scorer = self.learner.scorer()
+        scorer.prior = share_of_positives.py_func(self.join.status)  # type: ignore[attr-defined]
+        return self._as_frozen(scorer, spell, more, read)
 
     def _as_frozen(
         self, scorer: Scorer, spell: Spell, more: Sequence[Finding], read: Callable[[Any], Record]

@@ -81,7 +81,11 @@ def test_told_that_they_are_negative_it_predicts_their_share_from_the_first_reco
     pipeline = pipeline_for(
         **payments.ROLES, label_wait=100_000, budget=32, unlabelled_is="negative", promise="error=0.01"
     )
-    predictions = feed(pipeline, payments.late(payments.payments(30_000))[:5000])
+    stream = payments.late(payments.payments(30_000))
+    predictions = feed(pipeline, stream[:300])
+    [asked] = pipeline.view().predict([payments.unlabelled(payments.payments(30_000)[300])])
+    predictions += feed(pipeline, stream[300:5000])
+    assert asked["probability"] == pytest.approx(predictions[300]["probability"]) != 0.5
     assert np.mean([each["probability"] for each in predictions]) < 0.01
     assert {each["decision"] for each in predictions[:200]} == {None}
 

@@ -180,7 +180,7 @@ def _status(body: _Body, waiting: list[_Entry]) -> Record:
         status[name] = body.late_labels.get(name, 0)
     for name in ("labels", "matches", "clock_suspect_for"):
         status[name] = body.trouble.get(name, 0)
-    status.arrivals = status.last_turn = body.arrivals
+    status.arrivals, status.last_turn = body.arrivals, body.arrivals + 32
     if body.serving:
         delays = body.serving.pace.delays[-DELAYS:]
         status.mode, status.turn, status.delay_count = NEGATIVE, body.serving.pace.next_number, len(delays)
