@@ -53,7 +53,7 @@ class Frozen:
 
     def _warn_of_strangers(self, example: Examples, prediction: Prediction) -> None:
         if warning := stranger_warning(example, self._known_fields, "this record"):
-            prediction["warning"] = warning
+            prediction["warning"] = warning.text()
 
     @cached_property
     def _known_fields(self) -> set[str]:

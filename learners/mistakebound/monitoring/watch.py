@@ -29,7 +29,7 @@ from mistakebound.monitoring.state import (
     State,
     new_state,
 )
-from mistakebound.numerics.arrays import Arrays, Ints, Records, copied
+from mistakebound.numerics.arrays import Arrays, Records, copied
 from mistakebound.numerics.pinning import Pin
 from mistakebound.numerics.storage import (
     Listing,
@@ -41,7 +41,6 @@ from mistakebound.numerics.storage import (
     save_texts,
     stored,
 )
-from mistakebound.rejection import quoted
 
 _LISTING: Listing = {
     "watch.status": {"i8": "records positives watched in_window fields free sampled row_room"},
@@ -65,6 +64,10 @@ _RANGES: Ranges = {
     "widths": (0, SAMPLE_FEATURES),
 }
 _KINDS = {WEEKDAY: "time", WORD: "text", NUMBER: "number", CATEGORY: "category"}
+_WARNINGS = {
+    MISSING: ("missing", "missing far more often than usual", "look for a dropped or renamed field"),
+    SHIFTED: ("shifted", "far from the usual values", "see whether a unit or a spelling has changed"),
+}
 _MOST_NAMED = 20
 
 
@@ -153,23 +156,11 @@ class Watch:
         warned = self.watch.fields["warned"]
         if not warned.any():
             return
-        if names := self._listed(warned & MISSING):
-            yield Finding(
-                "missing", f"{names} missing far more often than usual", "look for a dropped or renamed field"
-            )
-        if names := self._listed(warned & SHIFTED):
-            yield Finding(
-                "shifted",
-                f"{names} far from the usual values",
-                "see whether a unit or a spelling has changed",
-            )
-
-    def _listed(self, chosen: Ints) -> str:
-        names = sorted(quoted(self._names[place]) for place in chosen.nonzero()[0].tolist())
-        if len(names) < 2:
-            return f"field {names[0]} is" if names else ""
-        last = names.pop() if len(names) <= _MOST_NAMED else "others"
-        return f"fields {', '.join(names[:_MOST_NAMED])} and {last} are"
+        for bit, (code, cause, mend) in _WARNINGS.items():
+            if names := sorted(self._names[place] for place in (warned & bit).nonzero()[0].tolist()):
+                yield Finding(
+                    code, f"{_subject(len(names))} {cause}", mend, fields=tuple(names[:_MOST_NAMED])
+                )
 
     def save(self) -> Arrays:
         names = [
@@ -205,6 +196,11 @@ class Watch:
         sample.values[: len(values)] = values
         windows.index(self.watch)
         return self
+
+
+def _subject(fields: int) -> str:
+    *first, last = ["{field}"] * min(fields, _MOST_NAMED) + ["others"] * (fields > _MOST_NAMED)
+    return f"fields {', '.join(first)} and {last} are" if first else f"field {last} is"
 
 
 def _field(examples: Examples, feature: int) -> str:

@@ -63,9 +63,8 @@ class Checks:
         if self._rejected.total() >= 0.9 * self._records:
             commonest = self._rejected.most_common(1)[0][0]
             example = next((found for _, found in rejections if found.reason == commonest), None)
-            cause = f"nearly every record is rejected, most as {commonest}" + (
-                f": {example.cause}" if example else ""
-            )
-            finding = Finding("rejections", cause, example.mend.lstrip(";, ") if example else "")
+            cause = f"nearly every record is rejected, most as {commonest}" + ": {value}" * bool(example)
+            mend, values = (example.mend.lstrip(";, "), (example.cause,)) if example else ("", ())
+            finding = Finding("rejections", cause, mend, values=values)
             self._of_rejections[commonest] = standing.get(commonest, finding)
         self._records, self._rejected = 0, Counter()

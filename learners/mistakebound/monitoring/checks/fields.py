@@ -70,10 +70,11 @@ class FieldChecks:
                 self._judge(len(self._sample) == _SAMPLE)
                 self._watch_numbers(examples.names)
         if self._recycled not in (None, recycled) and examples.names:
-            cause = f"over {MAX_SLOTS - 1:,} names have come, such as {quoted(max(examples.names, key=len))}"
-            self._full = self._full or Finding(
-                "names_full", f"{cause}, so rare ones are being forgotten", _NEW_NAMES_MEND
+            cause = (
+                f"over {MAX_SLOTS - 1:,} names have come, such as {{value}}, so rare ones are being forgotten"
             )
+            longest = quoted(max(examples.names, key=len))
+            self._full = self._full or Finding("names_full", cause, _NEW_NAMES_MEND, values=(longest,))
             self._recycled_at = self._examples
         elif self._examples - self._recycled_at > SAMPLE_EVERY:
             self._full = None
@@ -124,9 +125,10 @@ class FieldChecks:
             field: self._suspects.get(field)
             or Finding(
                 "local_dates",
-                f"field {quoted(field)} holds dates such as {quoted(values[0])}, which are read as "
-                "categories",
+                "field {field} holds dates such as {value}, which are read as categories",
                 "write them as ISO 8601, such as 2026-01-31, or pass {categorical} or {ignore}",
+                fields=(field,),
+                values=(quoted(values[0]),),
             )
             for field, values in dates.items()
             if 2 * len(values) > len(self._sample)
@@ -146,21 +148,20 @@ class FieldChecks:
         for name in names if self._numeric else ():
             field, is_category, value = name.partition("=")
             if is_category and field in self._numeric and name not in self._numeric and value not in WEEKDAYS:
-                cause = f"field {quoted(field)} holds numbers, but {quoted(value)} is read as a category"
-                warning = self._strays.get(
-                    field, (0, Finding("stray", cause, "write it as a plain number, or pass {categorical}"))
-                )[1]
-                self._strays[field] = self._examples, warning
+                cause = "field {field} holds numbers, but {value} is read as a category"
+                mend = "write it as a plain number, or pass {categorical}"
+                warning = Finding("stray", cause, mend, fields=(field,), values=(quoted(value),))
+                self._strays[field] = self._examples, self._strays.get(field, (0, warning))[1]
 
 
 class _Novelty:
     """Follows a field whose values never came twice in the sample, in case they do later."""
 
     def __init__(self, field: str, names: list[str]) -> None:
-        cause = (
-            f"field {quoted(field)} brings a new name or value with every record, such as {quoted(names[-1])}"
+        cause = "field {field} brings a new name or value with every record, such as {value}"
+        self.warning = Finding(
+            "always_new", cause, _NEW_NAMES_MEND, fields=(field,), values=(quoted(names[-1]),)
         )
-        self.warning = Finding("always_new", cause, _NEW_NAMES_MEND)
         self._prefix = f"{field}=" if names[0].startswith(f"{field}=") else field
         self._seen: set[int] = set()
         self._count = 0
@@ -186,10 +187,10 @@ def _looks(name: str, column: list[float]) -> Finding | None:
     # Unix times from 2001 to 2033, in seconds or a thousandth, millionth or billionth of one.
     if any(1e9 * unit < least < most < 2e9 * unit for unit in (1, 1e3, 1e6, 1e9)):
         mend = "read it as a time with {time}, or leave it out with {ignore}"
-        return Finding("timestamp", f"field {quoted(name)} looks like a timestamp", mend)
+        return Finding("timestamp", "field {field} looks like a timestamp", mend, fields=(name,))
     if len(set(column)) < _NEARLY_ALL * len(column) or not all(map(float.is_integer, column)):
         return None
     rises = sum(later > earlier for earlier, later in pairwise(column))
     is_id = rises >= 0.9 * len(column) or _ID_NAME.search(name)
-    cause = f"field {quoted(name)} looks like an id, not a feature"
-    return Finding("id", cause, "leave it out with {id} or {ignore}") if is_id else None
+    cause = "field {field} looks like an id, not a feature"
+    return Finding("id", cause, "leave it out with {id} or {ignore}", fields=(name,)) if is_id else None

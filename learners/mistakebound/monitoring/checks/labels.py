@@ -45,13 +45,20 @@ class LabelChecks:
     def findings(self, ended: bool) -> Iterator[Finding]:
         if self._positive is None:
             if self._merges():
-                cause = f"there are more than two labels, {self._listed()}, and -1 is read as the same as 0"
-                yield Finding("three_labels", cause, "if each is a class, pass {multiclass}")
+                cause = "there are more than two labels, {value}, and -1 is read as the same as 0"
+                yield Finding(
+                    "three_labels", cause, "if each is a class, pass {multiclass}", values=(self._listed(),)
+                )
         elif not self._had_positive and self._seen:
             enough = _ENOUGH if len(self._seen) > 1 else _ENOUGH_OF_ONE_LABEL
             if ended or self._examples >= enough:
-                cause = f"no label equals {quoted(self._positive)}; those seen are {self._listed()}"
-                yield Finding("no_positive", cause, "correct {positive}")
+                cause = "no label equals {value}; those seen are {value}"
+                yield Finding(
+                    "no_positive",
+                    cause,
+                    "correct {positive}",
+                    values=(quoted(self._positive), self._listed()),
+                )
         if self._in_order and sum(run >= _LEAST_RUN for run in self._runs) > 1:
             yield Finding(
                 "sorted",

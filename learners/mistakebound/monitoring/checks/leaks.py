@@ -12,7 +12,6 @@ from mistakebound.monitoring.checks.fields import (
     Features,
 )
 from mistakebound.monitoring.findings import Finding
-from mistakebound.rejection import quoted
 
 _FEW_VALUES, _EXAMPLES_A_VALUE = 4, 10
 _LEAD = 15  # Examples of one label for each of the others', so that all are from the same stretch of time.
@@ -35,7 +34,7 @@ class Leaks:
     def findings(self) -> Iterator[Finding]:
         for field, how in sorted(self._found.items()):
             mend = "unless it is known before the label is, leave it out with {ignore}"
-            yield Finding("leak", f"field {quoted(field)} {how} in every record sampled", mend)
+            yield Finding("leak", f"field {{field}} {how} in every record sampled", mend, fields=(field,))
 
     def watch(self, examples: Examples) -> None:
         self._examples += len(examples)

@@ -10,7 +10,7 @@ from mistakebound.encoding.examples import Examples, field_of
 from mistakebound.encoding.rows import flatten
 from mistakebound.monitoring.findings import Finding
 from mistakebound.numerics.arrays import Ints
-from mistakebound.rejection import Rejection, quoted
+from mistakebound.rejection import Rejection
 from mistakebound.settings import FIELD_LISTS, Settings
 
 _ENOUGH_STRANGERS, _ENOUGH_RECORDS = 100, 200
@@ -18,31 +18,29 @@ _CLOSELY_READ, _LATER_READ = 1000, 2  # Records: the first of the stream, and th
 _MOST_NAMES, _LONGEST_NAME = 500, 100
 
 
-def stranger_warning(examples: Examples, known: set[str], whose: str) -> str | None:
+def stranger_warning(examples: Examples, known: set[str], whose: str) -> Finding | None:
     """Unless the model knows one of the examples' fields, or has yet to learn any."""
     fields = dict.fromkeys(field_of(examples.names[number]) for number in examples.name_numbers.tolist())
     if not known or not known.isdisjoint(fields):
         return None
     cause = f"the model knows none of the fields of {whose}, so the prediction rests on nothing"
     if not fields:
-        return f"{cause}: no field has a value"
-    first = next(iter(fields))
-    return f"{cause}: it has never learned {quoted(first)}{_nearest(first, known)}"
+        return Finding("strangers", f"{cause}: no field has a value")
+    return _with_nearest("strangers", f"{cause}: it has never learned {{field}}", next(iter(fields)), known)
 
 
-def _nearest(name: str, names: Iterable[str]) -> str:
-    """A clause, if one is near."""
+def _with_nearest(code: str, cause: str, name: str, names: Iterable[str], mend: str = "") -> Finding:
     short = (each for each in names if len(each) <= _LONGEST_NAME and field_of(each) == each)
     by_case = {each.lower(): each for each in sorted(islice(short, _MOST_NAMES))}
-    found = get_close_matches(name[:_LONGEST_NAME].lower(), by_case, 1, 0.6)
-    return f"; the nearest name is {quoted(by_case[found[0]])}" if found else ""
+    near = [by_case[each] for each in get_close_matches(name[:_LONGEST_NAME].lower(), by_case, 1, 0.6)]
+    return Finding(code, cause + "; the nearest name is {field}" * len(near), mend, fields=(name, *near))
 
 
 class Strangers:
     def __init__(self, known_fields: Callable[[], set[str]]) -> None:
         self._known_fields = known_fields
         self._in_a_row, self._any_known = 0, False
-        self._warning: str | None = None
+        self._warning: Finding | None = None
 
     def watch(self, examples: Examples, known: Ints) -> None:
         if known.any():
@@ -54,7 +52,7 @@ class Strangers:
 
     def findings(self, ended: bool) -> Iterator[Finding]:
         if self._warning and (self._in_a_row >= _ENOUGH_STRANGERS or (ended and not self._any_known)):
-            yield Finding("strangers", self._warning)
+            yield self._warning
 
 
 class UnmatchedSettings:
@@ -97,6 +95,8 @@ class UnmatchedSettings:
             self._unmatched.copy().items() if self._records >= (1 if ended else _ENOUGH_RECORDS) else ()
         ):
             if name not in self._warnings:
-                cause = f"no record has had the field {quoted(name)}{_nearest(name, self._names.copy())}"
-                self._warnings[name] = Finding("no_such_field", cause, f"correct {{{role}}}")
+                cause = "no record has had the field {field}"
+                self._warnings[name] = _with_nearest(
+                    "no_such_field", cause, name, self._names.copy(), f"correct {{{role}}}"
+                )
             yield self._warnings[name]
