@@ -11,8 +11,10 @@ import multiprocessing
 import re
 import socket
 import time
+import uuid
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
+from functools import partial
 from multiprocessing.pool import Pool
 from urllib.parse import urlsplit
 
@@ -29,10 +31,11 @@ CLIENTS = 4
 SECONDS = 8.0
 STALLED = 900
 PROBE_PAUSE = 0.02
+TOKEN = "benchmark"
 EXAMPLES = "perceptrond_examples_total"
 RECORD = json.dumps({"a": 0.3, "b": -1.2, "c": 0.8, "d": 0.1}).encode()
 POST = (
-    b"POST /predict HTTP/1.1\r\nHost: localhost\r\n"
+    b"POST /predict HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer " + TOKEN.encode() + b"\r\n"
     b"Content-Type: application/json\r\nContent-Length: %d\r\n\r\n"
 )
 
@@ -73,11 +76,13 @@ def crowd(url: str) -> None:
 def timed(url: str, path: str, go_on: Callable[[bytes], bool]) -> list[float]:
     """Predictions go back to back on one connection. A probe makes a new one each time, and pauses."""
     times, answer = [], b""
-    method, body = ("POST", RECORD) if path == "/predict" else ("GET", None)
+    method = "POST" if path in ("/predict", "/decide") else "GET"
+    headers = {"Content-Type": "application/json", "Authorization": f"Bearer {TOKEN}"}
     with closing(http.client.HTTPConnection(urlsplit(url).netloc, timeout=30)) as connection:
         while go_on(answer):
+            body = b'{"id": "%s", %s' % (uuid.uuid4().hex.encode(), RECORD[1:]) if method == "POST" else None
             started = time.perf_counter()
-            connection.request(method, path, body, {"Content-Type": "application/json"})
+            connection.request(method, path, body, headers)
             response = connection.getresponse()
             answer = response.read()
             times.append(time.perf_counter() - started)
@@ -139,10 +144,11 @@ def main() -> None:
         clients = stack.enter_context(processes.Pool(CLIENTS))
         broker = stack.enter_context(Broker())
         broker.create_topic(TOPIC)
+        (token := broker.folder / "token").write_text(TOKEN)
 
         def start(group: str) -> Daemon:
             flags = "--brokers", broker.address, "--topic", TOPIC, "--group", group, "--id", "id"
-            started = Daemon(flags, broker.folder / f"{group}.log")
+            started = Daemon([*flags, "--token-file", token], broker.folder / f"{group}.log")
             stack.callback(started.kill)
             return started
 
@@ -155,7 +161,8 @@ def main() -> None:
             daemon.until(lambda: daemon.examples() > 2 * RATE, "the stream to flow")
             url = daemon.url
             report("steady", daemon, lambda: ask(clients, url, ["/metrics"]))
-            report(f"{CLIENTS} clients", daemon, lambda: ask(clients, url, ["/predict"] * CLIENTS))
+            for path in ("/predict", "/decide"):
+                report(f"{CLIENTS} clients", daemon, partial(ask, clients, url, [path] * CLIENTS))
             with beside(crowd, url):
                 report("crowded", daemon, lambda: ask(clients, url, ["/metrics", "/healthz"]))
 
@@ -167,7 +174,7 @@ def main() -> None:
         daemon.until(lambda: metric(daemon.get("/metrics")[1], EXAMPLES), "the first examples")
 
         def is_behind(scrape: bytes) -> bool:
-            return metric(scrape.decode(), EXAMPLES) < backlog
+            return metric(scrape.decode(), "perceptrond_records_total") < backlog
 
         report("full speed", daemon, lambda: {"/metrics": timed(daemon.url, "/metrics", is_behind)})
 

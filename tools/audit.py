@@ -16,26 +16,35 @@ GROUP, PREDICTIONS, DEAD_LETTERS = "chaos", "predictions", "dead-letters"
 MODEL_FLAGS = ("--id", "id", "--label-wait", str(LABEL_WAIT), "--label-timeout", "600")
 # What depends only on the order of the labels, and not on how they fell among the records.
 LEARNED_FROM_LABELS = ("examples", "mistakes", "support_vectors", "evictions")
-NOT_LEARNED = {"model", "rejected", "rejected_by_reason", "warnings"}
+NOT_LEARNED = {"model", "rejected", "rejected_by_reason", "warnings", "wrong_clocks"}
 
 
 def audit(
-    broker: Broker, upgraded_at: dict[tuple[str, int], int], scratch: Path
+    broker: Broker, upgraded_at: dict[tuple[str, int], int], answers: dict[str, str | None], scratch: Path
 ) -> tuple[dict[str, int], dict[str, int]]:
     """Returns the sizes of things, and the counts of defects."""
     messages = traffic.consume(broker, TOPIC)
     bad = Counter(message.value for message in messages if not message.key)
-    ids = Counter(message.key.decode() for message in messages if message.key)
-    good = [message for message in messages if message.key and not message.key.startswith(STRAY.encode())]
+    first = {message.key: message for message in reversed(messages) if message.key}  # /decide is retried.
+    retries = sum(1 for message in messages if message.key) - len(first)
+    ids = Counter(key.decode() for key in first)
+    good = [message for key, message in first.items() if not key.startswith(STRAY.encode())]
     records = {message.key.decode(): json.loads(message.value) for message in good}
     label_messages = traffic.consume(broker, LABELS)
     every_label = [json.loads(message.value) for message in label_messages]
-    labels = {each["id"]: each["label"] for each in every_label if not each["id"].startswith(STRAY)}
-    predictions = [json.loads(message.value) for message in traffic.consume(broker, PREDICTIONS)]
+    sound = [each for each in every_label if not each["id"].startswith(STRAY)]
+    given = [each for each in sound if each["label"] is not None]
+    labels = {each["id"]: each["label"] for each in given}
+    changes = {"corrected": len(given) - len(labels), "withdrawn": len(sound) - len(given)}
+    served_texts = [message.value.decode() for message in traffic.consume(broker, PREDICTIONS)]
+    predictions = list(map(json.loads, served_texts))
     predicted = Counter(prediction["id"] for prediction in predictions)
-    letters = Counter(message.value for message in traffic.consume(broker, DEAD_LETTERS))
+    dead = traffic.consume(broker, DEAD_LETTERS)
+    unmatched = Counter(each.key for each in dead if dict(each.headers)["reason"] == b"unmatched")
+    letters = Counter(each.value for each in dead if each.key not in unmatched)
     reports = _run(*PERCEPTROND, "inspect", "--brokers", broker.address, "--group", GROUP)["models"]
     fed = Counter(message.partition % MODELS for message in good)
+    fed[LATE_MODEL] -= changes["withdrawn"]
 
     learned_by_the_release = Counter(
         message.partition % MODELS
@@ -51,7 +60,7 @@ def audit(
         if report["model"] != LATE_MODEL:
             replayed = _replay([records[each["id"]] for each in own], old, scratch)
             return _differ(report, replayed, replayed.keys() - NOT_LEARNED)
-        labelled = [records[name] | {"label": label} for name, label in labels.items()]
+        labelled = [records[each["id"]] | each for each in given]
         replayed = _replay(labelled, old, scratch)
         served = sum(each["prediction"] != labels[each["id"]] for each in own if each["id"] in labels)
         # The other baseline repeats the last label that had come when a record was served.
@@ -62,14 +71,25 @@ def audit(
     sizes = {
         "Valid records sent": len(good),
         "Late labels sent": len(labels),
-        "Messages sent with a wrong time": ids.total() - len(good) + len(every_label) - len(labels),
+        "Messages sent with a wrong time": ids.total() - len(good) + len(every_label) - len(sound),
+        "Corrections sent": changes["corrected"],
+        "Withdrawals sent": changes["withdrawn"],
+        "Records sent through /decide": len(answers),
+        "Of those, written again by a retry": retries,
         "Bad messages sent": bad.total(),
     }
     late = reports[LATE_MODEL]["late_labels"]
     return sizes, {
         "Records lost": sum(max(0, fed[each["model"]] - each["examples"]) for each in reports),
         "Records learned twice": sum(max(0, each["examples"] - fed[each["model"]]) for each in reports),
-        "Late labels lost or repeated": abs(len(labels) - late["matched"]) + late["repeated"],
+        "Late labels lost or repeated": abs(len(labels) - late["matched"]) + abs(late["repeated"] - retries),
+        "Corrections and withdrawals lost or repeated": sum(
+            abs(late[name] - sent) for name, sent in changes.items()
+        ),
+        "Labels wrongly set aside": sum(
+            times - key.startswith(STRAY.encode()) for key, times in unmatched.items()
+        ),
+        "Answers that are not on record as given": len(set(answers.values()) - {None, *served_texts}),
         "Predictions missing or repeated": (ids - predicted).total() + (predicted - ids).total(),
         "Dead letters missing or repeated": (bad - letters).total() + (letters - bad).total(),
         "Models that differ from an unbroken replay": MODELS

@@ -45,7 +45,7 @@ def run(faults: int, seed: int, logs: Path) -> bool:
             wait_until(
                 lambda: traffic.has_committed_all(admin, GROUP, [TOPIC, LABELS]), "the last commit", 180
             )
-        sizes, defects = audit(broker, chaos.upgraded_at(), logs)
+        sizes, defects = audit(broker, chaos.upgraded_at(), load.answers, logs)
         logged = "".join(daemon.log for daemon in chaos.daemons)
         sizes["Times that a model was restored"] = logged.count("restored a model")
         sizes["Commits that failed"] = logged.count("going back to the last commit")

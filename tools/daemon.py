@@ -28,9 +28,16 @@ class Daemon(Child):
 
     def get(self, path: str) -> tuple[int, str]:
         """The status and the text. The status is 0 if nothing answers."""
+        return self._ask("GET", path, None, {})
+
+    def post(self, path: str, value: object, token: str) -> tuple[int, str]:
+        headers = {"Content-Type": "application/json", "Authorization": f"Bearer {token}"}
+        return self._ask("POST", path, json.dumps(value), headers)
+
+    def _ask(self, method: str, path: str, body: str | None, headers: dict[str, str]) -> tuple[int, str]:
         try:
             with closing(http.client.HTTPConnection(self._address, timeout=10)) as connection:
-                connection.request("GET", path)
+                connection.request(method, path, body, headers)
                 response = connection.getresponse()
                 return response.status, response.read().decode()
         except (OSError, http.client.HTTPException):

@@ -1,5 +1,6 @@
 """Three daemons, each behind a relay of its own, and the harm that can be done to them and their broker."""
 
+import json
 import random
 import re
 import signal
@@ -15,7 +16,7 @@ from tools.audit import DEAD_LETTERS, GROUP, MODEL_FLAGS, PREDICTIONS
 from tools.broker import Broker
 from tools.daemon import Daemon
 from tools.jars import ToolError
-from tools.load import LABELS, MODELS, TOPIC, Load
+from tools.load import LABELS, MODELS, TOKEN, TOPIC, Load
 from tools.processes import wait_until
 from tools.relay import Relay
 
@@ -34,7 +35,9 @@ class Faults:
         self._broker = broker
         self._load = load
         self._random = random.Random(seed)
+        (token := logs / "token").write_text(TOKEN)
         flags = [
+            *("--token-file", token),
             *("--topic", TOPIC, "--labels-topic", LABELS, "--group", GROUP, "--models", MODELS, *MODEL_FLAGS),
             *("--predictions-topic", PREDICTIONS, "--dead-letter-topic", DEAD_LETTERS),
             *("--commit-interval", 0.5),  # So that many faults fall within a commit.
@@ -60,6 +63,9 @@ class Faults:
             self._old_log_lengths[daemon] = len(daemon.log)
             self._start(daemon)
             self.done["daemon, upgraded from the latest release"] += 1
+        self.until_steady()
+        time.sleep(2)  # A correction among the first few labels would make turns wait.
+        self._load.use_what_is_new(self.daemons)
 
     def upgraded_at(self) -> dict[tuple[str, int], int]:
         """By topic and partition, the first offset from which an upgraded daemon restored a model."""
@@ -67,7 +73,8 @@ class Faults:
         offsets: defaultdict[tuple[str, int], list[int]] = defaultdict(list)
         for line in re.findall(r".*restored a model.*", logs):
             for topic, partition, offset in re.findall(r"([\w-]+):(\d+)@(\d+)", line):
-                offsets[topic, int(partition)].append(int(offset))
+                if int(partition) % MODELS == json.loads(line)["model"]:  # It reads the others' labels too.
+                    offsets[topic, int(partition)].append(int(offset))
         return {place: min(each) for place, each in offsets.items()}
 
     def round(self, number: signal.Signals) -> None:

@@ -27,11 +27,32 @@ class TopicPlace(msgspec.Struct):
     epochs: dict[Count, int] = {}  # The leader epoch of the record before each offset, where it is known.
 
 
+class Claims(msgspec.Struct):
+    """Labels that a model has used between two commits."""
+
+    read_to: dict[Count, Count]  # In the labels topic, by then.
+    keys: bytes
+
+
+class Ledger(msgspec.Struct):
+    """A model's part in finding the labels that no model has used."""
+
+    claims: dict[Count, Claims] = {}  # By number, until every other model has heard them.
+    made: Count = 0
+    heard: dict[Count, Count] = {}  # How many of each other model's.
+    doubtful: list[bytes] = []  # The origins of its own share of the labels, that it has not used.
+
+
 class Place(msgspec.Struct):
     models: Count
     topics: dict[str, TopicPlace]  # Also a labels topic that is no longer read.
     topic: str | None = None  # Which of them holds the records. Format 1 does not say.
     labels_topic: str | None = None  # The one that is being read.
+    partitioners: list[str] | None = None  # Those that fit the latest records' keys.
+    ledger: Ledger | None = None
+
+    def offsets(self, topic: str | None) -> dict[int, int]:
+        return self.topics[topic].offsets if topic in self.topics else {}
 
 
 def load(
@@ -47,6 +68,11 @@ def load(
 def place_of(snapshot: Snapshot) -> Place | None:
     with _refusing():
         return _as_place(opening.head_of(snapshot.data).place)
+
+
+def lineage_of(snapshot: Snapshot) -> int:
+    with _refusing():
+        return opening.head_of(snapshot.data).lineage
 
 
 def parts_to_predict(data: bytes) -> Collection[str]:

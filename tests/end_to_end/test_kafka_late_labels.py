@@ -117,12 +117,8 @@ def test_a_backlog_over_several_partitions_and_models_loses_no_label(group):
     group.create(partitions=4)
     group.broker.create_topic(group.labels, 3)
     flags = ["--label-wait", 500, "--labels-topic", group.labels, "--models", 2, *group.outputs]
-    assert "same number of partitions" in group.refusal(*flags)
-
-    group.labels += "-equal"
-    group.broker.create_topic(group.labels, 4)
     send(group, delayed(batch, 500), group.labels)
-    group.start(*flags, "--labels-topic", group.labels)
+    group.start(*flags)
     reports = group.settle(group.labels)
     assert sum(report["late_labels"]["matched"] for report in reports) == len(batch)
     assert sum(report["served_mistakes"] for report in reports) == served_mistakes(group, batch)
@@ -215,5 +211,6 @@ def test_many_classes_with_late_labels_across_five_kills(group):
     [report] = group.learn([], *flags, *group.outputs)
     replayed = group.folder / "predictions.jsonl"
     assert report == group.replay([message for *_, message in events], *flags, "--predictions", replayed)
-    assert [each.value for each in group.read(group.predictions)] == replayed.read_bytes().splitlines()
+    lines = replayed.read_bytes().replace(b'"replay:', f'"{group.name}:'.encode()).splitlines()
+    assert [each.value for each in group.read(group.predictions)] == lines
     assert len(report["classes"]) == 12

@@ -76,7 +76,7 @@ def _described(saved: "Model") -> dict[str, Any]:
     import msgspec
 
     settings = asdict(saved.settings)
-    return {**saved.report(flag), "settings": settings, "place": msgspec.to_builtins(saved.place)}
+    return {**saved.report(flag), "settings": settings, "place": msgspec.to_builtins(_shown(saved))}
 
 
 def _heading(saved: "Model") -> str:
@@ -98,3 +98,9 @@ def _heading(saved: "Model") -> str:
         offsets = ", ".join(f"{offset:,} in partition {number}" for number, offset in topic.offsets.items())
         lines.append(f"Next offsets in {name}: {offsets or 'none'}")
     return "\n".join(map(escaped, lines))
+
+
+def _shown(saved: "Model") -> object:
+    """Its place in the input, without the group's own book-keeping."""
+    names = "models", "topics", "topic", "labels_topic"
+    return saved.place and {name: getattr(saved.place, name) for name in names}

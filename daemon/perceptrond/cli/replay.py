@@ -180,7 +180,7 @@ def _replay(
                             else None
                         )
                         account.note(rejection, batch.positions[index], elsewhere)
-                    unmatched.note(processed.unmatched)
+                    unmatched.note(origin for _, origin in processed.unmatched)
                     if processed.predictions:
                         write(b"".join(message + b"\n" for _, message in processed.predictions))
     account.check(lacks_labels=labelled and not (counters.examples or any(counters.late_labels.values())))

@@ -31,11 +31,11 @@ class Producer:
         self, connection: Connection, topics: Collection[str], batch_size: int = BATCH_BYTES, **config: Any
     ) -> None:
         deadline = milliseconds(TIMING.deadline)
+        config.setdefault("linger_ms", 20)
         self._client = open_client(
             KafkaProducer,
             connection,
             topics,
-            linger_ms=20,
             batch_size=batch_size,
             max_request_size=64 << 20,  # The topic's own limit decides.
             max_block_ms=deadline,
@@ -55,17 +55,28 @@ class Producer:
         partition: int | None = None,
     ) -> Any:
         """Returns a receipt for `offset_of`."""
-        try:
-            receipt = self._client.send(topic, value, key, headers, partition)
-        # It raises ValueError for a topic that has just been deleted.
-        except (errors.KafkaError, RuntimeError, ValueError) as error:
-            raise self._failure(error, f"write to {topic}") from error
+        receipt = self.hand_over(topic, key, value, headers, partition)
         size = RECORD_OVERHEAD + len(key or b"") + len(value or b"")
         self._unconfirmed.append((receipt, size))
         self._unconfirmed_bytes += size
         if self._unconfirmed_bytes > MAX_UNCONFIRMED_BYTES:
             self._confirm(down_to=MAX_UNCONFIRMED_BYTES // 2)
         return receipt
+
+    def hand_over(
+        self,
+        topic: str,
+        key: bytes | None,
+        value: bytes | None,
+        headers: Headers | None,
+        partition: int | None,
+    ) -> Any:
+        """As `send`, for a caller that checks the receipt itself."""
+        try:
+            return self._client.send(topic, value, key, headers, partition)
+        # It raises ValueError for a topic that has just been deleted.
+        except (errors.KafkaError, RuntimeError, ValueError) as error:
+            raise self._failure(error, f"write to {topic}") from error
 
     def offset_of(self, receipt: Any) -> int:
         """Wait until a record is delivered."""

@@ -2,21 +2,21 @@
 
 import logging
 from collections.abc import Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import replace
 
 from mistakebound.model.model import Model
 from mistakebound.store.sections import Snapshot
 from perceptrond import snapshots
 from perceptrond.counters import Counters
-from perceptrond.errors import UsageError
+from perceptrond.errors import SnapshotError, UsageError
 from perceptrond.kafka.cluster import Cluster
 from perceptrond.settings import GroupSettings
 from perceptrond.snapshots import Place
 from perceptrond.topics.layout import Layout, MissingTopic, find_layout, state_topic
 from perceptrond.topics.offsets import Epochs, Offsets, fresh_offsets, other_topic, resumed_offsets, set_aside
 from perceptrond.topics.refusals import check_copies, refusing
-from perceptrond.topics.state import Contents, Damaged, StateReader
+from perceptrond.topics.state import Damaged, StateReader, Stored
 from perceptrond.topics.transactions import Commit, Transactions
 
 log = logging.getLogger(__name__)
@@ -77,13 +77,23 @@ def restore(
     for model in models:
         saved, epochs = snapshots.load(snapshot, number=model), Epochs()
         if place and from_saved_place:
-            offsets[model], epochs = resumed_offsets(cluster, group, layout, model, place, Counters())
+            offsets[model], epochs = resumed_offsets(
+                cluster, group, layout, model, place, Counters(), int(saved.join.status.now)
+            )
         else:
             offsets[model] = fresh_offsets(cluster, group, layout, model, saved)
         _warn_of_repeats(place, offsets[model])
         new_place = layout.place(offsets[model], epochs, set_aside(place, group) if own_model else {})
-        commit = Commit(saved.save(new_place, whole=False), offsets[model])
-        _replace(cluster, group, layout, model, commit)
+        if place and from_saved_place:
+            new_place.partitioners, new_place.ledger = place.partitioners, place.ledger
+        _replace(
+            cluster,
+            group,
+            layout,
+            saved,
+            new_place,
+            {each: offsets[model][each] for each in layout.share(model)},
+        )
     return offsets
 
 
@@ -98,21 +108,26 @@ def _warn_of_repeats(place: Place | None, offsets: Offsets) -> None:
         )
 
 
-def _replace(cluster: Cluster, group: GroupSettings, layout: Layout, model: int, commit: Commit) -> None:
-    with closing(Transactions(cluster, group, layout, model)) as transactions:
-        transactions.continue_from(_contents(cluster, group.group, model))
+def _replace(
+    cluster: Cluster, group: GroupSettings, layout: Layout, saved: Model, place: Place, offsets: Offsets
+) -> None:
+    with closing(Transactions(cluster, group, layout, saved.number)) as transactions:
+        stored, replaced = _stored(cluster, group.group, saved.number), 0
+        transactions.continue_from(stored.contents if stored else None)
+        with suppress(SnapshotError):
+            replaced = snapshots.lineage_of(stored.checkpoint) if stored else 0
+        saved.begin_lineage(replaced)
         _refuse_if_running(cluster, group.group)
-        transactions.commit(commit)
+        transactions.commit(Commit(saved.save(place, whole=False), offsets))
 
 
-def _contents(cluster: Cluster, group: str, model: int) -> Contents | None:
+def _stored(cluster: Cluster, group: str, model: int) -> Stored | None:
     """What is there now, so that its chunks can be deleted."""
     with closing(StateReader(cluster, state_topic(group))) as reader:
         try:
-            stored = reader.read_settled(model)
+            return reader.read_settled(model)
         except Damaged:
             return None
-    return stored.contents if stored else None
 
 
 def _refuse_if_running(cluster: Cluster, group: str) -> None:

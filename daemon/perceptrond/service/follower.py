@@ -67,7 +67,7 @@ class Follower:
                     model, stored
                 ):
                     followed = snapshots.load(stored.checkpoint, self._settings, model, whole=False)
-                    self.views.put(Pipeline(followed).view())
+                    self.views.put(Pipeline(followed, group=self._group.group).view(followed.place))
         except Incompatible:
             raise  # Better now than when this process is needed.
         except Unusable as error:

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from mistakebound.settings import Settings
 from perceptrond.kafka.cluster import Cluster
+from perceptrond.kafka.delivering import Courier
 from perceptrond.kafka.failures import Interrupted
 from perceptrond.kafka.membership import Membership
 from perceptrond.kafka.timing import TIMING
@@ -18,9 +19,10 @@ from perceptrond.service.owned_model import OwnedModel
 from perceptrond.service.takeover import Takeover
 from perceptrond.service.watcher import Watcher
 from perceptrond.settings import Connection, GroupSettings, MessageSettings
+from perceptrond.snapshots import Place
 from perceptrond.threads import spawn
-from perceptrond.topics.layout import state_topic
-from perceptrond.web.published import Board, Routine
+from perceptrond.topics.layout import input_topics, state_topic
+from perceptrond.web.published import Board, Inlet, Routine
 
 log = logging.getLogger(__name__)
 
@@ -63,12 +65,16 @@ class Loop:
         self._setbacks: dict[int, Setback] = {}
         self._assigned: frozenset[int] | None = None
         self._busy = False
+        self._places: dict[int, Place] = {}  # Of each model's last commit. It is replaced whole.
+        self._courier = Courier(connection, input_topics(group))
+        board.inlet = Inlet(group, self._courier)
 
     def turn(self) -> None:
         """Raises Failure for what cannot pass by itself."""
         self._board.beat()
         self._tend_services()
         self._follow_assignment()
+        self._share_places()
         self._step_models()
         self._update_board()
 
@@ -85,6 +91,7 @@ class Loop:
                         "stopping without a commit: the next owner will redo it", extra={"model": model}
                     )
         finally:
+            self._courier.give_up()
             self._membership.hold(())
             self._stop.set()
             leaving = [self._services[name] for name in self._services.keys() & {"membership"}]
@@ -151,6 +158,17 @@ class Loop:
         else:
             log.info("released a model", extra={"model": model})
 
+    def _share_places(self) -> None:
+        for model, owned in self._owned.items():
+            if owned.writer.last:
+                self._note_place(model, owned.writer.last[0].place if owned.writer.commits else None)
+        for owned in self._owned.values():
+            owned.places = self._places
+
+    def _note_place(self, model: int, place: Place | None) -> None:
+        if place and place is not self._places.get(model):
+            self._places = {**self._places, model: place}
+
     def _step_models(self) -> None:
         active = {model: owned for model, owned in self._owned.items() if not owned.leaving}
         reading = {model: owned for model, owned in active.items() if not owned.resting}
@@ -189,10 +207,13 @@ class Loop:
             view = self._follower.views.get()
             board.followed = {**board.followed, view.number: view}
             if view.number not in self._owned:  # Its next owner has read the commit, and so has a copy.
+                self._note_place(view.number, view.place)
                 self._watcher.rescue.writers.pop(view.number, None)
         for model, owned in self._owned.items():
             if not owned.leaving and (fresh := owned.view_if_due()):
                 board.publish(model, fresh)
+            board.answers.stand(owned.answered)
+            owned.answered = []
             if owned.writer.last_commit:
                 board.last_commit = {**board.last_commit, model: owned.writer.last_commit}
         for model in board.owned.keys() - self._owned.keys() - (self._assigned or set()):
@@ -206,6 +227,7 @@ class Loop:
         }
         if layout := self._watcher.layout:
             board.partitions = layout.inputs[self._topic].partitions
+            board.label_partitions = [*layout.inputs.values()][-1].partitions
         self._note_hold_ups()
         board.broker_up = self._watcher.broker_up
         board.not_ready = self._why_not_ready()

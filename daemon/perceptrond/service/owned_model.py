@@ -5,18 +5,24 @@ from collections.abc import Callable, Mapping
 
 from mistakebound.model.frozen import Frozen
 from perceptrond.errors import Unavailable
+from perceptrond.kafka.partitioner import Sightings
 from perceptrond.kafka.timing import TIMING
 from perceptrond.logs import RejectionLog
+from perceptrond.messages.posted import Answer
 from perceptrond.pipeline import Pipeline
 from perceptrond.service.intake import Intake
-from perceptrond.snapshots import TopicPlace
+from perceptrond.settings import GroupSettings
+from perceptrond.snapshots import Place, TopicPlace
 from perceptrond.threads import spawn
 from perceptrond.topics.layout import Layout
 from perceptrond.topics.offsets import Offsets
 from perceptrond.topics.outputs import origin_of
 from perceptrond.topics.reader import Reader
+from perceptrond.topics.shared_labels import SharedLabels
 from perceptrond.topics.transactions import Commit, Writer
 from perceptrond.web.published import PUBLISH_SECONDS
+
+KEYS_SEEN_A_STEP, LONGEST_KEY = 32, 1024  # Hashing is slow in Python.
 
 
 class OwnedModel:
@@ -27,7 +33,7 @@ class OwnedModel:
         set_aside: Mapping[str, TopicPlace],
         reader: Reader,
         writer: Writer,
-        commit_interval: float,
+        group: GroupSettings,
         clock: Callable[[], float],
     ) -> None:
         """`set_aside` holds its places in topics that it no longer reads."""
@@ -39,7 +45,18 @@ class OwnedModel:
         self._pipeline = pipeline
         self._set_aside = set_aside
         self._reader = reader
-        self._commit_interval = commit_interval
+        self._commit_interval = group.commit_interval
+        self.places: Mapping[int, Place] = {}  # Of every model's last commit, as far as the loop knows.
+        self.answered: list[Answer] = []  # Since the loop last took them.
+        saved, self._shared = pipeline.model.place, None
+        self._sightings = Sightings(layout.inputs[group.topic].partitions, saved and saved.partitioners)
+        if group.labels_topic and layout.models > 1:
+            self._shared = SharedLabels(
+                layout, group.labels_topic, pipeline.model.number, saved and saved.ledger
+            )
+            pipeline.model.join.share_labels()
+        self._mirrored: Offsets | None = None
+        self._settled_with: Mapping[int, Place] = {}
         self._clock = clock
         self._rejections = RejectionLog(clock=clock)
         self._intake = Intake(pipeline, reader)
@@ -86,7 +103,7 @@ class OwnedModel:
         if not self._unpublished or now - self._published_at < PUBLISH_SECONDS:
             return None
         self._unpublished, self._published_at = False, now
-        return self._pipeline.view()
+        return self._pipeline.view(self._place(self._intake.positions()))
 
     def release(self) -> None:
         """Stop learning, and commit. It is over when the writer has ended."""
@@ -114,15 +131,40 @@ class OwnedModel:
             self.held_up = None
         self._unpublished = self._uncommitted = True
         self.writer.send(batch, processed)
+        self.answered += processed.answered
+        if self._shared:
+            self._shared.note(processed.unmatched, processed.used)
+        elif processed.unmatched:
+            self.writer.send_unmatched([origin for _, origin in processed.unmatched])
+        for index in processed.records[-KEYS_SEEN_A_STEP:] if self.layout.models > 1 else ():
+            if (key := batch.keys[index]) and len(key) <= LONGEST_KEY:
+                self._sightings.note(key, batch.partitions[index].number)
         for index, rejection in processed.rejections:
             self._rejections.note(rejection, **origin_of(batch, index))
         return True
 
     def _has_changed(self) -> bool:
-        return self._uncommitted or self._intake.positions() != self._committed
+        offsets = self._intake.positions()
+        if self._shared and self.places is not self._settled_with:
+            self._uncommitted |= self._shared.has_news(self.places)
+            self._uncommitted |= self._shared.mirrored(self.places, offsets) != self._mirrored
+            self._settled_with = self.places
+        return self._uncommitted or offsets != self._committed
+
+    def _place(self, offsets: Offsets) -> Place:
+        place = self.layout.place(offsets, self._reader.epochs(offsets), self._set_aside)
+        place.partitioners = self._sightings.fitting()
+        return place
 
     def _commit(self) -> None:
         offsets = self._committed = self._intake.positions()
         self._committed_at, self._uncommitted = self._clock(), False
-        place = self.layout.place(offsets, self._reader.epochs(offsets), self._set_aside)
-        self.writer.commit(Commit(self._pipeline.model.save(place, whole=False), offsets))
+        place, model = self._place(offsets), self._pipeline.model
+        if self._shared:
+            if unmatched := self._shared.settle(self.places, offsets, model.join.origins):
+                self._pipeline.count_unmatched(len(unmatched))
+                self.writer.send_unmatched(unmatched)
+                self._unpublished = True
+            place.ledger = self._shared.ledger(self.places, offsets)
+            offsets = self._mirrored = self._shared.mirrored(self.places, offsets)
+        self.writer.commit(Commit(model.save(place, whole=False), offsets, place))

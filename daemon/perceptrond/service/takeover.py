@@ -15,7 +15,7 @@ from perceptrond.kafka.cluster import Cluster
 from perceptrond.kafka.failures import Interrupted
 from perceptrond.kafka.fetching import Consumer
 from perceptrond.kafka.timing import TIMING
-from perceptrond.messages.batch import Partition
+from perceptrond.messages.batch import Batch, Partition
 from perceptrond.pipeline import Pipeline
 from perceptrond.service.owned_model import OwnedModel
 from perceptrond.settings import GroupSettings, MessageSettings
@@ -28,6 +28,7 @@ from perceptrond.topics.offsets import (
     resumed_offsets,
     set_aside,
 )
+from perceptrond.topics.origins import origin_in
 from perceptrond.topics.reader import Reader, Room
 from perceptrond.topics.refusals import check_copies, refusing
 from perceptrond.topics.state import Damaged, StateReader, Stored
@@ -67,7 +68,7 @@ class Takeover:
                 if stored:
                     transactions.continue_from(stored.contents)
                     start = self._restore(stored, model, layout, counters)
-                elif self.cluster.group_offsets(self.group.group).keys() & layout.partitions(model):
+                elif self.cluster.group_offsets(self.group.group).keys() & layout.share(model):
                     raise Damaged("it is gone, though the group has offsets that show it has read this topic")
             learned, offsets, epochs, aside = (
                 start if stored else self._begin(model, layout, transactions.committed_before)
@@ -79,6 +80,8 @@ class Takeover:
                 predictions=self.group.predictions_topic is not None,
                 messages=self.messages,
                 labels_topic=self.group.labels_topic,
+                group=self.group.group,
+                origin=self._origin(model),
             )
             room = Room.of(layout.models, len(offsets))
             consumer = Consumer(
@@ -95,9 +98,18 @@ class Takeover:
         where = " ".join(f"{topic}:{number}@{offset}" for (topic, number), offset in offsets.items())
         log.info("%s a model", how, extra={"model": model, "offsets": where})
         writer = Writer(transactions, Commit(stored.checkpoint, offsets) if stored else None)
-        return OwnedModel(
-            pipeline, layout, aside, input_reader, writer, self.group.commit_interval, self.clock
-        )
+        if not stored:
+            pipeline.model.place = None  # A warm start's is another group's.
+        return OwnedModel(pipeline, layout, aside, input_reader, writer, self.group, self.clock)
+
+    def _origin(self, model: int) -> Callable[[Batch, int], bytes] | None:
+        """Of a label that several models read, only the one that answers for it keeps anything."""
+        models, whole = self.group.models, self.group.dead_letter_topic is not None
+
+        def origin(batch: Batch, index: int) -> bytes:
+            return origin_in(batch, index, whole) if batch.partitions[index].number % models == model else b""
+
+        return origin if whole or (models > 1 and self.group.labels_topic) else None
 
     def _confirm(self, model: int) -> None:
         """Ask the coordinator, since a process that was frozen or cut off would fence the rightful owner."""
@@ -115,7 +127,9 @@ class Takeover:
             raise Damaged("it holds no place in the input")
         if place.models != layout.models:
             raise snapshots.SettingsChanged(f"it was made with --models {place.models}, not {layout.models}")
-        offsets, epochs = resumed_offsets(self.cluster, self.group, layout, model, place, counters)
+        offsets, epochs = resumed_offsets(
+            self.cluster, self.group, layout, model, place, counters, int(restored.join.status.now)
+        )
         aside = set_aside(place, self.group)
         if aside and not self.group.labels_topic and self.settings.label_wait:
             log.warning(

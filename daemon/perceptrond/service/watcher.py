@@ -12,7 +12,7 @@ from perceptrond.service.foreign_group import check_group
 from perceptrond.service.lost_state import Rescue
 from perceptrond.service.stuck_outputs import Stalls
 from perceptrond.settings import GroupSettings
-from perceptrond.topics.layout import Layout, MissingTopic, UnequalPartitions, check_state_topic, find_layout
+from perceptrond.topics.layout import Layout, MissingTopic, check_state_topic, find_layout
 from perceptrond.web.published import Routine
 
 log = logging.getLogger(__name__)
@@ -51,10 +51,6 @@ class Watcher:
                 self._warn_of_idle_models(layout)
         except MissingTopic as missing:
             self._wait(str(missing), broker_up=True)
-        except UnequalPartitions as unequal:
-            if self.layout is None:
-                raise
-            self._wait("Waiting for partitions", unequal, broker_up=True)  # One topic has to grow first.
         except Interrupted as error:
             self._wait("Waiting for the broker", error, broker_up=False)
         else:

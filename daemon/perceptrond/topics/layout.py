@@ -25,10 +25,6 @@ class MissingTopic(Interrupted):
         self.name = name
 
 
-class UnequalPartitions(UsageError):
-    pass
-
-
 def state_topic(group: str) -> str:
     return f"{group}-state"
 
@@ -53,12 +49,18 @@ class Layout:
     state: Topic
 
     def partitions(self, model: int) -> list[Partition]:
-        """A model's partitions, the records' before the labels'."""
+        """What a model reads: its share of the records, and then all the labels."""
+        records = next(iter(self.inputs))
         return [
             Partition(name, number)
             for name, topic in self.inputs.items()
-            for number in range(model, topic.partitions, self.models)
+            for number in range(topic.partitions)
+            if name != records or number % self.models == model
         ]
+
+    def share(self, model: int) -> list[Partition]:
+        """Those for which it keeps the group's offsets."""
+        return [each for each in self.partitions(model) if each.number % self.models == model]
 
     def place(
         self,
@@ -71,7 +73,8 @@ class Layout:
             topics[partition.topic].offsets[partition.number] = offset
         for partition, epoch in epochs.items():
             topics[partition.topic].epochs[partition.number] = epoch
-        return Place(self.models, {**set_aside, **topics}, *self.inputs)
+        records, *labels = self.inputs
+        return Place(self.models, {**set_aside, **topics}, records, labels[0] if labels else None)
 
 
 def find_layout(cluster: Cluster, group: GroupSettings) -> Layout:
@@ -81,7 +84,6 @@ def find_layout(cluster: Cluster, group: GroupSettings) -> Layout:
     found = cluster.topics([*input_topics(group), *written])
     flags = dict(zip(input_topics(group), ("--topic", "--labels-topic"), strict=False))
     inputs = {name: _existing(found, name, flag) for name, flag in flags.items()}
-    _check_partition_counts(inputs, group.models)
     if missing := [name for name in written if name not in found]:
         like = inputs[group.topic]
         for name in missing:
@@ -129,12 +131,3 @@ def _existing(found: Mapping[str, Topic], name: str, flag: str | None = None) ->
     if name not in found:
         raise MissingTopic(name, flag)
     return found[name]
-
-
-def _check_partition_counts(inputs: Mapping[str, Topic], models: int) -> None:
-    if models > 1 and len({topic.partitions for topic in inputs.values()}) > 1:
-        counts = " and ".join(f"{name} has {topic.partitions}" for name, topic in inputs.items())
-        raise UnequalPartitions(
-            f"With several models, a label reaches its record's model only if both topics have the same "
-            f"number of partitions, but {counts}. Make them equal, and key both by the id."
-        )

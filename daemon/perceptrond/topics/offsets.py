@@ -73,11 +73,23 @@ def set_aside(place: Place | None, group: GroupSettings) -> dict[str, TopicPlace
 
 
 def resumed_offsets(
-    cluster: Cluster, group: GroupSettings, layout: Layout, model: int, place: Place, counters: Counters
+    cluster: Cluster,
+    group: GroupSettings,
+    layout: Layout,
+    model: int,
+    place: Place,
+    counters: Counters,
+    now: int,
 ) -> tuple[Offsets, Epochs]:
-    """The saved offsets, if the input still holds them. A new partition is read from its start."""
+    """The saved offsets, if the input still holds them. A new partition is read from its start.
+
+    A model of 0.2.0 read only its share of the labels. It takes up the rest at its stream's time, `now`.
+    """
     partitions = layout.partitions(model)
     offsets = first_offsets(cluster, partitions, "earliest")
+    others = [each for each in partitions if each.number % layout.models != model]
+    if others and now and place.ledger is None and group.labels_topic in place.topics:
+        offsets |= cluster.offsets_at(others, now)
     ends = cluster.offsets(partitions, "end")
     saved_offsets, epochs, losses = _saved(group, layout, place)
     cuts = cluster.cuts(saved_offsets, {each: epochs[each] for each in epochs.keys() & partitions})

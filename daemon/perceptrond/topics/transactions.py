@@ -2,7 +2,7 @@
 
 import queue
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -13,6 +13,7 @@ from perceptrond.kafka.producing import TransactionalProducer
 from perceptrond.messages.batch import Batch, Partition
 from perceptrond.pipeline import Processed
 from perceptrond.settings import GroupSettings
+from perceptrond.snapshots import Place
 from perceptrond.threads import spawn
 from perceptrond.topics.layout import Layout, check_state_topic, output_topics, state_topic, transactional_id
 from perceptrond.topics.offsets import Offsets
@@ -25,7 +26,8 @@ MAX_BACKLOG = 8
 
 class Commit(NamedTuple):
     checkpoint: Snapshot
-    offsets: Offsets
+    offsets: Offsets  # For the group, where lag tools look.
+    place: Place | None = None
 
 
 class Transactions:
@@ -112,6 +114,9 @@ class Writer:
     def send(self, batch: Batch, processed: Processed) -> None:
         if self._transactions.outputs.has_any(processed):
             self._jobs.put(partial(self._transactions.outputs.send, batch, processed))
+
+    def send_unmatched(self, origins: Sequence[bytes]) -> None:
+        self._jobs.put(partial(self._transactions.outputs.send_unmatched, origins))
 
     def commit(self, commit: Commit) -> None:
         self._commits_asked += 1

@@ -34,6 +34,13 @@ class Access:
         else:
             raise Refusal(403, "POST /predict is off. Beyond loopback, start the daemon with --token-file.")
 
+    def check_writing(self, request: web.Request) -> None:
+        if not self._token:
+            raise Refusal(
+                403, f"POST {request.path} is off. It writes to Kafka, so start the daemon with --token-file."
+            )
+        self.check_predict(request)
+
     def check_host(self, request: web.Request) -> None:
         """Keep out web pages that point their own domain at 127.0.0.1 (DNS rebinding)."""
         if self._on_loopback and not _names_no_domain(request.headers.get("Host", "localhost")):

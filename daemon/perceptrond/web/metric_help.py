@@ -64,5 +64,9 @@ HELP = {
     "last_turn_age_seconds": "Time since the loop last turned.",
     "predict_requests_total": "Requests to POST /predict, by the answer's status.",
     "predict_seconds_total": "Time taken by those requests, summed.",
+    "decide_requests_total": "Requests to POST /decide, by the answer's status.",
+    "decide_seconds_total": "Time taken by those requests, summed.",
+    "label_requests_total": "Requests to POST /label, by the answer's status.",
+    "label_seconds_total": "Time taken by those requests, summed.",
     "build_info": "Always 1. The labels give the versions.",
 }

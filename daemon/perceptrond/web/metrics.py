@@ -15,25 +15,26 @@ from perceptrond.web.model_series import ModelSeries, Sample
 from perceptrond.web.published import Board
 
 PREFIX = "perceptrond_"
+ROUTES = {"predict": 200, "decide": 200, "label": 202}  # With the status of a success.
 
 
-class PredictCounters:
-    def __init__(self) -> None:
-        self.requests = dict.fromkeys((200, 400, 401, 403, 408, 413, 415, 503), 0)
+class RouteCounters:
+    def __init__(self, success: int) -> None:
+        self.requests = dict.fromkeys((success, 400, 401, 403, 408, 413, 415, 503), 0)
         self.seconds = 0.0
 
 
-def registry(board: Board, predict: PredictCounters) -> CollectorRegistry:
+def registry(board: Board, routes: dict[str, RouteCounters]) -> CollectorRegistry:
     private = CollectorRegistry()
-    private.register(_BoardCollector(board, predict))
+    private.register(_BoardCollector(board, routes))
     ProcessCollector(registry=private)
     return private
 
 
 class _BoardCollector(Collector):
-    def __init__(self, board: Board, predict: PredictCounters) -> None:
+    def __init__(self, board: Board, routes: dict[str, RouteCounters]) -> None:
         self._board = board
-        self._predict = predict
+        self._routes = routes
         self._series: defaultdict[int, ModelSeries] = defaultdict(ModelSeries)
         self._build = {"version": version("perceptrond"), "python": platform.python_version()}
 
@@ -67,9 +68,10 @@ class _BoardCollector(Collector):
             yield Sample("broker_up", board.broker_up, {})
         yield Sample("ready", board.not_ready is None, {})
         yield Sample("last_turn_age_seconds", board.seconds_since_turn(), {})
-        for code, requests in self._predict.requests.items():
-            yield Sample("predict_requests_total", requests, {"code": str(code)})
-        yield Sample("predict_seconds_total", self._predict.seconds, {})
+        for route, counted in self._routes.items():
+            for code, requests in counted.requests.items():
+                yield Sample(f"{route}_requests_total", requests, {"code": str(code)})
+            yield Sample(f"{route}_seconds_total", counted.seconds, {})
         yield Sample("build_info", 1, self._build)
 
 

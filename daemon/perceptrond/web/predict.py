@@ -1,13 +1,15 @@
 """POST /predict: answers from a published copy of the model, so it neither changes nor delays learning."""
 
 import asyncio
-from collections.abc import Callable, Mapping
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from concurrent.futures import Executor
+from contextlib import asynccontextmanager
 from functools import partial
-from typing import Any
+from typing import Any, TypeVar
 
 from aiohttp import web
 
+from mistakebound.model.answers import Prediction
 from mistakebound.model.frozen import Frozen
 from mistakebound.rejection import MAX_RECORD_BYTES, Reason, Rejection
 from perceptrond.web import scoring
@@ -23,6 +25,8 @@ MAX_HELD_BYTES = 32 * MAX_BODY_BYTES
 SMALL_BODY_BYTES = 4096
 LANES = ("small", "records", "lists")  # A body over that size is a large record or a long list.
 
+T = TypeVar("T")
+
 
 class _Together:
     """Single records that arrive in one turn of the event loop. A call to score costs more than a record."""
@@ -33,14 +37,14 @@ class _Together:
         self.answers: list[dict[str, Any] | Rejection] = []
 
 
-class _Lane:
+class Lane:
     """A thread and its queue. It works on one body at a time, which bounds its memory."""
 
     def __init__(self, worker: Executor) -> None:
         self._worker = worker
         self.queued = 0
 
-    async def run(self, work: Callable[[], web.Response]) -> web.Response:
+    async def run(self, work: Callable[[], T]) -> T:
         if self.queued >= MAX_QUEUED:
             raise _busy()
         self.queued += 1
@@ -53,29 +57,40 @@ class _Lane:
 class Predictor:
     def __init__(self, board: Board, workers: Mapping[str, Executor]) -> None:
         self._board = board
-        self._lanes = {name: _Lane(workers[name]) for name in LANES}
+        self._lanes = {name: Lane(workers[name]) for name in LANES}
         self._held_bytes = 0
         self._together: _Together | None = None
 
-    async def answer(self, request: web.Request, model: int, explain: int | None) -> web.Response:
+    async def answer(
+        self, request: web.Request, model: int, explain: int | None, warning: str | None
+    ) -> web.Response:
+        async with self.body_of(request) as body:
+            return await self._score(view_of(self._board, model), body, explain, warning)
+
+    @asynccontextmanager
+    async def body_of(self, request: web.Request) -> AsyncIterator[bytes]:
         _check_headers(request)
         body = bytearray()
         try:
             await self._receive(request, body)
-            return await self._score(self._view(model), bytes(body), explain)
+            yield bytes(body)
         finally:
             self._held_bytes -= len(body)
 
-    async def _score(self, view: Frozen, body: bytes, explain: int | None) -> web.Response:
+    async def _score(
+        self, view: Frozen, body: bytes, explain: int | None, warning: str | None
+    ) -> web.Response:
         explain = view.settings.explain if explain is None else explain
-        if not explain and len(body) <= SMALL_BODY_BYTES and body.startswith(b"{"):
+        if not (explain or warning) and len(body) <= SMALL_BODY_BYTES and body.startswith(b"{"):
             if answer := await self._on_the_spot(view, body):
                 return scoring.one_answer(answer)
         else:
             await asyncio.sleep(0)  # Or a client that pipelines its requests could keep the event loop.
-        return await self._lanes[_lane_of(body)].run(
-            partial(scoring.respond, partial(view.predict, explain=explain), body)
-        )
+
+        def score(records: Sequence[Any]) -> list[Prediction | Rejection]:
+            return [scoring.warned(answer, warning) for answer in view.predict(records, explain)]
+
+        return await self._lanes[_lane_of(body)].run(partial(scoring.respond, score, body))
 
     async def _on_the_spot(self, view: Frozen, body: bytes) -> dict[str, Any] | Rejection | None:
         if self._together is None or self._together.view is not view:
@@ -88,13 +103,6 @@ class Predictor:
         if not together.answers and not any(lane.queued for lane in self._lanes.values()):
             together.answers = view.predict(together.bodies, 0)
         return together.answers[place] if together.answers else None
-
-    def _view(self, model: int) -> Frozen:
-        view = self._board.view(model)
-        if view is None:
-            why = self._board.not_ready or "its owner has not committed it"
-            raise Refusal(503, f"Model {model} is not here yet: {why.rstrip('.')}. Try again shortly.")
-        return view
 
     async def _receive(self, request: web.Request, body: bytearray) -> None:
         try:
@@ -110,6 +118,14 @@ class Predictor:
             raise Refusal(408, f"The body did not arrive within {BODY_SECONDS:g} seconds.") from None
         except (web.RequestPayloadError, ConnectionError):
             raise Refusal(400, "The body was cut short or badly framed. Send it again.") from None
+
+
+def view_of(board: Board, model: int) -> Frozen:
+    view = board.view(model)
+    if view is None:
+        why = board.not_ready or "its owner has not committed it"
+        raise Refusal(503, f"Model {model} is not here yet: {why.rstrip('.')}. Try again shortly.")
+    return view
 
 
 def _lane_of(body: bytes) -> str:

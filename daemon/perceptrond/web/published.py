@@ -2,9 +2,13 @@
 
 import time
 from collections.abc import Callable
+from typing import NamedTuple
 
 from mistakebound.model.frozen import Frozen
 from perceptrond.counters import Counters
+from perceptrond.kafka.delivering import Courier
+from perceptrond.settings import GroupSettings
+from perceptrond.web.given import GivenAnswers
 
 # How often a loop publishes a model that is changing: what /predict sees is at most a second old.
 PUBLISH_SECONDS = 0.5
@@ -14,6 +18,13 @@ STUCK_SECONDS = 60.0
 
 class Routine(str):
     """A reason for not being ready that is a step of a healthy start or stop. Any other is trouble."""
+
+
+class Inlet(NamedTuple):
+    """The way into a group's input topics."""
+
+    group: GroupSettings
+    courier: Courier
 
 
 class Board:
@@ -29,6 +40,9 @@ class Board:
         self.lag: dict[tuple[int, str, int], int] = {}  # By model, topic and partition.
         self.last_commit: dict[int, float] = {}  # Unix time, by model.
         self.partitions: int | None = None  # The input topic's, as last seen.
+        self.label_partitions = 1  # Those of the topic that takes labels.
+        self.inlet: Inlet | None = None  # None where there is no broker.
+        self.answers = GivenAnswers()
         self.awaiting_registry: dict[int, str] = {}  # Why the schema registry holds a model up.
 
     def beat(self) -> None:

@@ -1,11 +1,12 @@
 """What a request's query string asks for."""
 
+from typing import NamedTuple
 from urllib.parse import parse_qs
 
 from aiohttp import web
 
 from mistakebound.settings import MAX_REASONS
-from perceptrond.kafka.partitioner import partition_of
+from perceptrond.kafka.partitioner import PARTITIONERS, partition_of
 from perceptrond.web.published import Board
 from perceptrond.web.refusal import Refusal
 
@@ -23,25 +24,49 @@ def reasons_asked(request: web.Request) -> int | None:
     return count
 
 
-def model_asked(request: web.Request, board: Board) -> int:
+class Choice(NamedTuple):
+    """How a request picks its model. It may give neither."""
+
+    model: int | None
+    key: bytes | None
+
+
+def choice_of(request: web.Request, board: Board) -> Choice:
     if "key" in request.query:
-        return _model_of_key(request, board)
-    model, models = whole_number(request.query.get("model", "0")), len(board.counters)
+        if "model" in request.query or len(request.query.getall("key")) > 1:
+            raise Refusal(400, "Choose the model in one way: give one ?key= or one ?model=.")
+        # A key is bytes, which need not be UTF-8, and request.query would replace those that are not.
+        query = parse_qs(request.rel_url.raw_query_string, keep_blank_values=True, errors="surrogateescape")
+        return Choice(None, query["key"][0].encode(errors="surrogateescape"))
+    if "model" not in request.query:
+        return Choice(None, None)
+    model, models = whole_number(request.query["model"]), len(board.counters)
     if model is None or model >= models:
         raise Refusal(400, f"There is no such model. Use ?model=N, with N from 0 to {models - 1}.")
-    return model
+    return Choice(model, None)
 
 
-def _model_of_key(request: web.Request, board: Board) -> int:
-    if "model" in request.query or len(request.query.getall("key")) > 1:
-        raise Refusal(400, "Choose the model in one way: give one ?key= or one ?model=.")
+def model_asked(request: web.Request, board: Board) -> tuple[int, str | None]:
+    """With a warning, if it may be the wrong one."""
+    model, key = choice_of(request, board)
+    if key is None or len(board.counters) == 1:
+        return model or 0, None
+    partition, warning = partition_for(key, board)
+    return partition % len(board.counters), warning
+
+
+def partition_for(key: bytes, board: Board) -> tuple[int, str | None]:
+    """Where the topic's own producers would put a key, with a warning if its records do not show that."""
     models, partitions = len(board.counters), board.partitions
-    if models == 1:
-        return 0
     if partitions is None:
-        raise Refusal(
-            503, "The topic's partitions are not known yet, and ?key= needs them. Try again shortly."
-        )
-    # A key is bytes, which need not be UTF-8, and request.query would replace those that are not.
-    query = parse_qs(request.rel_url.raw_query_string, keep_blank_values=True, errors="surrogateescape")
-    return partition_of(query["key"][0].encode(errors="surrogateescape"), partitions) % models
+        raise Refusal(503, "The topic's partitions are not known yet. Try again shortly.")
+    places = [view.place for view in (board.followed | board.owned).values() if view.place]
+    seen = [place.partitioners for place in places if place.partitioners is not None]
+    fitting = [name for name in PARTITIONERS if all(name in names for names in seen)]
+    found = [partition_of(key, partitions, name) for name in fitting or PARTITIONERS]
+    if models == 1 or (fitting and len({partition % models for partition in found}) == 1):
+        return found[0], None
+    why = (
+        "do not yet show how their producers partition keys" if fitting else "follow no one known partitioner"
+    )
+    return found[0], f"this may not be the key's model, since the topic's records {why}; ?model= is certain"

@@ -3,7 +3,7 @@
 import asyncio
 import logging
 import time
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
@@ -11,7 +11,7 @@ from aiohttp import web
 from aiohttp.typedefs import Handler
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 
-from perceptrond.web import metrics, page
+from perceptrond.web import metrics, page, posting
 from perceptrond.web.auth import Access
 from perceptrond.web.connections import note_request_in_hand
 from perceptrond.web.predict import LANES, Predictor
@@ -39,6 +39,8 @@ def application(board: Board, access: Access) -> web.Application:
             web.get("/readyz", routes.readyz),
             web.get("/readyz/predict", routes.readyz_predict),
             web.post("/predict", routes.predict),
+            web.post("/decide", routes.decide),
+            web.post("/label", routes.label),
         ]
     )
     app.cleanup_ctx.append(routes.background)
@@ -66,12 +68,13 @@ class _Routes:
         self._board = board
         self._access = access
         # A queue each, so that no kind of request waits behind another.
-        kinds = ("metrics", "status", *LANES)
+        kinds = ("metrics", "status", *LANES, *posting.LANES)
         self._workers = {kind: ThreadPoolExecutor(1, kind) for kind in kinds}
         self._predictor = Predictor(board, self._workers)
         self._can_predict = False
-        self._predict_counters = metrics.PredictCounters()
-        self._registry = metrics.registry(board, self._predict_counters)
+        self._poster = posting.Poster(board, self._predictor, self._workers)
+        self._counters = {route: metrics.RouteCounters(success) for route, success in metrics.ROUTES.items()}
+        self._registry = metrics.registry(board, self._counters)
         self._status = Status(board)
         self._page = page.assemble()
 
@@ -107,16 +110,33 @@ class _Routes:
         return _readiness(None if self._can_predict else f"no model to answer from yet: {why}")
 
     async def predict(self, request: web.Request) -> web.Response:
+        return await self._counted("predict", self._access.check_predict, self._predict, request)
+
+    async def decide(self, request: web.Request) -> web.Response:
+        return await self._counted("decide", self._access.check_writing, self._poster.decide, request)
+
+    async def label(self, request: web.Request) -> web.Response:
+        return await self._counted("label", self._access.check_writing, self._poster.label, request)
+
+    async def _predict(self, request: web.Request) -> web.Response:
+        model, warning = model_asked(request, self._board)
+        return await self._predictor.answer(request, model, reasons_asked(request), warning)
+
+    async def _counted(
+        self,
+        route: str,
+        admit: Callable[[web.Request], None],
+        answer: Callable[[web.Request], Awaitable[web.Response]],
+        request: web.Request,
+    ) -> web.Response:
         started = time.perf_counter()
         try:
-            self._access.check_predict(request)
-            response = await self._predictor.answer(
-                request, model_asked(request, self._board), reasons_asked(request)
-            )
+            admit(request)
+            response = await answer(request)
         except Refusal as refusal:
             response = refusal.response()
-        self._predict_counters.requests[response.status] += 1
-        self._predict_counters.seconds += time.perf_counter() - started
+        self._counters[route].requests[response.status] += 1
+        self._counters[route].seconds += time.perf_counter() - started
         return response
 
     async def background(self, app: web.Application) -> AsyncIterator[None]:

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any
+from typing import Any, TypeVar
 
 from aiohttp import web
 
@@ -16,24 +16,45 @@ MAX_RECORDS = 10_000
 LIST_SECONDS = 5.0  # Of its thread's CPU time.
 SLICE_SECONDS = 0.004  # About the longest that a single record waits for the model.
 
+T = TypeVar("T")
 Score = Callable[[Sequence[Payload]], list[Prediction | Rejection]]
 
 
 def respond(score: Score, body: bytes) -> web.Response:
+    values, is_list = values_in(body)
+    answers = each_of(score, values, is_list)
+    return json_response(answers if is_list else answers[0])
+
+
+def values_in(body: bytes) -> tuple[list[Any], bool]:
+    """And whether they came as a list."""
     try:
         parsed = parse(body)
     except Rejection as rejection:
         raise _refusal(rejection) from None
     if not isinstance(parsed, list):
-        return one_answer(score([_as_record(parsed)])[0])
+        return [parsed], False
     if len(parsed) > MAX_RECORDS:
         raise _too_long(f"{MAX_RECORDS:,} records")
-    answers = []
-    for index, answer in enumerate(_in_slices(score, parsed)):
-        if isinstance(answer, Rejection):
-            raise _refusal(answer, index=index)
-        answers.append(answer)
-    return json_response(answers)
+    return parsed, True
+
+
+def each_of(
+    work: Callable[[Sequence[Any]], Sequence[T | Rejection]], values: list[Any], is_list: bool
+) -> list[T]:
+    """Raises Refusal for the first that is rejected."""
+    results = []
+    for index, result in enumerate(_in_slices(work, values)):
+        if isinstance(result, Rejection):
+            raise _refusal(result, index=index) if is_list else _refusal(result)
+        results.append(result)
+    return results
+
+
+def warned(answer: T, warning: str | None) -> T:
+    if warning and isinstance(answer, dict):
+        answer["warning"] = "; ".join(filter(None, [answer.get("warning"), warning]))
+    return answer
 
 
 def one_answer(answer: Prediction | Rejection) -> web.Response:
@@ -42,7 +63,7 @@ def one_answer(answer: Prediction | Rejection) -> web.Response:
     return json_response(answer)
 
 
-def _in_slices(score: Score, values: list[Any]) -> Iterator[Prediction | Rejection]:
+def _in_slices(score: Callable[[Sequence[Any]], Sequence[T]], values: list[Any]) -> Iterator[T]:
     """A record may cost a microsecond or a second, so each slice is sized by how long the last one took."""
     done, size, deadline = 0, 1, time.thread_time() + LIST_SECONDS
     while done < len(values):

@@ -184,7 +184,9 @@ class KernelPerceptron(base.MiniBatchClassifier):
             raise Rejection(Reason.BAD_VALUE, "the record has no time", mend)
         record = Message(self._pending.features(x), UNLABELLED, read_weight("w", w), identity, when)
         served = next(answers for answers in reversed(self._messages.take(record)) if answers.positions)
-        answer = served.predictions(self._model.number, settings.promise is not None)[-1]
+        answer = served.predictions(
+            self._model.number, settings.promise is not None, self._model.lineage_name
+        )[-1]
         own = {key: self._own(answer[key]) for key in ("prediction", "decision") if key in answer}
         return answer | own | {"id": id}
 

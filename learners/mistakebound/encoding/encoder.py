@@ -19,6 +19,7 @@ from mistakebound.rejection import Reason, Rejection, quoted
 from mistakebound.settings import Settings
 
 Record = dict[str, Any] | Rejection
+Keys = Sequence[bytes | None]  # By position. A message with no id of its own goes by its key.
 Labelling = Literal["required", "optional", "unread"]
 
 SHORTEST_RUN = 16  # Below this, the columns' fixed costs outweigh their savings.
@@ -58,7 +59,8 @@ class Backoff:
 
 
 class _Piece:
-    def __init__(self, start: int) -> None:
+    def __init__(self, start: int, keys: Keys) -> None:
+        self.keys = keys
         self.builder, self.start, self.end = Builder(), start, start
         self.positions: list[int] = []
         self.ids: list[Id] = []
@@ -79,19 +81,21 @@ class Encoder:
         self._stamps = Stamps(settings) if joins and settings.time_fields() else None
         self._backoff = Backoff()
 
-    def encode(self, blocks: Iterable[Block], labels: Labelling = "optional") -> Iterator[Events]:
+    def encode(
+        self, blocks: Iterable[Block], labels: Labelling = "optional", keys: Keys = ()
+    ) -> Iterator[Events]:
         """In pieces of bounded size, since a small record may have many long names. No record is changed."""
-        piece = _Piece(0)
+        piece = _Piece(0, keys if self._joins else ())
         for run in self._runs(blocks):
             if piece.builder.size > _PIECE_SIZE:
                 yield self._events(piece)
-                piece = _Piece(piece.end)
+                piece = _Piece(piece.end, piece.keys)
             if self._add_columns(piece, run, labels):
                 continue
             for record in run.records() if isinstance(run, Table) else run:
                 if piece.builder.size > _PIECE_SIZE:
                     yield self._events(piece)
-                    piece = _Piece(piece.end)
+                    piece = _Piece(piece.end, piece.keys)
                 self._add_row(piece, record, labels)
         if piece.end > piece.start:
             yield self._events(piece)
@@ -135,6 +139,8 @@ class Encoder:
         with suppress(Irregular):
             given = run.columns if isinstance(run, Table) else columns.columns_of(run)
             cells, labels, ids = self.fields.split_columns(given, size, labelling != "unread")
+            if piece.keys and None in ids:
+                ids = list(map(self.fields.id_or_key, ids, piece.keys[start : start + size]))
             if labelling != "required" or labels.all():
                 table = columns.features(cells, size, self.fields.role_of, self.fields.reading, self._in_ball)
                 kinds = self._kinds(run, labels, ids, *table[:2]) if joins else bytes(size)
@@ -182,6 +188,8 @@ class Encoder:
             if isinstance(record, Rejection):
                 raise record
             fields, value, identity = self.fields.split(record)
+            if piece.keys:
+                identity = self.fields.id_or_key(identity, piece.keys[piece.end])
             label = UNLABELLED if labelling == "unread" else self.fields.labels.read(value)
             kind = self._kind(record, label, identity, labelling)
             features: dict[str, float] = {}

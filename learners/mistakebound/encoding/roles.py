@@ -6,6 +6,7 @@ from contextlib import suppress
 from itertools import repeat
 from typing import Any
 
+import msgspec
 import numpy as np
 
 from mistakebound.encoding import columns, readings, rows, values
@@ -95,10 +96,25 @@ class Fields:
             labels = np.array(distinct)[places]
         return {name: cells for name, cells in fields.items() if name not in self._ignore}, labels, checked
 
+    def id_or_key(self, identity: Id, key: bytes | None) -> Id:
+        """A key is text, or JSON as Kafka Connect writes it: a string, or an object with the id's field."""
+        if identity is not None or not key:
+            return identity
+        with suppress(UnicodeDecodeError, Rejection):
+            value = text = key.decode()
+            if text[0] in '"{':
+                with suppress(msgspec.DecodeError, RecursionError):
+                    value = msgspec.json.decode(text)
+            if text.isprintable():
+                return checked_id(self._id, value.get(self._id, text) if isinstance(value, dict) else value)
+        return None
+
     def is_only_a_label(self, record: dict[str, Any]) -> bool:
         """Whether it has the label's field, even as null, and nothing else but its id and time."""
         fields = self.flat(record)
-        return self._label in fields and (type(record) is LabelOnly or len(fields.keys() - self._times) <= 2)
+        return self._label in fields and (
+            type(record) is LabelOnly or fields.keys() - self._times <= {self._label, self._id}
+        )
 
     def weight(self, fields: dict[str, Any]) -> float:
         return read_weight(self._weight, fields.get(self._weight)) if self._weight else 1.0

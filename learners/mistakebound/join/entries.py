@@ -28,6 +28,16 @@ def add(state: State, message: Record, time: int, kind: int) -> int:
 
 
 @compiled
+def remember(state: State, message: Record, time: int) -> None:
+    """Only that a message has come, among the ids that wait no more."""
+    at = add(state, message, time, EARLY)
+    state.entries[at].content = message.content
+    state.cursors.early -= 1
+    state.status.waiting += 1
+    settle(state, at, CLOSED)
+
+
+@compiled
 def settle(state: State, at: int, kind: int) -> None:
     """A record waits no more."""
     status, cursors = state.status, state.cursors

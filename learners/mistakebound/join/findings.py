@@ -16,9 +16,8 @@ def findings(status: Record) -> Iterator[Finding]:
         yield Finding(
             "unmatched",
             "a low share of the recent labels match a waiting record",
-            "with {models}, the producers may partition their keys differently (Java and kafka-python by "
-            "murmur2, librdkafka by CRC32: set its partitioner=murmur2_random); or the ids differ, or "
-            "{label_wait} or {label_timeout} is too short",
+            "the ids may differ, or {label_wait} or {label_timeout} be too short; with {models}, send labels "
+            "to {labels_topic}, where their keys do not matter",
         )
     if status.run >= _ENOUGH and status.by_label[1] < 0.5 and goes_without.py_func(status):  # type: ignore[attr-defined]
         yield Finding(

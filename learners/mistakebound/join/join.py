@@ -17,12 +17,14 @@ from mistakebound.join.state import (
     EARLY,
     ENTRY,
     GONE,
+    LOST,
     MESSAGE,
     NEGATIVE,
     NOTE,
     RULES,
     STATUS,
     UNDECIDED,
+    USED,
     WAITING,
     State,
 )
@@ -37,7 +39,8 @@ _MOST_STEPS = 8192
 _IDS_REMEMBERED, _FEATURES_KEPT = 100_000, 1 << 20
 _MODES = {"dropped": DROPPED, "negative": NEGATIVE, "auto": UNDECIDED}
 
-Origin = Callable[[int], bytes]  # From a message's position, whatever the caller needs to set it aside later.
+# From a message's position, whatever the caller needs to set it aside later, or nothing if it never will.
+Origin = Callable[[int], bytes]
 
 
 class Plan(NamedTuple):
@@ -48,7 +51,8 @@ class Plan(NamedTuple):
     examples: Examples
     receipts: Records | None
     rejected: list[int]  # Events.
-    unmatched: list[bytes]  # The origins of labels that will never be used.
+    unmatched: list[tuple[int, bytes]]  # The keys and origins of labels that will never be used.
+    used: list[int]  # The keys of those that have been, where models share labels.
 
 
 class Join:
@@ -77,13 +81,24 @@ class Join:
     def give_up(self, giving_up: bool) -> None:
         self._rules.giving_up = giving_up
 
-    def plans(self, events: Events, rounds: Callable[[], int], origin: Origin | None) -> Iterator[Plan]:
+    def share_labels(self) -> None:
+        """Other models read the same labels. The caller then says which are unmatched."""
+        self._rules.shares_labels = True
+
+    def count_unmatched(self, labels: int) -> None:
+        self.status.unmatched += labels
+        self.status.labels += labels
+
+    def plans(
+        self, events: Events, rounds: Callable[[], int], origin: Origin | None, answered: list[int]
+    ) -> Iterator[Plan]:
         """At least one. Each must be carried out, and its records kept, before the next is asked for."""
         messages, taken = described(events.examples, events.ids), 0
         messages["label"], messages["kind"] = (
             events.examples.labels,
             0 if events.kinds is None else events.kinds,
         )
+        messages["answered"][answered] = True
         timed = events.times is not None and bool(self._rules.most_waiting)
         messages["stamp"] = events.times if timed else 0
         while True:
@@ -96,7 +111,10 @@ class Join:
             rejected = (first + messages["rejected"][first:taken].nonzero()[0]).tolist()
             unmatched = self._unmatched(notes[: cursors.notes], events, origin) if origin else []
             planned = self._gathered(steps.take(np.arange(cursors.steps)), events.examples, first_number)
-            yield Plan(taken, *planned, rejected, unmatched)
+            if answered:
+                planned[0]["answered"] = planned[0]["serves"] & messages["answered"][planned[0]["event"]]
+            used = notes["key"][: cursors.notes][notes["event"][: cursors.notes] == USED].tolist()
+            yield Plan(taken, *planned, rejected, unmatched, used)
             if taken == len(messages) and not self.behind:
                 return
 
@@ -159,13 +177,14 @@ class Join:
         steps["served"] = served
         return steps, examples.select(sources).with_labels(steps["label"] * steps["learns"]), receipts
 
-    def _unmatched(self, notes: Records, events: Events, origin: Origin) -> list[bytes]:
+    def _unmatched(self, notes: Records, events: Events, origin: Origin) -> list[tuple[int, bytes]]:
         lost = []
         for key, event in notes.tolist():
-            if event >= 0:
-                self.origins[key] = origin(events.positions[event])
-            elif key in self.origins:
-                lost.append(self.origins.pop(key))
+            held = self.origins.pop(key, None)
+            if event >= 0 and (new := origin(events.positions[event])):
+                self.origins[key] = new
+            elif event == LOST and held:
+                lost.append((key, held))
         return lost
 
 

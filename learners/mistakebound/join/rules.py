@@ -12,10 +12,12 @@ from mistakebound.join.state import (
     EARLY,
     GONE,
     LATE,
+    LOST,
     NOT_YET,
     OWN,
     UNDECIDED,
     UNKNOWN,
+    USED,
     WAITING,
     State,
 )
@@ -62,7 +64,8 @@ def _take(state: State, message: Record, event: int, timed: bool) -> None:
     another = known and message.size > 0 and ids.is_another_record(message, state.entries[at])
     waits, labels = state.rules.most_waiting > 0, message.label != UNLABELLED
     if message.kind == ONLY_LABEL or (labels and known and not another):
-        if message.size and message.kind == EITHER and not waits:  # Then every record gets its prediction.
+        # With no waiting, every record gets its prediction. An answered one is a retry, and has had it.
+        if message.size and message.kind == EITHER and not (waits or message.answered):
             _serve(state, event)
         _take_label(state, message, event, at, time)
     elif message.kind != EITHER:
@@ -71,13 +74,28 @@ def _take(state: State, message: Record, event: int, timed: bool) -> None:
     elif labels and waits and not message.size:
         _take_label(state, message, event, at, time)
     elif (known and not another) or not (labels or waits):
-        status.repeated += known and not another
-        _serve(state, event)
+        repeats = known and not another
+        if message.answered and not repeats:
+            repeats = _was_answered(state, message, time)
+        status.repeated += repeats
+        if not (repeats and message.answered):
+            _serve(state, event)
     else:
         _take_record(state, message, event, at, time)
     status.crowded_for = max(status.crowded_for - 1, 0)
     if timed and message.stamp != UNDATED:
         _tick(state, message.stamp, message.key if state.cursors.entries > before else np.uint64(0))
+
+
+@compiled
+def _was_answered(state: State, message: Record, time: int) -> bool:
+    """With no waiting. It is remembered under another key, since it may come again with its label."""
+    message.key = ~message.key
+    at = ids.find(state, message.key)
+    if at != NOBODY and state.entries[at].content == message.content:
+        return True
+    entries.remember(state, message, time)
+    return False
 
 
 @compiled
@@ -94,6 +112,8 @@ def _take_record(state: State, message: Record, event: int, earlier: int, time: 
     source, reused = OWN if label else NOT_YET, False
     if earlier != NOBODY:
         old = state.entries[earlier]
+        if old.state == EARLY:
+            _note_use(state, message.key)
         if old.state != EARLY:
             reused = True
         elif label:
@@ -124,10 +144,14 @@ def _take_label(state: State, message: Record, event: int, at: int, time: int) -
     if kind != GONE and kind != EARLY and entry.time > 0 and time - entry.time > state.rules.timeout:
         entries.close(state, at)  # Too late by its own stamp, which can cost no other record.
         kind = CLOSED
+    is_ours = not (state.rules.shares_labels and kind in (GONE, EARLY))
     if kind != GONE and entry.source != NOT_YET and (entry.label == label or entry.label == UNKNOWN):
-        status.repeated += 1
+        status.repeated += is_ours
+        if kind != EARLY:
+            _note_use(state, message.key)
     elif kind in (GONE, CLOSED):
-        _note_label(status)
+        if not state.rules.shares_labels:
+            _note_label(status)
         _note(state, message.key, event)
         if kind == CLOSED:
             _lose(state, message.key)
@@ -135,10 +159,12 @@ def _take_label(state: State, message: Record, event: int, at: int, time: int) -
             early = state.entries[entries.add(state, message, time, EARLY)]
             early.label, early.source = label, LATE
     elif kind == EARLY:
-        _count_change(status, label)
+        if is_ours:
+            _count_change(status, label)
         _note(state, message.key, event)
         entry.label = label
     else:
+        _note_use(state, message.key)
         step = entries.new_step(state, entry)
         if kind == WAITING:
             _note_label(status)
@@ -242,8 +268,14 @@ def _count_change(status: Record, label: int) -> None:
 
 @compiled
 def _lose(state: State, key: np.uint64) -> None:
-    state.status.unmatched += 1
-    _note(state, key, -1)
+    state.status.unmatched += not state.rules.shares_labels
+    _note(state, key, LOST)
+
+
+@compiled
+def _note_use(state: State, key: np.uint64) -> None:
+    if state.rules.shares_labels:
+        _note(state, key, USED)
 
 
 @compiled

@@ -42,9 +42,11 @@ MESSAGE = layout(
     size=np.int32,
     label=np.int16,
     kind=np.int8,
+    answered=np.bool_,  # By a copy of the model.
     rejected=np.bool_,  # The join's answer.
 )
-# A label that begins to wait for its record, or, with no event, one that will never meet it.
+# A label that begins to wait for its record. In place of an event: that one will never meet it, or has.
+LOST, USED = -1, -2
 NOTE = layout(key=np.uint64, event=np.int64)
 
 STATUS = layout(
@@ -95,6 +97,7 @@ RULES = layout(
     mode=np.int64,  # UNDECIDED leaves it to the stream.
     binary=np.bool_,
     promises=np.bool_,
+    shares_labels=np.bool_,  # Other models read them too, so one with no record here may have one there.
     giving_up=np.bool_,  # Every wait ends now, and nothing is assumed.
 )
 

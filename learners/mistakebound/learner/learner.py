@@ -23,7 +23,7 @@ from mistakebound.learner.steps import at_once
 from mistakebound.monitoring.findings import Finding
 from mistakebound.monitoring.reasons import Reasons
 from mistakebound.monitoring.watch import Watch
-from mistakebound.numerics.arrays import Arrays, Floats, Ints, Records
+from mistakebound.numerics.arrays import Arrays, Floats, Ints, Record, Records
 from mistakebound.numerics.storage import load_texts, require, save_texts, stored
 from mistakebound.promise import decision
 from mistakebound.settings import FIRST_READING, Settings
@@ -41,10 +41,33 @@ class Scorer:
         self.prior = 0.0  # For questions, as in a step.
         self._scratch_space = threading.Lock()
 
-    def predict(self, examples: Examples, explain: int = 0, whole: bool = False) -> Forecasts:
-        """Labels are not read. Each gets `explain` reasons, and with `whole`, every class's probability."""
+    @property
+    def model(self) -> AnyModel:
+        return self._round.model
+
+    @property
+    def classes(self) -> ClassNames | None:
+        return self._round.classes
+
+    @property
+    def receipt(self) -> np.dtype[Any]:
+        """The type of what is kept of a forecast, until its label comes."""
+        return self._round.FORECAST
+
+    @property
+    def rounds(self) -> int:
+        return int(self.model.memory.tally.rounds)
+
+    def predict(
+        self, examples: Examples, explain: int = 0, whole: bool = False, promise: Record = None
+    ) -> Forecasts:
+        """Labels are not read. Each gets `explain` reasons, and with `whole`, every class's probability.
+
+        With a `promise` of the caller's own, they are records and no mere questions, and it keeps the score.
+        """
         batch = self._ask(examples.with_labels(np.zeros(len(examples))).rows, whole, self._fields(examples))
-        self._decide(batch)
+        batch.steps["serves"] = promise is not None
+        self._decide(batch, promise)
         forecasts = self._round.forecasts(batch)
         if explain and len(examples):
             forecasts.reasons = self._watch.explain(examples, 0, len(examples), explain, self._log_odds)
@@ -77,11 +100,12 @@ class Scorer:
     def _log_odds(self, rows: Rows, towards: Ints) -> Floats:
         return self._round.forecasts(self._ask(rows, True)).log_odds(towards)
 
-    def _decide(self, batch: Batch) -> None:
+    def _decide(self, batch: Batch, promise: Record = None) -> None:
         if self.settings.promise:
             model, steps = self._round.model, batch.steps
             labels, earlier = (self._round.outcomes(batch, steps[name]) for name in ("label", "booked"))
-            decision.run(model.memory.promise, batch.forecasts, steps, labels, earlier, model.rules.window)
+            promise = model.memory.promise if promise is None else promise
+            decision.run(promise, batch.forecasts, steps, labels, earlier, model.rules.window)
 
 
 class Learner(Scorer):
@@ -99,19 +123,6 @@ class Learner(Scorer):
             names,
         )
         decision.adopt(self.model.memory.promise, settings)
-
-    @property
-    def model(self) -> AnyModel:
-        return self._round.model
-
-    @property
-    def classes(self) -> ClassNames | None:
-        return self._round.classes
-
-    @property
-    def receipt(self) -> np.dtype[Any]:
-        """The type of what is kept of a forecast, until its label comes."""
-        return self._round.FORECAST
 
     def run(
         self,
@@ -134,6 +145,10 @@ class Learner(Scorer):
         self._advance(examples, batch, done, len(steps))
         self._note_names(examples, batch.slots)
         self._decide(batch)
+        if receipts is not None:
+            batch.forecasts[: len(steps)][steps["answered"]] = batch.forecasts[
+                steps["served"][steps["answered"]]
+            ]
         forecasts = self._round.forecasts(batch)
         forecasts.reasons = reasons if explain else None
         return forecasts

@@ -23,6 +23,7 @@ STEP = layout(
     booked=np.int16,
     predicts=np.bool_,
     serves=np.bool_,  # It is a record of the stream, and no mere question.
+    answered=np.bool_,  # Another copy of the model has answered it, with the forecast at `served`.
     waits=np.bool_,  # The promise awaits its label.
     ends=np.bool_,  # And does so no more.
     learns=np.bool_,

@@ -16,10 +16,15 @@ class Answers(NamedTuple):
     positions: list[int]
     ids: list[Id]
     rejections: list[tuple[int, Rejection]]
-    unmatched: Sequence[bytes] = ()  # The origins of labels, perhaps from long ago, that will never be used.
+    learned: list[int]  # How many examples the model had learned before each forecast.
+    # The keys and origins of labels, perhaps from long ago, that it will never use.
+    unmatched: Sequence[tuple[int, bytes]] = ()
+    used: Sequence[int] = ()  # The keys of the labels that met their records, where models share labels.
 
-    def predictions(self, model: int, decides: bool) -> list[Prediction]:
+    def predictions(self, model: int, decides: bool, lineage: str) -> list[Prediction]:
         predictions = self.forecasts.answers(self.ids, model)
+        for prediction, learned in zip(predictions, self.learned, strict=True):
+            prediction["version"] = f"{lineage}:{learned}"
         if decides:
             for prediction, decision in zip(predictions, self.forecasts.decisions, strict=True):
                 prediction["decision"] = decision

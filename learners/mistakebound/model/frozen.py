@@ -6,8 +6,10 @@ from functools import cached_property
 from typing import Any
 
 from mistakebound.encoding.encoder import Encoder, Record
+from mistakebound.encoding.events import Events
 from mistakebound.encoding.examples import Examples
 from mistakebound.learner.learner import Scorer
+from mistakebound.learner.shared.forecasts import Forecasts
 from mistakebound.model.answers import Answers, Prediction
 from mistakebound.monitoring.checks.strangers import stranger_warning
 from mistakebound.monitoring.findings import Finding
@@ -22,6 +24,8 @@ class Frozen:
     findings: Sequence[Finding]
     spell: Spell
     read: Callable[[Any], Record]  # The caller's message as a record.
+    lineage: str  # With its group's name.
+    place: Any = None  # The caller's, in its input.
 
     def __post_init__(self) -> None:
         self.settings, self._encoder = self.scorer.settings, Encoder(self.scorer.settings)
@@ -40,16 +44,20 @@ class Frozen:
 
     def _answers(self, messages: Sequence[Any], explain: int) -> Iterator[Prediction | Rejection]:
         for events in self._encoder.encode([list(map(self.read, messages))], "unread"):
-            forecasts = self.scorer.predict(events.examples, explain)
-            answers = Answers(events.end, forecasts, events.positions, events.ids, events.rejections)
-            predictions = answers.predictions(self.number, self.settings.promise is not None)
-            for index in (forecasts.known == 0).nonzero()[0].tolist():
-                self._warn_of_strangers(events.examples.select([index]), predictions[index])
+            predictions = self.worded(events, self.scorer.predict(events.examples, explain))
             found: dict[int, Prediction | Rejection] = {
                 at: why.spelled(self.spell) for at, why in events.rejections
             }
             found.update(zip(events.positions, predictions, strict=True))
             yield from map(found.__getitem__, sorted(found))
+
+    def worded(self, events: Events, forecasts: Forecasts) -> list[Prediction]:
+        learned = [self.scorer.rounds] * len(events.ids)
+        answers = Answers(events.end, forecasts, events.positions, events.ids, events.rejections, learned)
+        predictions = answers.predictions(self.number, self.settings.promise is not None, self.lineage)
+        for index in (forecasts.known == 0).nonzero()[0].tolist():
+            self._warn_of_strangers(events.examples.select([index]), predictions[index])
+        return predictions
 
     def _warn_of_strangers(self, example: Examples, prediction: Prediction) -> None:
         if warning := stranger_warning(example, self._known_fields, "this record"):

@@ -1,13 +1,13 @@
 """The whole model: it encodes records, joins labels to them, learns, reports, and is saved and loaded."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
 
-from mistakebound.encoding.encoder import Block, Encoder, Labelling, Record
+from mistakebound.encoding.encoder import Block, Encoder, Keys, Labelling, Record
 from mistakebound.encoding.events import UNDATED, Events
 from mistakebound.encoding.examples import Builder, Examples
 from mistakebound.join import stored
@@ -17,11 +17,14 @@ from mistakebound.join.state import MODES, RESULTS
 from mistakebound.join.unlabelled import share_of_positives
 from mistakebound.learner.learner import Learner, Scorer
 from mistakebound.learner.steps import at_once
+from mistakebound.model import decided
 from mistakebound.model.answers import Answers
 from mistakebound.model.classes import numbered
+from mistakebound.model.decided import Receipt
 from mistakebound.model.frozen import Frozen
 from mistakebound.monitoring.checks.checks import Checks
 from mistakebound.monitoring.findings import Finding
+from mistakebound.numerics.arrays import Ints, Records
 from mistakebound.rejection import Spell, as_argument
 from mistakebound.settings import Settings
 from mistakebound.store import opening, sections
@@ -37,6 +40,7 @@ class Model:
         self.number, self.learner, self.join = number, learner or Learner(settings), join or Join(settings)
         self.rejected: Counter[str] = Counter()
         self.library = Library()
+        self.group, self.lineage = "replay", 0  # What its predictions' versions begin with.
         self.place: Any = None  # Where in its input the snapshot that it came from was taken.
         self._read_as(settings)
 
@@ -52,6 +56,14 @@ class Model:
         self.learner.reconfigure(settings)
         self.join.reconfigure(settings)
 
+    def begin_lineage(self, replaced: int = 0) -> None:
+        """Its past is no longer that of the model whose place it takes, which had the lineage `replaced`."""
+        self.lineage = max(self.lineage, replaced) + 1
+
+    @property
+    def lineage_name(self) -> str:
+        return f"{self.group}:{self.lineage}"
+
     @property
     def waiting(self) -> int:
         return int(self.join.status.waiting)
@@ -62,35 +74,45 @@ class Model:
         return MODES[self.join.status.mode] if self.settings.label_wait else None
 
     def encode(
-        self, blocks: Iterable[Block], labels: Labelling = "optional", times: Sequence[int] = ()
+        self,
+        blocks: Iterable[Block],
+        labels: Labelling = "optional",
+        times: Sequence[int] = (),
+        keys: Keys = (),
     ) -> Iterator[Events]:
         """It touches nothing that `take` does, so it may run ahead on another thread."""
         stamps = np.array(times) if len(times) and not self.settings.event_time else None
         labels = "optional" if self.settings.label_wait else labels
-        for events in self.encoder.encode(self.checks.looked_over(blocks), labels):
+        for events in self.encoder.encode(self.checks.looked_over(blocks), labels, keys):
             if stamps is not None:  # The source's, for a message whose fields give none.
                 own, given = events.times, stamps[np.array(events.positions, int)]
                 events.times = given if own is None else np.where(own == UNDATED, given, own)
             yield events
 
     def take(
-        self, events: Events | None = None, explain: int = 0, origin: Origin | None = None
+        self,
+        events: Events | None = None,
+        explain: int = 0,
+        origin: Origin | None = None,
+        given: Mapping[int, Receipt] | None = None,
     ) -> Iterator[Answers]:
         """A bounded piece of work at a time. The caller may stop, or save, after any.
 
-        With no events, it only ends the waits that are over.
+        With no events, it only ends the waits that are over. `given` holds, by position, what a copy of the
+        model has answered already.
         """
         events = events or Events(0, Builder().examples(), [], [])
         if self.learner.classes:
             events = numbered(events, self.learner.classes)
         self.checks.watch_rejections(len(events.positions) + len(events.rejections), events.rejections)
-        for examples, answers in self._answers(events, explain, origin):
+        receipts = decided.by_event(given, events, self.learner) if given else {}
+        for examples, answers in self._answers(events, explain, origin, receipts):
             self.rejected.update(rejection.reason.value for _, rejection in answers.rejections)
             self.checks.watch(examples, answers.forecasts.known, self.learner.counts().names_recycled)
             yield answers
 
     def _answers(
-        self, events: Events, explain: int, origin: Origin | None
+        self, events: Events, explain: int, origin: Origin | None, answered: dict[int, Records]
     ) -> Iterator[tuple[Examples, Answers]]:
         """Each with the examples as they were learned."""
         examples, positions, learner, status = (
@@ -101,12 +123,18 @@ class Model:
         )
         if self.settings.id is None and status.turn == status.arrivals:  # Every wait has length zero.
             self.join.behind = False
-            forecasts = learner.run(examples, at_once(examples.labels), explain=explain)
-            yield examples, Answers(events.end, forecasts, positions, events.ids, events.rejections)
+            steps = at_once(examples.labels)
+            learned = _learned_before(steps, learner).tolist()
+            forecasts = learner.run(examples, steps, explain=explain)
+            yield examples, Answers(events.end, forecasts, positions, events.ids, events.rejections, learned)
             return
         start = 0
-        for plan in self.join.plans(events, lambda: learner.counts().rounds, origin):
-            forecasts = learner.run(plan.examples, plan.steps, plan.receipts, explain)
+        for plan in self.join.plans(events, lambda: learner.rounds, origin, list(answered)):
+            receipts = (
+                decided.held_against(plan.steps, plan.receipts, answered) if answered else plan.receipts
+            )
+            learned = _learned_before(plan.steps, learner)[plan.steps["serves"]].tolist()
+            forecasts = learner.run(plan.examples, plan.steps, receipts, explain)
             self.join.keep(plan, forecasts.records)
             end = positions[plan.taken] if plan.taken < len(positions) else events.end
             rejections = [each for each in events.rejections if start <= each[0] < end]
@@ -115,7 +143,12 @@ class Model:
             served, start = plan.steps["serves"].nonzero()[0], end
             sources = plan.steps["event"][served].tolist()
             at, ids = [positions[event] for event in sources], [events.ids[event] for event in sources]
-            yield plan.examples, Answers(end, forecasts[served.tolist()], at, ids, rejections, plan.unmatched)
+            yield (
+                plan.examples,
+                Answers(
+                    end, forecasts[served.tolist()], at, ids, rejections, learned, plan.unmatched, plan.used
+                ),
+            )
 
     def forget_waiting(self) -> int:
         """Drop the waiting records unlearned, where their labels will be skipped. Returns how many."""
@@ -153,12 +186,14 @@ class Model:
             "late_labels": self.late_labels(),
             "wrong_clocks": int(self.join.status.wrong_clocks),
         }
-        return Frozen(self.number, scorer, counts, [*self.findings(), *more], spell, read)
+        return Frozen(self.number, scorer, counts, [*self.findings(), *more], spell, read, self.lineage_name)
 
     def save(self, place: Any = None, whole: bool = True) -> Snapshot:
         """A whole one holds its parts, and equal states then give equal bytes."""
         rejected = dict(sorted(self.rejected.items()))
-        head = Head(sections.stored_settings(self.settings), self.number, place, rejected, self.library)
+        head = Head(
+            sections.stored_settings(self.settings), self.number, place, rejected, self.library, self.lineage
+        )
         learned = {name: Section(arrays) for name, arrays in sections.by_prefix(self.learner.save()).items()}
         return sections.pack(head, learned | dict(stored.save(self.join, afresh=whole)), whole)
 
@@ -183,6 +218,11 @@ class Model:
                 join = Join(then, stored.load_status(found))
             model = cls(then, head.model, learner, join)
         model.rejected, model.library, model.place = Counter(head.rejected), head.library, head.place
+        model.lineage = head.lineage
         if settings is not None:
             model.reconfigure(replace(settings, reading=then.reading))
         return model
+
+
+def _learned_before(steps: Records, learner: Learner) -> Ints:
+    return learner.rounds + steps["learns"].cumsum() - steps["learns"]

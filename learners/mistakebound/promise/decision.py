@@ -35,9 +35,13 @@ def run(
     for i in range(len(steps)):
         step, served = steps[i], forecasts[steps[i].served]
         p, label = 0.5 if served.blind else served.probability, labels[i]
-        if step.serves or (step.predicts and not step.learns):  # A record, or a question.
+        covered = step.waits or step.books or (step.serves and promise.kind == FLAGS)
+        if step.answered:  # Its forecast has the promise's number, unless it was decided under another.
+            if covered and served.promise == promise.number:
+                rule.accept(promise, rule.z_of(promise, p), window, served.bold != 0)
+        elif step.serves or (step.predicts and not step.learns):  # A record, or a question.
             z = rule.z_of(promise, p)
-            if step.waits or step.books or (step.serves and promise.kind == FLAGS):
+            if covered:
                 served.bold, served.promise = rule.decide(promise, z, window), promise.number
             else:
                 served.bold = rule.wants(promise, z) and rule.guard(promise)
@@ -75,7 +79,8 @@ def report(promise: Record) -> dict[str, Any] | None:
             name: int(promise[name]) for name in ("records", "bold", "counted", "bad", "unverified", "vetoes")
         },
         "allowance": float(promise.S),
-        "slack": float(promise.S + 2 * promise.U),
+        "slack": float(promise.S + 2 * promise.U + promise.K),
+        "overdraft": float(promise.K),
         "debt": float(promise.Q),
         "forgiven": float(promise.F),
         "worst_window": float(promise.worst_window),

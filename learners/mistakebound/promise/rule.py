@@ -27,6 +27,7 @@ PROMISE = layout(
     waiting=np.int64,  # All that do.
     U=np.int64,
     peak=np.int64,
+    K=np.float64,  # The most by which a copy's bold decision has overdrawn the guard.
     F=np.float64,  # Debt forgiven.
     m=np.float64,  # The tracker's threshold on z.
     k=np.float64,  # And its age.
@@ -74,6 +75,32 @@ def guard(promise: Record) -> bool:
 @compiled
 def decide(promise: Record, z: float, window: int) -> bool:
     """Whether a record is bold. It then awaits `end_wait`."""
+    _arrive(promise, window)
+    if not wants(promise, z):
+        return False
+    if guard(promise):
+        promise.W += 1
+        promise.bold += 1
+        return True
+    _veto(promise)
+    return False
+
+
+@compiled
+def accept(promise: Record, z: float, window: int, bold: bool) -> None:
+    """As `decide`, for a record that a copy of the model has decided already."""
+    _arrive(promise, window)
+    if bold:
+        exposure = promise.Q + (1.0 - promise.epsilon) * (promise.W + 1 - 2 * promise.U)
+        promise.K = max(promise.K, exposure - promise.S)
+        promise.W += 1
+        promise.bold += 1
+    elif wants(promise, z) and not guard(promise):
+        _veto(promise)
+
+
+@compiled
+def _arrive(promise: Record, window: int) -> None:
     promise.records += 1
     if promise.records % window == 0:
         if promise.Q <= promise.S:
@@ -82,19 +109,16 @@ def decide(promise: Record, z: float, window: int) -> bool:
     promise.peak = max(promise.peak, promise.waiting if promise.kind == RECALL else promise.W)
     promise.U = max(promise.U, promise.peak)
     promise.waiting += 1
-    if not wants(promise, z):
-        return False
-    if guard(promise):
-        promise.W += 1
-        promise.bold += 1
-        return True
+
+
+@compiled
+def _veto(promise: Record) -> None:
     promise.vetoes += 1
     promise.k = FIRST_AGE
     if is_selective(promise):  # Or a run of wrong answers would force it to abstain for ever.
         forgiven = min(promise.Q, promise.epsilon / 10.0)
         promise.Q -= forgiven
         promise.F += forgiven
-    return False
 
 
 @compiled

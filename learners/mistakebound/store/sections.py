@@ -41,6 +41,7 @@ class Head(Struct):
     place: Any = None  # The daemon's, in its input.
     rejected: dict[str, Count] = {}
     library: Library = msgspec.field(default_factory=Library)
+    lineage: Count = 0
     sections: dict[str, str] = {}  # Each one's digest.
     parts: dict[str, bytes] = {}  # By digest, unless they are stored elsewhere.
 

@@ -87,6 +87,6 @@ def test_what_comes_on_the_labels_topic_is_a_label():
 def test_a_low_match_rate_is_warned_of_while_it_lasts():
     pipeline = pipeline_for(unlabelled_is="dropped")
     pipeline.process(WAITING[:500:4] + LABELS[:500])
-    assert "murmur2" in warnings(pipeline)[-1]
+    assert "--labels-topic" in warnings(pipeline)[-1]
     pipeline.process(WAITING[500:] + LABELS[500:])
-    assert not any("murmur2" in warning for warning in warnings(pipeline))
+    assert not any("--labels-topic" in warning for warning in warnings(pipeline))

@@ -101,6 +101,10 @@ def expected_from(report):
         expected[f"late_labels_total{{model=0,result={result}}}"] = 0
     for code in (200, 400, 401, 403, 408, 413, 415, 503):
         expected[f"predict_requests_total{{code={code}}}"] = int(code in (200, 400))
+        expected[f"decide_requests_total{{code={code}}}"] = expected["decide_seconds_total"] = 0
+        expected[f"label_requests_total{{code={202 if code == 200 else code}}}"] = expected[
+            "label_seconds_total"
+        ] = 0
     return expected
 
 

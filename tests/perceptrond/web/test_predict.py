@@ -30,7 +30,7 @@ def test_one_record_gets_the_prediction_that_the_stream_would_give():
     with serving(board) as url:
         answer = predict(url, POSITIVE | {"id": "a17"}).json
     assert answer == json.loads(pipeline.process([POSITIVE | {"id": "a17"}]).predictions[0][1])
-    assert answer.keys() == {"id", "prediction", "probability", "score", "model"}
+    assert answer.keys() == {"id", "prediction", "probability", "score", "model", "version"}
     assert (answer["id"], answer["prediction"]) == ("a17", True)
 
 
@@ -49,7 +49,7 @@ def test_records_that_arrive_together_share_a_call_and_each_gets_its_own_answer(
     async def together():
         predictor = Predictor(Board(), dict.fromkeys(LANES))
         return await asyncio.gather(
-            *(predictor._score(*each, None) for each in asked), return_exceptions=True
+            *(predictor._score(*each, None, None) for each in asked), return_exceptions=True
         )
 
     answers = asyncio.run(together())

@@ -66,7 +66,7 @@ def _quality_from_1(saved: Arrays) -> Arrays:
 
 
 def _from_2(saved: Arrays) -> Arrays:
-    added = all_zero(STEADY)
+    added = all_zero(STEADY) | {"memory.promise.K": np.zeros(1)}
     if "forest.kept.targets" in saved:
         added["forest.kept.rounds"] = np.zeros(len(saved["forest.kept.targets"]), np.int64)
     if "memory.classes.examples" in saved:
