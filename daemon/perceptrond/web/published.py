@@ -14,6 +14,8 @@ from perceptrond.web.given import GivenAnswers
 PUBLISH_SECONDS = 0.5
 # A loop that has not turned for this long is stuck: /healthz says so.
 STUCK_SECONDS = 60.0
+# Before its first turn it may have to compile, on a small share of a slow processor.
+START_SECONDS = 1800.0
 
 
 class Routine(str):
@@ -30,7 +32,7 @@ class Inlet(NamedTuple):
 class Board:
     def __init__(self, models: int = 1, clock: Callable[[], float] = time.monotonic) -> None:
         self._clock = clock
-        self._last_turn = clock()
+        self._last_turn, self._has_turned = clock(), False
         self.counters = [Counters() for _ in range(models)]
         self.owned: dict[int, Frozen] = {}
         self.followed: dict[int, Frozen] = {}  # Other processes' models, as last committed.
@@ -47,13 +49,13 @@ class Board:
 
     def beat(self) -> None:
         """Record that the loop has turned."""
-        self._last_turn = self._clock()
+        self._last_turn, self._has_turned = self._clock(), True
 
     def seconds_since_turn(self) -> float:
         return self._clock() - self._last_turn
 
     def is_turning(self) -> bool:
-        return self.seconds_since_turn() < STUCK_SECONDS
+        return self.seconds_since_turn() < (STUCK_SECONDS if self._has_turned else START_SECONDS)
 
     def publish(self, model: int, view: Frozen) -> None:
         self.owned = {**self.owned, model: view}

@@ -1,5 +1,6 @@
 """A piece of the stream as a model takes it: an example, an id and a time for each usable message."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from typing import Self
 
@@ -33,12 +34,25 @@ class Events:
         """`rejected` is by event."""
         kept = [event for event in range(len(self.positions)) if event not in rejected]
         more = [(self.positions[event], why) for event, why in rejected.items()]
+        return self._only(kept, self.end, sorted(self.rejections + more, key=lambda each: each[0]))
+
+    def cut(self, firsts: list[int]) -> Iterator[Self]:
+        """In pieces. Each of these events begins a new one."""
+        start, count = 0, len(self.positions)
+        for first, last in zip([0, *firsts], [*firsts, count], strict=True):
+            end = self.positions[last] if last < count else self.end
+            rejections = [each for each in self.rejections if start <= each[0] < end]
+            yield self._only(list(range(first, last)), end, rejections) if firsts else self
+            start = end
+
+    def _only(self, kept: list[int], end: int, rejections: list[tuple[int, Rejection]]) -> Self:
         return replace(
             self,
+            end=end,
             examples=self.examples.select(kept),
             positions=[self.positions[event] for event in kept],
             ids=[self.ids[event] for event in kept],
-            rejections=sorted(self.rejections + more, key=lambda each: each[0]),
+            rejections=rejections,
             kinds=None if self.kinds is None else self.kinds[kept],
             times=None if self.times is None else self.times[np.array(kept, int)],
         )

@@ -15,6 +15,7 @@ from mistakebound.features.vocabulary import Index, Vocabulary
 from mistakebound.numerics.arrays import Ints, Record, Records, layout, record, zeros
 from mistakebound.numerics.compiler import compiled
 from mistakebound.numerics.vectors import Buffer
+from mistakebound.support.points import Points
 
 BIAS = 0
 _TOTALS = layout(records=np.int64, mean_squared_norm=np.float64, fenced=np.int64)
@@ -33,7 +34,7 @@ def new_features(slots: int) -> Features:
 
 
 @compiled
-def find_slots(features: Features, index: Index, rows: Rows, i: int, slots: Ints) -> int:
+def find_slots(features: Features, index: Index, support: Points, rows: Rows, i: int, slots: Ints) -> int:
     """Note the slot of each feature of example i: 0 if it has none, and negated if it was given just now.
 
     Returns how many had one already.
@@ -54,7 +55,7 @@ def find_slots(features: Features, index: Index, rows: Rows, i: int, slots: Ints
     if learn:  # Last, so that a new name cannot take the slot of one later in the record.
         for k in range(rows.starts[i], rows.starts[i + 1]):
             if slots[k] == 0:
-                slots[k] = -vocabulary.add(known, index, rows.keys[k], round_number)
+                slots[k] = -vocabulary.add(known, index, support, rows.keys[k], round_number)
                 moments.forget(features.moments[-slots[k]])
     return found
 
@@ -98,7 +99,8 @@ def embed(
 def _fenced(features: Features, field: Record, number: float, learn: bool) -> float:
     if learn and not field.fence and not field.records and features.totals.fenced + 1 < len(features.fences):
         field.fence = features.totals.fenced = features.totals.fenced + 1
-    within = fences.pulled_in(features.fences[field.fence], number)
+    # Until its first value, a name that has taken over a slot still has the last holder's fences.
+    within = fences.pulled_in(features.fences[field.fence], number) if field.records else number
     if learn and field.fence:
         fence = features.fences[field.fence]
         fences.offer(fence, number, field.records)

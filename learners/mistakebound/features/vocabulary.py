@@ -1,8 +1,8 @@
 """The names that a model knows, in bounded memory. A name's 64-bit key leads to its slot.
 
 When every slot is taken, a new name takes that of one that has been rare of late (the CLOCK policy).
-Vectors saved with the old name then read as having the new one. The bounds do not mind: they are about
-the vectors that the Perceptron saw.
+It passes over the names that support points have, or the new name would inherit their score. No vector is
+changed, so the bounds hold: they are about the vectors that the Perceptron saw.
 """
 
 from typing import NamedTuple
@@ -10,10 +10,12 @@ from typing import NamedTuple
 import numpy as np
 
 from mistakebound.numerics.arrays import Ints, Record, Records, layout, record, zeros
-from mistakebound.numerics.compiler import compiled, entry_point
+from mistakebound.numerics.compiler import compiled, entry_point, never_inline
+from mistakebound.support.points import Points, uses
 
 MAX_SLOTS = 1 << 17  # More than any one record may have. Slot 0 is the bias's, and means "none".
 _MAX_CREDIT = 255
+_MOST_PASSED = 32  # For one new name. With no budget, the points may come to have every name.
 
 _SLOT = layout(key=np.uint64, last_round=np.int64, credit=np.int32)
 _COUNTS = layout(names=np.int64, hand=np.int64, recycled=np.int64)
@@ -88,13 +90,13 @@ def use(vocabulary: Vocabulary, slot: int, round_number: int) -> None:
 
 
 @compiled
-def add(vocabulary: Vocabulary, index: Index, key: int, round_number: int) -> int:
+def add(vocabulary: Vocabulary, index: Index, support: Points, key: int, round_number: int) -> int:
     """Give a new name a slot, never one that this round uses."""
     counts = vocabulary.counts
     if counts.names < MAX_SLOTS - 1:
         slot = counts.names = counts.names + 1
     else:
-        slot = _rare_slot(vocabulary, round_number)
+        slot = _rare_slot(vocabulary, support, round_number)
         _unlink(index, vocabulary.slots[slot].key, slot)
         counts.recycled += 1
     held = vocabulary.slots[slot]
@@ -104,11 +106,14 @@ def add(vocabulary: Vocabulary, index: Index, key: int, round_number: int) -> in
 
 
 @compiled
-def _rare_slot(vocabulary: Vocabulary, round_number: int) -> int:
-    counts = vocabulary.counts
+def _rare_slot(vocabulary: Vocabulary, support: Points, round_number: int) -> int:
+    never_inline()
+    counts, passed = vocabulary.counts, 0
     while True:
         counts.hand = counts.hand % counts.names + 1
         held = vocabulary.slots[counts.hand]
         if held.credit == 0 and held.last_round != round_number:
-            return counts.hand
+            if passed == _MOST_PASSED or not (uses(support, 2 * counts.hand) or uses(support, 2 * counts.hand + 1)):
+                return counts.hand
+            passed += 1
         held.credit //= 2

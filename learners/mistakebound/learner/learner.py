@@ -20,6 +20,7 @@ from mistakebound.learner.shared.round import Round
 from mistakebound.learner.shared.state import NO_BUDGET, AnyModel, Rules
 from mistakebound.learner.shared.tally import Counts
 from mistakebound.learner.steps import at_once
+from mistakebound.learner.weights import Weights
 from mistakebound.monitoring.findings import Finding
 from mistakebound.monitoring.reasons import Reasons
 from mistakebound.monitoring.watch import Watch
@@ -122,6 +123,7 @@ class Learner(Scorer):
             Watch.load(saved or {}),
             names,
         )
+        self._weights = Weights.load(saved, self.model.memory.status)
         decision.adopt(self.model.memory.promise, settings)
 
     def run(
@@ -137,6 +139,7 @@ class Learner(Scorer):
         With no `steps`, each is predicted and then learned, and one that has no label is a question.
         """
         steps = at_once(examples.labels, True) if steps is None else steps
+        self._weights.limit(examples.rows.weights, steps)
         batch, done = self._round.new_batch(examples.rows, self._fields(examples), steps, receipts, whole), 0
         reasons: dict[int, Reasons] = {}
         for i in steps["serves"].nonzero()[0].tolist() if explain else ():
@@ -174,12 +177,13 @@ class Learner(Scorer):
     def reconfigure(self, settings: Settings) -> None:
         """Take new values of the settings that are not fixed. The bounds stay valid."""
         self.settings = settings
+        self._watch.forget({*settings.ignore, settings.id or "", settings.weight or ""} - {""})
         self._round.change_rules(_rules(settings, self.model.rules.kernel), settings)
         decision.adopt(self.model.memory.promise, settings)
 
     def save(self) -> Arrays:
         """Everything that shapes a later result, as plain arrays. Equal states give equal arrays."""
-        return self._round.save() | self._watch.save() | save_texts("names", self._names)
+        return self._round.save() | self._watch.save() | self._weights.save() | save_texts("names", self._names)
 
     @classmethod
     def load(cls, settings: Settings, saved: Arrays) -> Self:

@@ -24,6 +24,7 @@ from mistakebound.model.decided import Receipt
 from mistakebound.model.frozen import Frozen
 from mistakebound.monitoring.checks.checks import Checks
 from mistakebound.monitoring.findings import Finding
+from mistakebound.monitoring.reasons import steps_for
 from mistakebound.numerics.arrays import Ints, Records
 from mistakebound.rejection import Spell, as_argument
 from mistakebound.settings import Settings
@@ -105,8 +106,15 @@ class Model:
         if self.learner.classes:
             events = numbered(events, self.learner.classes)
         self.checks.watch_rejections(len(events.positions) + len(events.rejections), events.rejections)
-        receipts = decided.by_event(given, events, self.learner) if given else {}
-        for examples, answers in self._answers(events, explain, origin, receipts):
+        points = self.settings.budget or int(self.learner.model.points.counts.points)
+        pieces = events.cut(steps_for(events.examples.widths(), points) if explain else [])
+        for examples, answers in (
+            each
+            for piece in pieces
+            for each in self._answers(
+                piece, explain, origin, decided.by_event(given, piece, self.learner) if given else {}
+            )
+        ):
             self.rejected.update(rejection.reason.value for _, rejection in answers.rejections)
             self.checks.watch(examples, answers.forecasts.known, self.learner.counts().names_recycled)
             yield answers

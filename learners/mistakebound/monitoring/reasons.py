@@ -19,6 +19,8 @@ LogOdds = Callable[[Rows, Ints], Floats]  # Of rows, each towards what is predic
 
 _STAND_INS = 3  # The field's values at 1/6, 1/2 and 5/6 of the way through the usual ones.
 MOST_FEATURES = 1 << 18  # Scored for one record. Past that, its further fields get no reason.
+# Work is features scored, times support points. Each example and each feature also has a cost of its own.
+_WORK_A_STEP, _FEATURES_AN_EXAMPLE, _LEAST_POINTS = 1 << 30, 4096, 256
 
 _VARIANT = layout(example=np.int64, feature=np.int64, original=np.int64, share=np.float64)
 
@@ -32,6 +34,13 @@ class Effects(NamedTuple):
     examples: Ints
     features: Ints  # The first of each field.
     effects: Floats
+
+
+def steps_for(widths: Ints, points: int) -> list[int]:
+    """The examples that begin a new step, if each step's reasons are to take some tenths of a second."""
+    scored = np.minimum(_STAND_INS * widths**2, MOST_FEATURES) + _FEATURES_AN_EXAMPLE
+    work = (scored * max(points, _LEAST_POINTS)).cumsum()
+    return (np.flatnonzero(np.diff(work // _WORK_A_STEP)) + 1).tolist()
 
 
 def effects(

@@ -85,6 +85,15 @@ class Watch:
     def copy(self) -> Self:
         return type(self)(copied(self.watch), self._names.copy())
 
+    def forget(self, unread: set[str]) -> None:
+        """Fields that give features no more, and those nested in them, have not gone missing."""
+        fields, outer = self.watch.fields, tuple(f"{name}." for name in unread)
+        gone = [at for at in fields["key"].nonzero()[0].tolist() if f"{self._names[at]}.".startswith(outer)]
+        if gone:
+            fields[gone] = 0
+            self.watch.status.free += len(gone)
+            windows.index(self.watch)
+
     def explain(
         self, examples: Examples, first: int, end: int, most: int, log_odds: LogOdds
     ) -> dict[int, Reasons]:

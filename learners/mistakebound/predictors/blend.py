@@ -78,7 +78,7 @@ def _score_and_variance(blend: Record, inputs: Floats, s: Floats) -> tuple[float
 @compiled
 def probability(blend: Record, inputs: Floats, s: Floats) -> float:
     score, variance = _score_and_variance(blend, inputs, s)
-    return probit.cdf(score / math.sqrt(_NOISE + variance))
+    return min(max(probit.cdf(score / math.sqrt(_NOISE + variance)), probit.DOUBT), 1.0 - probit.DOUBT)
 
 
 @compiled

@@ -4,6 +4,8 @@ import math
 
 from mistakebound.numerics.compiler import compiled
 
+DOUBT = 1e-15  # No served probability is nearer to 0 or 1, so that its log-odds are finite.
+
 
 @compiled
 def cdf(z: float) -> float:

@@ -92,6 +92,15 @@ def _add_dense_fours(dense: Floats, x: Vector, size: int, row: Floats) -> int:
 
 
 @compiled
+def uses(points: Points, coordinate: int) -> bool:
+    """Whether any point has a value there."""
+    if coordinate >= len(points.dense):
+        return points.first_in_coordinate[coordinate] != 0
+    row = points.dense[coordinate]
+    return vectors.dot(row, row, points.counts.points) > 0.0
+
+
+@compiled
 def append(points: Points, x: Vector) -> None:
     counts, point = points.counts, points.counts.points
     counts.points += 1

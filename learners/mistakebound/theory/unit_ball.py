@@ -11,6 +11,7 @@ from mistakebound.features import embedding, vocabulary
 from mistakebound.numerics.arrays import Floats, Ints, copied
 from mistakebound.numerics.compiler import entry_point
 from mistakebound.numerics.vectors import Buffer, new_buffer
+from mistakebound.support.points import Points, new_points
 
 # No feature uses this coordinate. It holds the length of those that training never saw, which an RBF feels.
 _UNSEEN = 1
@@ -67,7 +68,7 @@ def _embed(scaling: _Scaling, standard: bool, rows: Rows, order: Ints, learn: bo
     rows = Rows(rows.starts.astype(np.int64), rows.keys.astype(np.uint64), rows.values, labels, rows.weights)
     room, width = 2 * (len(rows.keys) + len(order)), len(scaling.features.moments)
     out = _Vectors(np.empty(room), np.empty(room, np.int32), np.zeros(len(order) + 1, np.int64))
-    _embed_all(scaling, standard, rows, order, np.empty(len(rows.keys), np.int32), new_buffer(width), out)
+    _embed_all(scaling, new_points(0, 2 * width, 0, 0), standard, rows, order, np.empty(len(rows.keys), np.int32), new_buffer(width), out)
     used = slice(out.starts[-1])
     return csr_array((out.values[used], out.coordinates[used], out.starts), shape=(len(order), 2 * width))
 
@@ -75,6 +76,7 @@ def _embed(scaling: _Scaling, standard: bool, rows: Rows, order: Ints, learn: bo
 @entry_point
 def _embed_all(
     scaling: _Scaling,
+    no_points: Points,
     standard: bool,
     rows: Rows,
     order: Ints,
@@ -84,7 +86,7 @@ def _embed_all(
 ) -> None:
     end = 0
     for n in range(len(order)):
-        embedding.find_slots(scaling.features, scaling.names, rows, order[n], slots)
+        embedding.find_slots(scaling.features, scaling.names, no_points, rows, order[n], slots)
         length, unseen = embedding.embed(scaling.features, standard, False, rows, order[n], slots, x)
         for k in range(length):
             out.coordinates[end], out.values[end] = x.coordinates[k], x.values[k]

@@ -106,3 +106,17 @@ def test_long_names_stay_distinct_in_the_witness():
 
 def test_keys_are_those_that_saved_models_hold():
     assert keys_of(["", "amount", "city=Köln"]).tolist() == [0, 13127213998538830575, 14821542094141552536]
+
+
+def test_a_name_that_takes_over_a_slot_scores_as_any_unknown_one():
+    records = [{"t": " ".join(f"w{i}n{k}" for k in range(1000))} for i in range(200)]
+    examples = encode(records, np.random.default_rng(0).choice([-1, 1], 200), text=["t"])
+    learner = Learner(Settings(budget=32))
+    learner.run(examples.select(range(131)))
+    for number in range(131, 200):
+        example = examples.select([number])
+        unknown = learner.predict(example)
+        learned = learner.run(example)
+        assert learned.score == pytest.approx(unknown.score, abs=1e-9)
+        assert learned.probability == pytest.approx(unknown.probability, abs=1e-9)
+    assert learner.counts().names_recycled > 60_000

@@ -5,7 +5,9 @@ from scipy.special import expit
 from sklearn.metrics import log_loss
 
 from mistakebound import KernelPerceptron, Rejection
-from tests.support.runs import feed, pipeline_for
+from mistakebound.learner.steps import at_once
+from mistakebound.learner.weights import Weights
+from tests.support.runs import feed, pipeline_for, reopened
 from tests.support.streams import learned_state, messages, mixed_records
 
 RECORDS = mixed_records(600)
@@ -92,3 +94,57 @@ def test_a_bad_weight_is_a_rejection(weight):
     assert (at, rejection.reason) == (40, "bad_value") and "weight" in str(rejection)
     with pytest.raises(Rejection, match="weight"):
         KernelPerceptron().learn_one({"a": 1}, True, w=weight)
+
+
+def weighed(weights, multiclass, flipped=None):
+    """The last third's share of mistakes, and the report's log loss."""
+    X = np.random.default_rng(3).normal(size=(len(weights), 4))
+    y = X[:, :3].argmax(axis=1) if multiclass else (X[:, 0] + X[:, 1] > 0).astype(int)
+    if flipped is not None:
+        y[flipped] = not y[flipped]
+    pipeline = pipeline_for(weight="w", multiclass=multiclass)
+    rows = zip(X.tolist(), y.tolist(), weights, strict=True)
+    served = feed(pipeline, [dict(zip("abcd", x, strict=True), label=label, w=w) for x, label, w in rows])
+    wrong = [int(each["prediction"]) != label for each, label in zip(served[1:], y[1:], strict=True)]
+    return np.mean(wrong[-len(y) // 3 :]), pipeline.report()["log_loss"]
+
+
+@pytest.mark.parametrize("multiclass", [False, True])
+@pytest.mark.parametrize(
+    ("row", "weight"), [(0, 1e9), (0, 1e30), (1, 1e9), (9, 1e9), (3900, 1e9), (0, 1e-300), (1, 1e-300)]
+)
+def test_no_one_weight_wrecks_the_model_or_its_figures(row, weight, multiclass):
+    wrong, loss = weighed([weight if at == row else 1 for at in range(6000)], multiclass, row)
+    usually_wrong, usual_loss = weighed([1] * 6000, multiclass, row)
+    assert wrong < usually_wrong + 0.01
+    assert loss < usual_loss + 0.3
+
+
+def limited(weights):
+    weights = np.array(weights, float)
+    Weights().limit(weights, at_once(np.ones(len(weights), np.int32)))
+    return weights / weights[0]
+
+
+@pytest.mark.parametrize("heavy", [10, 100])
+@pytest.mark.parametrize("first", [0, 1, 9])
+def test_ordinary_weights_count_in_full(heavy, first):
+    weights = np.where(np.arange(500) % 10 == first, heavy, 1.0)
+    assert (limited(weights) == weights / weights[0]).all()
+
+
+def test_a_heavy_weight_that_recurs_soon_counts_in_full():
+    weights = np.where(np.arange(8000) % 1000 == 999, 1000, 1)
+    assert limited(weights)[999::1000] == pytest.approx([128, 256, 512, *[1000] * 5], rel=0.03)
+
+
+@pytest.mark.parametrize("batch", [1, 1000])
+def test_a_correction_takes_back_the_weight_that_counted_even_after_a_restart(batch):
+    records = [record | {"w": 1e9 if at == 90 else 1} for at, record in enumerate(RECORDS[:100])]
+    pipeline = pipeline_for(id="id", weight="w")
+    served = feed(pipeline, records[:50])
+    pipeline, labels = reopened(pipeline), [record["label"] for record in records]
+    labels[90] = not labels[90]
+    served += feed(pipeline, [*records[50:], {"id": records[90]["id"], "label": labels[90]}], batch)
+    chances, weights = [each["probability"] for each in served[:100]], [1] * 90 + [128] + [1] * 9
+    assert pipeline.report()["log_loss"] == pytest.approx(log_loss(labels, chances, sample_weight=weights))

@@ -16,7 +16,9 @@ def test_health_follows_the_loop_and_not_the_broker():
     board = Board(clock=lambda: now[0])
     board.broker_up = False
     with serving(board) as url:
+        now[0] += 10 * STUCK_SECONDS  # Still compiling, which a liveness probe must not end.
         assert call(url, "/healthz").status == 200
+        board.beat()
         now[0] += STUCK_SECONDS + 1
         stuck = call(url, "/healthz")
         assert (stuck.status, stuck.text) == (503, "the loop has not turned for 61 seconds\n")

@@ -11,6 +11,7 @@ import numpy as np
 from mistakebound.learner.multiclass.softmax import softmax
 from mistakebound.numerics.arrays import Floats, Record, Records, layout, record
 from mistakebound.numerics.compiler import compiled
+from mistakebound.predictors.probit import DOUBT
 
 INPUTS = 6
 PERCEPTRON, READOUT, LINEAR, STEADY_CURVES, QUICK_CURVES, FREQUENCY = range(INPUTS)
@@ -56,6 +57,8 @@ def serve(blend: Record, by_class: Floats, classes: Records, forecast: Record) -
         for j in range(len(classes)):
             p[j] += blend.mean[i] * by_class[i, j]
     softmax(p, 1.0, classes, p)
+    for j in range(len(classes)):
+        p[j] = min(p[j], 1.0 - DOUBT)
     _list_likeliest(p, forecast)
     last = forecast.labels[LISTED - 1] - 1
     least = p[last]

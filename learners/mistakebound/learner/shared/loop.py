@@ -31,7 +31,7 @@ def embedded(model: AnyModel, index: Index, batch: Batch, i: int, curved: int) -
     """Example i in the unit ball, and in the curves' basis. Its kernel row goes in the scratch space."""
     rules, features, scratch, rows = model.rules, model.memory.features, model.scratch, batch.rows
     slots = batch.slots[rows.starts[i] : rows.starts[i + 1]]
-    batch.forecasts[i].known = embedding.find_slots(features, index, rows, i, batch.slots)
+    batch.forecasts[i].known = embedding.find_slots(features, index, model.points, rows, i, batch.slots)
     if len(batch.fields):
         steady.stand_in(model.memory.steady, features.vocabulary, index, rows, i, batch.fields, batch.slots)
     length, squared_norm = embedding.embed(
