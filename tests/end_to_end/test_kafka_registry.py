@@ -86,7 +86,7 @@ FRAMED = ["avro", "protobuf", "json schema", "avro with a reference", "protobuf 
     [
         ([*FRAMED, "json", "avro, id in a header", "protobuf, id in a header"], ["--schema-registry"]),
         (["json schema"], []),
-        (["debezium avro"], ["--envelope", "debezium", "--schema-registry"]),
+        (["debezium avro"], ["--schema-registry"]),
     ],
     ids=["every format", "framed json with no registry", "debezium"],
 )
@@ -98,6 +98,15 @@ def test_the_same_rows_give_the_same_report_as_json(group, confluent, registry, 
     assert facts(report) == facts(group.replay(ORDERS))
 
 
+def test_rows_that_begin_false_are_corrected_by_updates_with_no_before(group, confluent, registry):
+    group.create()
+    changes = [each for row in ORDERS for each in (("c", row | {"label": False}), ("u", row))]
+    events = [event(op, row, None, for_avro) for op, row in changes]
+    messages = serialized(group.topic, confluent.avro(made.AVRO_EVENT), events)
+    [report] = learn(group, confluent, messages, "--schema-registry", registry.url)
+    assert report["positives"] == report["late_labels"]["corrected"] == sum(row["label"] for row in ORDERS)
+
+
 def test_records_wait_through_a_restart_for_labels_in_another_format(group, confluent, registry):
     group.create()
     group.broker.create_topic(group.labels)
@@ -105,6 +114,7 @@ def test_records_wait_through_a_restart_for_labels_in_another_format(group, conf
     verdicts = [{"id": row["id"], "label": row["label"]} for row in ORDERS]
     records = written("avro", confluent, group.topic, rows)
     bad = [(records[0][0][:-3], []), ((10**6).to_bytes(5) + b"\2", []), (b"\0\xff\xff\xff\xff\2", [])]
+    bad.append((bytes(6), []))
     confluent.send(group.topic, records + bad)
     flags = ["--schema-registry", registry.url, "--label-wait", 1000, "--labels-topic", group.labels]
     daemon = group.start(*flags, *group.outputs)
@@ -118,7 +128,7 @@ def test_records_wait_through_a_restart_for_labels_in_another_format(group, conf
     group.start(*flags, *group.outputs)
     [report] = group.settle(group.labels)
     expected = group.replay(rows + verdicts, "--label-wait", 1000)
-    expected |= {"rejected": 3, "rejected_by_reason": {"undecodable": 1, "unknown_schema": 2}}
+    expected |= {"rejected": 4, "rejected_by_reason": {"undecodable": 1, "unknown_schema": 3}}
     assert report["examples"] == len(rows) and facts(report) == facts(expected)
     assert [letter.value for letter in group.read(group.dead_letters)] == [value for value, _ in bad]
 

@@ -9,7 +9,8 @@ from perceptrond.settings import MessageSettings
 
 _MESSAGES = {
     "envelope": setting(
-        choice("debezium"), "Messages are change events: learn each row as it was first seen."
+        choice("debezium", "none"),
+        "Whether every message is a change event, or none is. Unset, they are recognised.",
     ),
     "schema_registry": setting(
         str, "Read Avro, Protobuf and JSON Schema messages with this registry's schemas.", metavar="URL"

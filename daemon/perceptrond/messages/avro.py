@@ -48,7 +48,7 @@ class AvroReader(Reader):
         self._definitions: dict[str, tuple[dict[str, Any], str]] = {}  # Each with its namespace.
         self._rewritten: dict[tuple[str, int], str] = {}
         *imported, root = map(msgspec.json.decode, [*schema.references.values(), schema.text])
-        for each in (*imported, root):
+        for each in (*reversed(imported), root):  # Of two imports that define a name, the first counts.
             self._define(each, "")
         top = self._rewrite(root, "", 1)
         # Only a record is parsed once for all, and a topic of several kinds of event has a union at the top.
@@ -150,11 +150,20 @@ def _converter(schema: dict[str, Any]) -> Convert | None:
         case "decimal", _:
             scale = int(schema.get("scale", 0))
             return lambda unscaled: plain.of_decimal(unscaled, scale)
+        case "big-decimal", None:
+            return _big_decimal
         case "uuid", 16:
             return lambda data: str(uuid.UUID(bytes=data))
         case "duration", 12:
             return _duration
     return (lambda data: of_connect(plain.of_bytes(data))) if of_connect else plain.of_bytes
+
+
+def _big_decimal(data: bytes) -> int | float:
+    """Its bytes are Avro themselves: the digits, and then the scale."""
+    stream = BytesIO(data)
+    parts: list[Any] = [fastavro.schemaless_reader(stream, kind, None) for kind in ("bytes", "int")]
+    return plain.of_decimal(*parts)
 
 
 def _duration(data: bytes) -> float:

@@ -3,36 +3,48 @@
 import time
 from collections.abc import Callable, Iterator
 from itertools import repeat
+from typing import Any, cast
 
 from mistakebound.encoding.encoder import LONGEST_RUN, Record
+from mistakebound.encoding.roles import Unsaid
 from mistakebound.rejection import MAX_FIELDS, MAX_RECORD_BYTES, Reason, Rejection, quoted
 from perceptrond.errors import Unavailable
 from perceptrond.messages.batch import Batch, Payload
 from perceptrond.messages.framing import id_of, unframe
 from perceptrond.messages.json import record_of, too_large
-from perceptrond.messages.readers import PATIENCE_SECONDS, Readers, described
+from perceptrond.messages.readers import PATIENCE_SECONDS, Key, Readers, described
 from perceptrond.messages.schema import Reader
 
 
 class Framed:
-    def __init__(self, readers: Readers, unframed: Callable[[Payload], Record]) -> None:
+    def __init__(self, readers: Readers, unframed: Callable[[Payload], Record], label: str | None) -> None:
+        """`label` is the label's field, where records may wait for it."""
         self._readers, self._unframed = readers, unframed
+        self._label_paths = [label.split("."), ["after", *label.split(".")]] if label else []
 
     def blocks(self, batch: Batch) -> Iterator[list[Record]]:
         """Raises Unavailable at the first message whose schema cannot be had yet, after those before it."""
         deadline = time.monotonic() + PATIENCE_SECONDS
         block: list[Record] = []
-        values, key, reader = 0, b"", None
-        for payload, headers in zip(batch.payloads, batch.headers or repeat(None), strict=False):
+        values, key, reader = 0, Key(b"", None), None
+        topics = (each.topic for each in batch.partitions) if batch.partitions else repeat(None)
+        for payload, headers, topic in zip(
+            batch.payloads, batch.headers or repeat(None), topics, strict=False
+        ):
             try:
                 if type(payload) is not bytes or not (framed := unframe(payload, headers)):
                     block.append(self._unframed(payload))
                 elif len(payload) > MAX_RECORD_BYTES:
                     block.append(too_large(payload))
                 else:
-                    if reader is None or framed[0] != key:
-                        reader, key = self._readers.get(framed[0], deadline), framed[0]
-                    block.append(_read(reader, key, framed[1]))
+                    if reader is None or (framed[0], topic) != key:
+                        reader, key = (
+                            self._readers.get(Key(framed[0], topic), deadline),
+                            Key(framed[0], topic),
+                        )
+                    record = _read(reader, key.prefix, framed[1])
+                    is_unsaid = type(record) is dict and any(map(reader.may_be_unset, self._label_paths))
+                    block.append(Unsaid(cast(dict[str, Any], record)) if is_unsaid else record)
                     values += reader.values + len(payload) // 8
             except Rejection as rejection:
                 block.append(rejection.with_traceback(None))

@@ -6,6 +6,7 @@ from typing import Any
 
 from google.protobuf.descriptor import Descriptor, FieldDescriptor
 from google.protobuf.empty_pb2 import Empty
+from google.protobuf.message import Message
 from google.protobuf.message_factory import GetMessageClass
 from google.protobuf.unknown_fields import UnknownFieldSet
 
@@ -17,6 +18,11 @@ from perceptrond.messages.schema import MAX_LEVELS, Reader, Schema, checked_symb
 
 # From a field's value, and the level that it is at, to a plain value.
 Read = Callable[[Any, int], Any]
+
+
+def _of_decimal(decimal: Any) -> int | float:
+    return plain.of_decimal(decimal.value, decimal.scale)
+
 
 _WRAPPED = ("Double", "Float", "Int64", "UInt64", "Int32", "UInt32", "Bool", "String")
 _SINGLE_VALUES: dict[str, Convert] = {
@@ -33,7 +39,7 @@ _SINGLE_VALUES: dict[str, Convert] = {
         "currency_code": money.currency_code,
         "amount": (money.units * NANOS + money.nanos) / NANOS,
     },
-    "confluent.type.Decimal": lambda decimal: plain.of_decimal(decimal.value, decimal.scale),
+    "confluent.type.Decimal": _of_decimal,
 }
 # Protobuf's own form of JSON. At most one field of each is set.
 _JSON_TYPES = ("google.protobuf.Struct", "google.protobuf.ListValue", "google.protobuf.Value")
@@ -49,6 +55,7 @@ class ProtobufReader(Reader):
         self._reads: dict[Descriptor, Read] = {}
         self._parsers: dict[Descriptor, Convert] = {}
         self._widest = 1
+        self._latest: Any = None
         for descriptor in _with_nested(self._types):
             self._parsers[descriptor] = GetMessageClass(descriptor).FromString
             self._read_of_message(descriptor)
@@ -58,7 +65,17 @@ class ProtobufReader(Reader):
         if len(body) * self._widest > _UNCOUNTED_FIELDS:
             self._count_unparsed(descriptor, _wire_fields(body[start:]), 1)
             self.values = 0
-        return self._reads[descriptor](self._parsers[descriptor](body[start:]), 1)
+        self._latest = self._parsers[descriptor](body[start:])
+        return self._reads[descriptor](self._latest, 1)
+
+    def may_be_unset(self, path: list[str]) -> bool:
+        value = self._latest
+        for name in path:
+            field = value.DESCRIPTOR.fields_by_name.get(name) if isinstance(value, Message) else None
+            if field is None or field.is_repeated:
+                return False
+            value = getattr(value, name)
+        return not (field is None or field.has_presence or value)
 
     def _indexed(self, body: bytes) -> tuple[Descriptor, int]:
         """A body begins with the path to its type among those of the file. Returns that, and its length."""
@@ -94,7 +111,7 @@ class ProtobufReader(Reader):
         if descriptor in self._reads:
             return self._reads[descriptor]
         self._widest = max(self._widest, len(descriptor.fields))
-        if convert := _SINGLE_VALUES.get(descriptor.full_name):
+        if convert := _SINGLE_VALUES.get(descriptor.full_name) or _variable_scale(descriptor):
             return self._reads.setdefault(descriptor, lambda message, _: convert(message))
         as_they_are: list[str] = []
         # Each other field's name, whether it is missing unless it is set, and what makes it plain.
@@ -161,6 +178,13 @@ class ProtobufReader(Reader):
         names = checked_symbols([value.name for value in values])
         symbols = dict(zip((value.number for value in values), names, strict=True))
         return lambda number, _: symbols.get(number) or f"#{number}"
+
+
+def _variable_scale(descriptor: Descriptor) -> Convert | None:
+    """Connect's converter nests Debezium's decimal in the row's message, and may number its copies."""
+    kinds = {field.name: field.type for field in descriptor.fields}
+    fits = kinds == {"scale": FieldDescriptor.TYPE_INT32, "value": FieldDescriptor.TYPE_BYTES}
+    return _of_decimal if fits and "VariableScaleDecimal" in descriptor.name else None
 
 
 def _with_nested(types: list[Descriptor]) -> Iterator[Descriptor]:

@@ -22,6 +22,13 @@ ABANDON_SECONDS = 300.0  # An answer that trickles in meets no timeout.
 MAX_READERS, MAX_REFUSALS = 1000, 10_000
 
 
+class Key(NamedTuple):
+    """An id may mean another schema on another topic."""
+
+    prefix: bytes
+    topic: str | None
+
+
 class _Lookup(NamedTuple):
     result: Future[Reader | str]  # Or why there is no reader.
     began: float
@@ -33,13 +40,13 @@ class Readers:
 
     def __init__(self, registry: Registry) -> None:
         self._registry = registry
-        self._readers: OrderedDict[bytes, Reader] = OrderedDict()
-        self._refusals: OrderedDict[bytes, tuple[str, float]] = OrderedDict()  # Why, and until when.
-        self._lookups: dict[bytes, _Lookup] = {}
+        self._readers: OrderedDict[Key, Reader] = OrderedDict()
+        self._refusals: OrderedDict[Key, tuple[str, float]] = OrderedDict()  # Why, and until when.
+        self._lookups: dict[Key, _Lookup] = {}
         self._next_lookup = -float("inf")
         self._trouble: str | None = None  # The latest lookup's.
 
-    def get(self, key: bytes, deadline: float) -> Reader:
+    def get(self, key: Key, deadline: float) -> Reader:
         """Raises a Rejection if there can be none, or Unavailable if that is not known by the deadline."""
         if key not in self._readers and not self._refusal(key):
             self._look_up(key, deadline)
@@ -48,10 +55,10 @@ class Readers:
             return reader
         raise Rejection(Reason.UNKNOWN_SCHEMA, self._refusals[key][0])
 
-    def _refusal(self, key: bytes) -> bool:
+    def _refusal(self, key: Key) -> bool:
         return key in self._refusals and time.monotonic() < self._refusals[key][1]
 
-    def _look_up(self, key: bytes, deadline: float) -> None:
+    def _look_up(self, key: Key, deadline: float) -> None:
         lookup = self._lookups.get(key) or self._start(key)
         if not self._trouble:
             wait([lookup.result], max(min(deadline, lookup.began + PATIENCE_SECONDS) - time.monotonic(), 0))
@@ -59,23 +66,27 @@ class Readers:
         if key not in self._readers and not self._refusal(key):
             raise Unavailable(self._trouble or self._delay(key, lookup))
 
-    def _start(self, key: bytes) -> _Lookup:
+    def _start(self, key: Key) -> _Lookup:
         now = time.monotonic()
         self._next_lookup = max(self._next_lookup, now - BURST / LOOKUPS_A_SECOND) + 1 / LOOKUPS_A_SECOND
         pause = max(self._next_lookup - now, RETRY_SECONDS if self._trouble else 0)
         result = spawn("registry", lambda: self._fetch(key, pause))
         return self._lookups.setdefault(key, _Lookup(result, now, held_back=pause > 0))
 
-    def _fetch(self, key: bytes, pause: float) -> Reader | str:
+    def _fetch(self, key: Key, pause: float) -> Reader | str:
         time.sleep(pause)
         try:
-            return _reader_of(self._registry.schema(id_of(key)))
+            return _reader_of(self._registry.schema(id_of(key.prefix), key.topic))
         except Absent:
-            return f"the registry has no schema with the id {id_of(key)}; is it the producer's registry?"
+            return (
+                f"the registry has no schema with the id {id_of(key.prefix)}; is it the producer's registry?"
+            )
         except (Unavailable, ImportError, MemoryError, OSError):  # None is the schema's fault.
             raise
         except Exception as error:  # Each library has errors of its own.
-            return f"the schema with the id {id_of(key)} cannot be used: {quoted(described(error), 200)}"
+            return (
+                f"the schema with the id {id_of(key.prefix)} cannot be used: {quoted(described(error), 200)}"
+            )
 
     def _collect(self) -> None:
         now = time.monotonic()
@@ -90,7 +101,7 @@ class Readers:
             elif now - lookup.began > ABANDON_SECONDS:
                 del self._lookups[key]
 
-    def _keep(self, key: bytes, found: Reader | str) -> None:
+    def _keep(self, key: Key, found: Reader | str) -> None:
         self._refusals.pop(key, None)
         if isinstance(found, Reader):
             self._readers[key] = found
@@ -100,14 +111,14 @@ class Readers:
             if len(kept) > limit:
                 kept.popitem(last=False)
 
-    def _delay(self, key: bytes, lookup: _Lookup) -> str:
+    def _delay(self, key: Key, lookup: _Lookup) -> str:
         registry = f"The schema registry at {self._registry.url}"
         if lookup.held_back:
             return (
                 f"{registry} is asked about {LOOKUPS_A_SECOND} new ids a second, and messages name more, "
                 "so learning waits. Look at the rejections, and at their producer."
             )
-        return f"{registry} has not yet given schema {id_of(key)}, so learning waits."
+        return f"{registry} has not yet given schema {id_of(key.prefix)}, so learning waits."
 
 
 @functools.lru_cache(maxsize=1)

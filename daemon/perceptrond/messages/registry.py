@@ -1,5 +1,6 @@
 """A client of Confluent's schema-registry API. Its files are read for each request, so they may change."""
 
+import re
 import urllib.parse
 import urllib.request
 import uuid
@@ -19,6 +20,7 @@ TIMEOUT_SECONDS = 10
 MAX_SCHEMA_BYTES = 8 << 20  # With all that it imports.
 MAX_REFERENCES = 500
 _ABSENT = (40401, 40402, 40403)  # No such subject, version or schema.
+_CONTEXT = re.compile(r"^:\.[^:]*:")
 _PASSWORD = "schema_registry_password"
 _ACCEPT = "application/vnd.schemaregistry.v1+json, application/json"
 
@@ -37,6 +39,17 @@ class _Registered(msgspec.Struct, rename="camel"):
     schema: str
     schema_type: str | None = None
     references: list[_Reference] | None = None
+    subject: str | None = None
+
+    def imports(self) -> list[_Reference]:
+        """A subject that names no context is in this schema's."""
+        context = "".join(_CONTEXT.findall(self.subject or ""))
+        return [
+            each
+            if _CONTEXT.match(each.subject)
+            else _Reference(each.name, context + each.subject, each.version)
+            for each in self.references or ()
+        ]
 
 
 class _Error(msgspec.Struct):
@@ -74,35 +87,44 @@ class Registry:
         self._settings = settings
         self.url = (settings.schema_registry or "").rstrip("/")
 
-    def schema(self, identity: int | uuid.UUID) -> Schema:
+    def schema(self, identity: int | uuid.UUID, topic: str | None = None) -> Schema:
         """Raises Absent, Unavailable, or ValueError for a schema that is over the limits."""
-        root = self._registered(f"schemas/{'ids' if type(identity) is int else 'guids'}/{identity}?")
-        kind, size = root.schema_type or "AVRO", len(root.schema)
+        path = f"schemas/{'ids' if type(identity) is int else 'guids'}/{identity}"
+        # Each context numbers its own schemas, and the subject tells the registry which is meant.
+        query = {"subject": f"{topic}-value"} if topic and type(identity) is int else {}
+        root = self._registered(path, query)
+        kind = root.schema_type or "AVRO"
+        # Only Protobuf has this form, and registries refuse it for any other.
+        form = {"format": "serialized"} if kind == "PROTOBUF" else {}
+        text = self._registered(path, query | form).schema if form else root.schema
         texts: dict[str, str] = {}
-        wanted = list(root.references or ()) if kind != "JSON" else []
-        while wanted:
-            if (reference := wanted.pop()).name in texts:
+        wanted, size = root.imports() if kind != "JSON" else [], len(text)
+        while wanted:  # Depth first, and the first to have a name keeps it.
+            if (reference := wanted.pop(0)).name in texts:
                 continue
-            subject = urllib.parse.quote(reference.subject, safe="")
+            path = f"subjects/{urllib.parse.quote(reference.subject, safe='')}/versions/{reference.version}"
             try:
-                found = self._registered(f"subjects/{subject}/versions/{reference.version}?deleted=true&")
+                found = self._registered(path, {"deleted": "true"} | form)
             except Absent:
                 raise ValueError(f"the registry lacks its import {quoted(reference.name)}") from None
             texts[reference.name] = found.schema
-            wanted += found.references or ()
+            wanted[:0] = found.imports()
             size += len(found.schema)
             if len(texts) > MAX_REFERENCES or size > MAX_SCHEMA_BYTES:
                 raise ValueError(f"its imports are over the limit of {MAX_REFERENCES} schemas or 8 MiB")
-        return Schema(kind, root.schema, texts)
+        return Schema(kind, text, texts)
 
-    def _registered(self, path: str) -> _Registered:
-        path += "format=serialized"
-        status, body = self._get(path)
-        if status in (400, 404, 422) and _error_code(body) not in _ABSENT:
+    def _registered(self, path: str, query: dict[str, str]) -> _Registered:
+        """A subject that is of no use is taken out of `query`."""
+        status, body = self._get(path, query)
+        if "subject" in query and status in (403, 404):  # The producer names its subjects in another way.
+            del query["subject"]
+            status, body = self._get(path, query)
+        if status == 404 and _error_code(body) not in _ABSENT:
             # A wrong URL, or a proxy with nothing behind it, answers so too. That must not cost records.
-            self._decoded(*self._get("schemas/types"), list[str])
-            status, body = self._get(path)
-        if status in (400, 404, 422):
+            self._decoded(*self._get("schemas/types", {}), list[str])
+            status, body = self._get(path, query)
+        if status == 404:
             raise Absent
         if len(body) > MAX_SCHEMA_BYTES:
             raise ValueError("it is over the limit of 8 MiB")
@@ -126,8 +148,9 @@ class Registry:
             "Check the path in --schema-registry: Apicurio's ends in /apis/ccompat/v6 or v7.",
         )
 
-    def _get(self, path: str) -> tuple[int, bytes]:
+    def _get(self, path: str, query: dict[str, str]) -> tuple[int, bytes]:
         settings, headers = self._settings, {"Accept": _ACCEPT}
+        url = f"{self.url}/{path}?{urllib.parse.urlencode(query)}".removesuffix("?")
         try:
             trust = (
                 credentials.trusting(settings, "schema_registry_ca")
@@ -136,7 +159,7 @@ class Registry:
             )
             if username := settings.schema_registry_username:
                 headers |= credentials.basic_login(username, credentials.read_secret(settings, _PASSWORD))
-            request = urllib.request.Request(f"{self.url}/{path}", headers=headers)
+            request = urllib.request.Request(url, headers=headers)
             return credentials.ask(request, trust, TIMEOUT_SECONDS, MAX_SCHEMA_BYTES)
         except UsageError as error:
             raise self._unavailable("cannot be asked", str(error)) from None

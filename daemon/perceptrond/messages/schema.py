@@ -26,6 +26,10 @@ class Reader:
         """The message's value. A body that does not fit the schema may raise any exception."""
         raise NotImplementedError
 
+    def may_be_unset(self, path: list[str]) -> bool:
+        """Whether the latest message's value there is only what the format gives for none."""
+        return False
+
     def count(self, values: int) -> None:
         self.values += values
         if self.values > MAX_VALUES:

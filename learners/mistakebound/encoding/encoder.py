@@ -10,9 +10,9 @@ import numpy as np
 
 from mistakebound.encoding import columns, rows
 from mistakebound.encoding.columns import Columns, Irregular
-from mistakebound.encoding.events import EITHER, LABEL_OR_REJECTED, ONLY_LABEL, Events
+from mistakebound.encoding.events import EITHER, LABEL_OR_REJECTED, ONLY_LABEL, UNSAID, Events
 from mistakebound.encoding.examples import MISSING, UNLABELLED, Builder
-from mistakebound.encoding.roles import Fields, Id, LabelOnly
+from mistakebound.encoding.roles import Fields, Id, LabelOnly, Unsaid
 from mistakebound.encoding.stamps import Stamps
 from mistakebound.numerics.arrays import Ints
 from mistakebound.rejection import Reason, Rejection, quoted
@@ -148,7 +148,7 @@ class Encoder:
                 if self._stamps and labelling != "unread":
                     times, kinds = self._dated(self._stamps, given, labels, ids, kinds)
                 piece.builder.add_table(*table, self.fields.weights(cells, size), labels)
-                piece.kinds += kinds
+                piece.kinds += _with_unsaid(kinds, run, labels)
                 piece.times += times
                 piece.end += size
                 piece.positions += range(start, piece.end)
@@ -216,7 +216,7 @@ class Encoder:
             piece.builder.add(features, label, weight)
             piece.positions.append(piece.end)
             piece.ids.append(identity)
-            piece.kinds.append(kind)
+            piece.kinds.append(_unless_unsaid(kind, record, label))
             if stamp is not None:
                 piece.times.append(stamp)
         except Rejection as rejection:
@@ -239,3 +239,13 @@ class Encoder:
                 Reason.NO_LABEL, f"there is no label in field {field}", "; {label} names its field"
             )
         return EITHER
+
+
+def _with_unsaid(kinds: bytes, run: Block, labels: Ints) -> bytes:
+    if isinstance(run, Table) or Unsaid not in map(type, run):
+        return kinds
+    return bytes(map(_unless_unsaid, kinds, run, labels.tolist()))
+
+
+def _unless_unsaid(kind: int, record: Record, label: int) -> int:
+    return UNSAID if type(record) is Unsaid and kind == EITHER and label < 0 else kind

@@ -12,7 +12,8 @@ from mistakebound.numerics.arrays import Ints
 from mistakebound.rejection import Rejection
 
 # What a message may be. One with a label and features is a record or a late label, as its id decides.
-EITHER, ONLY_LABEL, LABEL_OR_REJECTED = range(3)
+# UNSAID is either too, but where it is a record, it has no label yet.
+EITHER, ONLY_LABEL, LABEL_OR_REJECTED, UNSAID = range(4)
 UNDATED = -2  # The time of a message that needs none, and takes the stream's. Kafka's "none" is −1.
 
 

@@ -26,6 +26,10 @@ class LabelOnly(dict[str, Any]):
     """A record that can only be a late label for its id, whatever other fields it has."""
 
 
+class Unsaid(dict[str, Any]):
+    """Its format cannot tell its label from none. So as a record's own, a negative is only assumed."""
+
+
 class Fields:
     def __init__(self, settings: Settings) -> None:
         self._label, self._id, self._ignore, self._weight = (

@@ -40,7 +40,7 @@ def find_slots(features: Features, index: Index, support: Points, rows: Rows, i:
     Returns how many had one already.
     """
     known, round_number = features.vocabulary, features.totals.records + 1
-    learn = rows.labels[i] != UNLABELLED
+    learn, width = rows.labels[i] != UNLABELLED, rows.starts[i + 1] - rows.starts[i]
     for k in range(rows.starts[i], rows.starts[i + 1]):
         slot = vocabulary.find(known, index, rows.keys[k])
         # Of two names with one key, the second is unknown: sharing a coordinate would take x out of the ball.
@@ -55,7 +55,7 @@ def find_slots(features: Features, index: Index, support: Points, rows: Rows, i:
     if learn:  # Last, so that a new name cannot take the slot of one later in the record.
         for k in range(rows.starts[i], rows.starts[i + 1]):
             if slots[k] == 0:
-                slots[k] = -vocabulary.add(known, index, support, rows.keys[k], round_number)
+                slots[k] = -vocabulary.add(known, index, support, rows.keys[k], round_number, width)
                 moments.forget(features.moments[-slots[k]])
     return found
 

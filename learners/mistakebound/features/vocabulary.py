@@ -15,7 +15,7 @@ from mistakebound.support.points import Points, uses
 
 MAX_SLOTS = 1 << 17  # More than any one record may have. Slot 0 is the bias's, and means "none".
 _MAX_CREDIT = 255
-_MOST_PASSED = 32  # For one new name. With no budget, the points may come to have every name.
+_FEW_PASSED = 32  # For one new name, where the points may have nearly every name, as with no budget.
 
 _SLOT = layout(key=np.uint64, last_round=np.int64, credit=np.int32)
 _COUNTS = layout(names=np.int64, hand=np.int64, recycled=np.int64)
@@ -90,13 +90,15 @@ def use(vocabulary: Vocabulary, slot: int, round_number: int) -> None:
 
 
 @compiled
-def add(vocabulary: Vocabulary, index: Index, support: Points, key: int, round_number: int) -> int:
-    """Give a new name a slot, never one that this round uses."""
+def add(
+    vocabulary: Vocabulary, index: Index, support: Points, key: int, round_number: int, width: int
+) -> int:
+    """Give a new name a slot, never one that this round uses. `width` is its record's."""
     counts = vocabulary.counts
     if counts.names < MAX_SLOTS - 1:
         slot = counts.names = counts.names + 1
     else:
-        slot = _rare_slot(vocabulary, support, round_number)
+        slot = _rare_slot(vocabulary, support, round_number, width)
         _unlink(index, vocabulary.slots[slot].key, slot)
         counts.recycled += 1
     held = vocabulary.slots[slot]
@@ -106,14 +108,15 @@ def add(vocabulary: Vocabulary, index: Index, support: Points, key: int, round_n
 
 
 @compiled
-def _rare_slot(vocabulary: Vocabulary, support: Points, round_number: int) -> int:
+def _rare_slot(vocabulary: Vocabulary, support: Points, round_number: int, width: int) -> int:
     never_inline()
-    counts, passed = vocabulary.counts, 0
+    counts, supported = vocabulary.counts, support.counts.entries + support.counts.dense_used // 2
+    passes = MAX_SLOTS if supported + width < 0.95 * MAX_SLOTS else _FEW_PASSED
     while True:
         counts.hand = counts.hand % counts.names + 1
         held = vocabulary.slots[counts.hand]
         if held.credit == 0 and held.last_round != round_number:
-            if passed == _MOST_PASSED or not (uses(support, 2 * counts.hand) or uses(support, 2 * counts.hand + 1)):
+            if not passes or not (uses(support, 2 * counts.hand) or uses(support, 2 * counts.hand + 1)):
                 return counts.hand
-            passed += 1
+            passes -= 1
         held.credit //= 2

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mistakebound.encoding.events import EITHER, ONLY_LABEL, UNDATED
+from mistakebound.encoding.events import EITHER, ONLY_LABEL, UNDATED, UNSAID
 from mistakebound.encoding.examples import UNLABELLED
 from mistakebound.join import clock, entries, ids, turns, unlabelled
 from mistakebound.join.ids import NOBODY
@@ -62,6 +62,10 @@ def _take(state: State, message: Record, event: int, timed: bool) -> None:
     time = message.stamp if message.stamp > 0 or not timed else status.now
     known = at != NOBODY and state.entries[at].state != EARLY
     another = known and message.size > 0 and ids.is_another_record(message, state.entries[at])
+    if message.kind == UNSAID:
+        message.kind = EITHER
+        if message.size and (another or not known or message.content == state.entries[at].content):
+            message.label, another = UNLABELLED, known and message.content != state.entries[at].content
     waits, labels = state.rules.most_waiting > 0, message.label != UNLABELLED
     if message.kind == ONLY_LABEL or (labels and known and not another):
         # With no waiting, every record gets its prediction. An answered one is a retry, and has had it.

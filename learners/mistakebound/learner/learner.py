@@ -183,7 +183,9 @@ class Learner(Scorer):
 
     def save(self) -> Arrays:
         """Everything that shapes a later result, as plain arrays. Equal states give equal arrays."""
-        return self._round.save() | self._watch.save() | self._weights.save() | save_texts("names", self._names)
+        return (
+            self._round.save() | self._watch.save() | self._weights.save() | save_texts("names", self._names)
+        )
 
     @classmethod
     def load(cls, settings: Settings, saved: Arrays) -> Self:

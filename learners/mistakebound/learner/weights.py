@@ -1,6 +1,6 @@
 """Records' weights, limited as they arrive, so that no one record outweighs the stream.
 
-A weight counts for at most 128 times the mean, or twice the heaviest that has counted of late. So a heavy
+A weight counts for at most some times the mean, or twice the heaviest that has counted of late. So a heavy
 weight that recurs is soon taken in full, and one that stands alone never is.
 """
 
@@ -13,7 +13,8 @@ from mistakebound.numerics.arrays import Arrays, Floats, Record, Records, layout
 from mistakebound.numerics.compiler import compiled, entry_point
 from mistakebound.numerics.storage import Listing, Ranges, load_listed, save_listed
 
-_TIMES_THE_MEAN = 128.0
+_YOUTH = 512  # Records. By then a stream has shown its ordinary weights.
+_TIMES_WHEN_YOUNG, _TIMES_LATER = 128.0, 16.0
 _REMEMBERED = 1 << 14
 _KEPT = 1 - 2.0**-17
 _LEAST_UNIT, _MOST = 2.0**-30, 1e30
@@ -29,7 +30,7 @@ class Weights:
         self.weights.unit = 1.0
 
     def limit(self, weights: Floats, steps: Records) -> None:
-        """In place, so that a record that waits is kept, and later corrected, with the weight that counted."""
+        """In place, so that a record is kept, and later corrected, with the weight that counted."""
         _limit(self.weights, weights, steps)
 
     def save(self) -> Arrays:
@@ -61,8 +62,9 @@ def _limited(state: Record, weight: float) -> float:
     if state.count == 0:
         state.unit = _power_of_two(weight)
     elif state.count == 1:
-        state.unit = min(state.unit, _power_of_two(2.0 * _TIMES_THE_MEAN * weight))
-    most = max(_TIMES_THE_MEAN * state.mean, 2.0 * state.heaviest, 2.0)
+        state.unit = min(state.unit, _power_of_two(2.0 * _TIMES_WHEN_YOUNG * weight))
+    times = _TIMES_WHEN_YOUNG if state.count < _YOUTH else _TIMES_LATER
+    most = max(times * state.mean, 2.0 * state.heaviest, 2.0)
     weight = min(weight / state.unit, most, _MOST)
     state.count += 1
     state.mean += (weight - state.mean) / min(state.count, _REMEMBERED)

@@ -68,7 +68,16 @@ def _embed(scaling: _Scaling, standard: bool, rows: Rows, order: Ints, learn: bo
     rows = Rows(rows.starts.astype(np.int64), rows.keys.astype(np.uint64), rows.values, labels, rows.weights)
     room, width = 2 * (len(rows.keys) + len(order)), len(scaling.features.moments)
     out = _Vectors(np.empty(room), np.empty(room, np.int32), np.zeros(len(order) + 1, np.int64))
-    _embed_all(scaling, new_points(0, 2 * width, 0, 0), standard, rows, order, np.empty(len(rows.keys), np.int32), new_buffer(width), out)
+    _embed_all(
+        scaling,
+        new_points(0, 2 * width, 0, 0),
+        standard,
+        rows,
+        order,
+        np.empty(len(rows.keys), np.int32),
+        new_buffer(width),
+        out,
+    )
     used = slice(out.starts[-1])
     return csr_array((out.values[used], out.coordinates[used], out.starts), shape=(len(order), 2 * width))
 

@@ -22,7 +22,7 @@ def late(records, delay):
 def test_a_prediction_lists_the_ten_likeliest():
     first, second, *_, last = feed(classifier(), RECORDS)
     assert [first[key] for key in ("prediction", "probability", "probabilities")] == [None, None, {}]
-    assert second["probabilities"] == {RECORDS[0]["label"]: 1.0}
+    assert second["probabilities"] == {RECORDS[0]["label"]: 1 - 1e-15}
     chances = list(last["probabilities"].values())
     assert len(chances) == 10 and chances == sorted(chances, reverse=True) and 0.9 < sum(chances) <= 1
     assert last["probabilities"][last["prediction"]] == last["probability"] == chances[0]

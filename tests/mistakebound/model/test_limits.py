@@ -18,14 +18,16 @@ def test_no_probability_is_0_or_1(multiclass):
     served = feed(pipeline, [row | {"label": True} for row in numbers(5, 2)] + numbers(3000, 2)[5:])
     pipeline.model.learner.model.memory.blend["mean"] *= 1000
     served += feed(pipeline, [{"x0": x, "x1": 0} for x in (-3, 3)])
-    chances = [p for each in served[1:] for p in (each["probability"], *each.get("probabilities", {}).values())]
+    chances = [
+        p for each in served[1:] for p in (each["probability"], *each.get("probabilities", {}).values())
+    ]
     assert all(0 < p < 1 and 0 < 1 - p < 1 for p in chances) and max(chances) > 1 - 1e-12
 
 
 @pytest.mark.parametrize("flags", [{"ignore": ("id",)}, {"id": "id", "label_wait": 10}])
 def test_wide_records_are_explained_a_few_at_a_time_with_the_same_results(flags):
     records = numbers(40, 384)
-    records[16:16] = [{"id": "bad", "x0": 1, "label": "?"}]
+    records[16:16] = [{"id": "bad", "x0": 1, "label": "maybe"}]
     whole, single = (pipeline_for(explain=5, **flags) for _ in range(2))
     taken = list(steps(whole, Batch(records)))
     assert np.diff([0, *(step.taken for step in taken)]).max() <= 17 and taken[-1].taken == 41

@@ -117,7 +117,7 @@ def test_no_one_weight_wrecks_the_model_or_its_figures(row, weight, multiclass):
     wrong, loss = weighed([weight if at == row else 1 for at in range(6000)], multiclass, row)
     usually_wrong, usual_loss = weighed([1] * 6000, multiclass, row)
     assert wrong < usually_wrong + 0.01
-    assert loss < usual_loss + 0.3
+    assert loss < usual_loss + 0.1
 
 
 def limited(weights):
@@ -135,7 +135,7 @@ def test_ordinary_weights_count_in_full(heavy, first):
 
 def test_a_heavy_weight_that_recurs_soon_counts_in_full():
     weights = np.where(np.arange(8000) % 1000 == 999, 1000, 1)
-    assert limited(weights)[999::1000] == pytest.approx([128, 256, 512, *[1000] * 5], rel=0.03)
+    assert limited(weights)[999::1000] == pytest.approx([16, 32, 64, 128, 256, 512, 1000, 1000], rel=0.05)
 
 
 @pytest.mark.parametrize("batch", [1, 1000])

@@ -1,4 +1,5 @@
 import json
+import random
 
 import pytest
 
@@ -14,8 +15,8 @@ ROWS = orders(120)
 WAITING = {"label_wait": 500}
 
 
-def learned(messages, envelope="debezium", topics=None, **flags):
-    settings = Settings(id="id", **flags)
+def learned(messages, envelope=None, topics=None, **flags):
+    settings = Settings(**{"id": "id"} | flags)
     pipeline = Pipeline(settings, messages=MessageSettings(envelope), labels_topic="labels")
     payloads = [each and json.dumps(each).encode() for each in messages]
     list(steps(pipeline, Batch(payloads, partitions=[Partition(topic, 0) for topic in topics or ()])))
@@ -70,24 +71,70 @@ def test_a_row_that_comes_with_its_label_is_learned_once(flags):
     assert not any("Updates" in warning for warning in warnings(pipeline))
 
 
-@pytest.mark.parametrize("knows_before", [True, False])
-def test_a_label_that_begins_as_false_waits_where_silence_is_negative(knows_before):
-    flags, events, plain = {"label_wait": 10, "unlabelled_is": "negative"}, [], []
+def keys_alone(row):
+    return dict.fromkeys(row) | {"id": row["id"], "items": 0, "label": False}
+
+
+@pytest.mark.parametrize("flags", [{}, WAITING, {"unlabelled_is": "negative", **WAITING}])
+@pytest.mark.parametrize("before", [dict, keys_alone, lambda row: None], ids=["whole", "keys", "none"])
+def test_an_update_of_the_label_is_a_correction(before, flags):
+    events, plain = [], []
     for row in ROWS:
-        first = row | {"label": False}
-        before = first if knows_before else None
-        events += [event("c", first), event("u", first | {"items": 9}, before), event("u", row, before)]
-        plain += [unlabelled(row), *[label_of(row)] * row["label"]]
+        first, shipped = row | {"label": False}, row | {"label": False, "items": 9}
+        events += [event("c", first), event("u", shipped, before(first)), event("u", row, before(shipped))]
+        plain += [first, label_of(row)]
+    reversed_ = next(row for row in ROWS if row["label"])
+    events.append(event("u", reversed_ | {"label": False}, before(reversed_)))
     pipeline = learned(events, **flags)
-    assert lessons(pipeline) == lessons(learned(plain, None, **flags))
-    assert pipeline.report()["late_labels"]["matched"] == sum(row["label"] for row in ROWS) > 20
+    assert lessons(pipeline) == lessons(learned([*plain, label_of(reversed_) | {"label": False}], **flags))
+    report = pipeline.report()
+    assert report["late_labels"]["corrected"] - 2 == report["positives"] == sum(r["label"] for r in ROWS) - 1
+
+
+def test_an_update_that_empties_the_label_withdraws_it():
+    report = learned([event("c", ROWS[0]), event("u", unlabelled(ROWS[0]), ROWS[0])]).report()
+    assert (report["examples"], report["late_labels"]["withdrawn"]) == (0, 1)
+
+
+@pytest.mark.parametrize("flags", [{"id": None}, {"id": None, "label": "after.label"}])
+def test_events_are_recognised_so_noise_is_not_learned_from_before(flags):
+    rows = [row | {"label": random.Random(row["id"]).random() < 0.5} for row in ROWS]
+    events = [each for row in rows for each in (event("c", row), *[event("u", row, row)] * 5)]
+    report = learned(events, **flags).report()
+    assert report["examples"] == 120 and report["auc"] < 0.65
+    assert ("after.amount" if "label" in flags else "amount") in [each["name"] for each in report["fields"]]
+    assert learned(events, "none", id=None, label="after.label").report()["examples"] == 720
+
+
+def test_names_that_begin_with_after_take_late_labels_too():
+    events = [each for row in ROWS for each in (event("c", unlabelled(row)), event("u", row))]
+    report = learned(events, id="after.id", label="after.label", **WAITING).report()
+    assert report["examples"] == report["late_labels"]["matched"] == 120
+
+
+def test_flattened_events_teach_what_whole_ones_do():
+    def flat(op, row):
+        return row | {"__op": op, "__deleted": str(op == "d").lower(), "__lsn": 7}
+
+    changes = [each for row in ROWS for each in (("c", row | {"label": False}), ("u", row), ("d", row))]
+    assert lessons(learned([flat(*each) for each in changes])) == lessons(
+        learned([event(*e) for e in changes])
+    )
+    bare = [row | {"__deleted": deleted} for row in ROWS for deleted in ("false", "true")]
+    assert lessons(learned(bare, id=None)) == lessons(learned(ROWS, id=None))
+
+
+@pytest.mark.parametrize("more", [{"before": 3, "after": 4}, {"after": {"x": 1}}, {"source": {"x": 1}}])
+def test_a_plain_record_may_have_an_events_names(more):
+    rows = [row | {"op": "d"} | more for row in ROWS]
+    assert learned(rows).report()["examples"] == 120
 
 
 def test_a_nested_label_is_found_in_a_document_written_as_text():
     first, then = ({"id": 1, "x": 2, "review": {"state": state}} for state in ("open", "fraud"))
     flags = {"label": "review.state", "positive": "fraud", "unlabelled_is": "negative", **WAITING}
     report = learned([event("c", json.dumps(first)), event("u", json.dumps(then))], **flags).report()
-    assert report["late_labels"]["matched"] == 1
+    assert report["late_labels"]["corrected"] == report["positives"] == 1
 
 
 def test_the_labels_topic_may_carry_events_or_plain_labels():
@@ -106,22 +153,21 @@ def test_what_is_no_event_or_has_a_bad_label_is_rejected():
         event("c"),
         event("u", row | {"label": "?!"}, unlabelled(row)),
     ]
-    assert learned(messages, **WAITING).report()["rejected_by_reason"] == {"bad_label": 1, "not_event": 3}
+    assert learned(messages, "debezium", **WAITING).report()["rejected_by_reason"] == {
+        "bad_label": 1,
+        "not_event": 3,
+    }
 
 
 @pytest.mark.parametrize(
-    ("first", "envelope", "flags", "mend"),
-    [
-        (None, None, {"label": "after.label"}, "--envelope debezium"),
-        (None, None, WAITING, "--envelope debezium"),
-        (None, "debezium", {}, "--label-wait"),
-        (False, "debezium", WAITING, "--unlabelled-is negative"),
-    ],
+    ("first", "flags", "mend"), [(None, {}, "pass --label-wait"), (False, {"id": None}, "pass --id")]
 )
-def test_a_setting_that_the_events_call_for_is_named_once(first, envelope, flags, mend, caplog):
+def test_a_setting_that_the_events_call_for_is_named_once(first, flags, mend, caplog):
     pairs = [(row | {"label": first}, row) for row in ROWS]
     events = [each for old, new in pairs for each in (event("c", old), event("u", new, old))]
-    [warning] = [each for each in warnings(learned(events, envelope, **flags)) if mend in each]
+    [warning] = [
+        each for each in warnings(learned(events, **flags)) if mend in each.lower() and "pdates" in each
+    ]
     assert caplog.text.count(warning) == 1
 
 
@@ -131,5 +177,5 @@ def test_replay_reads_a_file_of_events(tmp_path):
         each for row in ROWS for each in (event("c", unlabelled(row)), event("u", row, unlabelled(row)))
     ]
     path.write_text("\n".join(map(json.dumps, events)))
-    report = json_of("replay", path, "--envelope", "debezium", "--id", "id", "--label-wait", 10)
+    report = json_of("replay", path, "--id", "id", "--label-wait", 10)
     assert (report["examples"], report["rejected"]) == (120, 0)

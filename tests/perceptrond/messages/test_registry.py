@@ -1,12 +1,14 @@
+import json
 import time
 import uuid
+from contextlib import suppress
 
 import pytest
 
 from mistakebound.settings import Settings
 from perceptrond.errors import Unavailable, UsageError
 from perceptrond.messages import readers
-from perceptrond.messages.batch import Batch
+from perceptrond.messages.batch import Batch, Partition
 from perceptrond.messages.decoder import Decoder
 from perceptrond.pipeline import Pipeline
 from perceptrond.settings import MessageSettings
@@ -45,7 +47,47 @@ def why_it_waits(decoder, message, text):
 def test_a_schema_is_fetched_once_for_all_the_models(registry):
     message = registry.add(ROW) + BODY
     assert registry.decode(message, message) + registry.decode(message) == [RECORD] * 3
-    assert [path for _, path in registry.requests] == ["/schemas/ids/1?format=serialized"]
+    assert [path for _, path in registry.requests] == ["/schemas/ids/1"]
+
+
+def on_topic(registry, topic, message):
+    def read():
+        with suppress(Unavailable):
+            return list(registry.decoder().blocks(Batch([message], partitions=[Partition(topic, 0)])))
+
+    return wait_until(read, "the schema", 60)[0][0]
+
+
+def test_it_is_asked_as_confluents_client_asks(registry):
+    on_topic(registry, "a", registry.add(ROW) + BODY)
+    on_topic(registry, "a", registry.add('syntax = "proto3"; message Row {}', "PROTOBUF") + b"\0")
+    assert [path.removeprefix("/schemas/ids/") for _, path in registry.requests] == [
+        "1?subject=a-value",
+        "3?subject=a-value",
+        "3?subject=a-value&format=serialized",
+    ]
+
+
+def test_an_id_and_its_imports_are_those_of_the_topics_context(registry):
+    message, usual = registry.add(ROW) + BODY, registry.respond
+    imports = [{"name": "Other", "subject": "other", "version": 1}]
+    in_context = {"subject": ":.eu:a-value", "schema": '"Other"', "references": imports}
+    other = json.dumps(avro_record("Other", y="int", label="boolean"))
+    registry.paths["/subjects/%3A.eu%3Aother/versions/1"] = {"schema": other}
+    answers = {"a-value": (200, in_context), "b-value": (404, {"error_code": 40403}), "c-value": (403, {})}
+    registry.respond = lambda request: answers.get(request.path.partition("subject=")[2]) or usual(request)
+    assert [on_topic(registry, topic, message) for topic in "abc"] == [
+        {"y": 1, "label": True},
+        RECORD,
+        RECORD,
+    ]
+
+
+def test_of_two_imports_with_one_name_the_first_listed_counts(registry):
+    first, second = (registry.add(avro_record("Inner", **{name: "int"})) for name in ("first", "second"))
+    middle = registry.add(avro_record("Middle", m="Inner"), imports={"Inner": second})
+    root = registry.add(avro_record(i="Inner"), imports={"Inner": first, "Middle": middle})
+    assert registry.decode(root + b"\2") == [{"i": {"first": 1}}]
 
 
 def test_plain_json_may_share_the_topic(registry):
@@ -76,6 +118,8 @@ def test_without_a_registry_only_framed_json_is_read():
     ("answer", "text"),
     [
         ((503, {}), "is failing (HTTP 503)"),
+        ((400, {"error_code": 400}), "(HTTP 400)"),
+        ((422, {"error_code": 42201}), "(HTTP 422)"),
         ((429, {}), "is failing (HTTP 429)"),
         ((403, {}), "refuses the login"),
         ((404, {"error_code": 404}), "Check the path"),
