@@ -104,7 +104,8 @@ def test_rows_that_begin_false_are_corrected_by_updates_with_no_before(group, co
     events = [event(op, row, None, for_avro) for op, row in changes]
     messages = serialized(group.topic, confluent.avro(made.AVRO_EVENT), events)
     [report] = learn(group, confluent, messages, "--schema-registry", registry.url)
-    assert report["positives"] == report["late_labels"]["corrected"] == sum(row["label"] for row in ORDERS)
+    assert report["late_labels"]["corrected"] == sum(row["label"] for row in ORDERS)
+    assert report["positives"] == sum(row["label"] for row in ORDERS[:-1])  # The last has not had its turn.
 
 
 def test_records_wait_through_a_restart_for_labels_in_another_format(group, confluent, registry):

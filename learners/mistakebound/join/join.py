@@ -30,7 +30,7 @@ from mistakebound.join.state import (
 )
 from mistakebound.join.waiting import Kept, Page, Pages
 from mistakebound.learner.steps import STEP
-from mistakebound.numerics.arrays import Ints, Record, Records, record
+from mistakebound.numerics.arrays import Floats, Ints, Record, Records, record
 from mistakebound.numerics.pinning import Pin
 from mistakebound.settings import Settings
 
@@ -118,15 +118,16 @@ class Join:
             if taken == len(messages) and not self.behind:
                 return
 
-    def keep(self, plan: Plan, forecasts: Records) -> None:
-        """The plan's new records, with what was served for them."""
+    def keep(self, plan: Plan, forecasts: Records, weights: Floats | None = None) -> None:
+        """The plan's new records, with what was served for them, and the weights that counted."""
         cursors, oldest = self._state.cursors, int(self.status.arrivals)
         if cursors.first_kept < cursors.entries:
             oldest = int(self._state.entries["number"][cursors.first_kept])
         new = (plan.steps["serves"] & (plan.steps["number"] >= oldest)).nonzero()[0]
         self.pages.drop_before(oldest)
         if len(new):
-            kept = Kept(plan.steps["number"][new], plan.examples.select(new), forecasts.take(new))
+            examples = plan.examples if weights is None else plan.examples.with_weights(weights)
+            kept = Kept(plan.steps["number"][new], examples.select(new), forecasts.take(new))
             self.pages.add(Page.of(kept))
 
     def tidied(self) -> tuple[Records, Ints]:

@@ -139,7 +139,7 @@ class Learner(Scorer):
         With no `steps`, each is predicted and then learned, and one that has no label is a question.
         """
         steps = at_once(examples.labels, True) if steps is None else steps
-        self._weights.limit(examples.rows.weights, steps)
+        examples = self._weights.limited(examples, steps)
         batch, done = self._round.new_batch(examples.rows, self._fields(examples), steps, receipts, whole), 0
         reasons: dict[int, Reasons] = {}
         for i in steps["serves"].nonzero()[0].tolist() if explain else ():
@@ -153,7 +153,7 @@ class Learner(Scorer):
                 steps["served"][steps["answered"]]
             ]
         forecasts = self._round.forecasts(batch)
-        forecasts.reasons = reasons if explain else None
+        forecasts.reasons, forecasts.weights = reasons if explain else None, examples.rows.weights
         return forecasts
 
     def _advance(self, examples: Examples, batch: Batch, first: int, end: int) -> None:

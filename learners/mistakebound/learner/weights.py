@@ -9,6 +9,7 @@ from typing import Self
 
 import numpy as np
 
+from mistakebound.encoding.examples import Examples
 from mistakebound.numerics.arrays import Arrays, Floats, Record, Records, layout, record
 from mistakebound.numerics.compiler import compiled, entry_point
 from mistakebound.numerics.storage import Listing, Ranges, load_listed, save_listed
@@ -29,9 +30,11 @@ class Weights:
         self.weights = record(_STATE)
         self.weights.unit = 1.0
 
-    def limit(self, weights: Floats, steps: Records) -> None:
-        """In place, so that a record is kept, and later corrected, with the weight that counted."""
-        _limit(self.weights, weights, steps)
+    def limited(self, examples: Examples, steps: Records) -> Examples:
+        """A kept record's weight was limited when it came."""
+        examples = examples.with_weights(examples.rows.weights)
+        _limit(self.weights, examples.rows.weights, steps)
+        return examples
 
     def save(self) -> Arrays:
         return save_listed(self, _LISTING)
@@ -40,7 +43,7 @@ class Weights:
     def load(cls, saved: Arrays | None, status: Record) -> Self:
         """A model that was saved without this goes on in the units of its own mean weight."""
         self = cls()
-        if saved and "weights.count" in saved:
+        if saved and any(name.startswith("weights.") for name in saved):
             load_listed(self, saved, _RANGES, _LISTING)
         elif saved:
             self.weights.count, self.weights.mean = 2, status.mean_weight or 1.0

@@ -143,7 +143,7 @@ class Model:
             )
             learned = _learned_before(plan.steps, learner)[plan.steps["serves"]].tolist()
             forecasts = learner.run(plan.examples, plan.steps, receipts, explain)
-            self.join.keep(plan, forecasts.records)
+            self.join.keep(plan, forecasts.records, forecasts.weights)
             end = positions[plan.taken] if plan.taken < len(positions) else events.end
             rejections = [each for each in events.rejections if start <= each[0] < end]
             rejections += [(positions[event], events.doubts[positions[event]]) for event in plan.rejected]

@@ -8,7 +8,7 @@ from mistakebound import KernelPerceptron, Rejection
 from mistakebound.learner.steps import at_once
 from mistakebound.learner.weights import Weights
 from tests.support.runs import feed, pipeline_for, reopened
-from tests.support.streams import learned_state, messages, mixed_records
+from tests.support.streams import encode, learned_state, messages, mixed_records
 
 RECORDS = mixed_records(600)
 
@@ -121,8 +121,8 @@ def test_no_one_weight_wrecks_the_model_or_its_figures(row, weight, multiclass):
 
 
 def limited(weights):
-    weights = np.array(weights, float)
-    Weights().limit(weights, at_once(np.ones(len(weights), np.int32)))
+    examples = encode([{"x": 1}] * len(weights), [1] * len(weights)).with_weights(weights)
+    weights = Weights().limited(examples, at_once(examples.labels)).rows.weights
     return weights / weights[0]
 
 

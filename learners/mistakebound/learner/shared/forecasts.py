@@ -17,6 +17,7 @@ class Forecasts(ABC):
     beside: Floats  # As in the batch.
     class_names: list[str]
     reasons: dict[int, Reasons] | None = None  # By example, where they were asked for.
+    weights: Floats | None = None  # As they counted in learning, for the join to keep.
 
     @property
     def probability(self) -> Floats:
