@@ -25,7 +25,9 @@ def assert_as_replayed(group, sent):
     path = group.folder / "predictions.jsonl"
     assert group.settle() == [group.replay(sent, "--predictions", path)]
     predictions = group.read(group.predictions)
-    assert [each.value for each in predictions] == path.read_bytes().splitlines()
+    assert [each.value for each in predictions] == path.read_bytes().replace(
+        b'"replay:', f'"{group.name}:'.encode()
+    ).splitlines()
     assert all(each.key.decode() == json.loads(each.value)["id"] for each in predictions)
     bad = [message for message in sent if isinstance(message, bytes)]
     assert [letter.value for letter in group.read(group.dead_letters)] == bad

@@ -163,3 +163,22 @@ def test_each_restore_begins_a_lineage(group):
     for _ in range(2):
         json_of("restore", group.folder / "backup", *group.where, "--topic", group.topic, "--resume")
     assert post(start(group), "/predict", {"a": 1}).json["version"] == f"{group.name}:2:10"
+
+
+@pytest.mark.slow
+def test_a_restored_model_goes_on_in_every_partition_of_the_labels(group):
+    group.create(partitions=2)
+    group.broker.create_topic(group.labels, 2)
+    flags, batch = ["--models", 2, "--labels-topic", group.labels, "--label-wait", 500], records(200)
+    send_as_librdkafka(group, group.labels, map(label_of, batch[:100]), 2)
+    group.send(map(unlabelled, batch))
+    daemon = group.start(*flags)
+    group.settle(group.labels)
+    assert daemon.stop() == 0
+    assert invoke("inspect", *group.where, "--model", 0, "--save", group.folder / "backup").exit_code == 0
+    json_of(
+        "restore", group.folder / "backup", *group.where, "--topic", group.topic, "--start-from", "earliest"
+    )
+    send_as_librdkafka(group, group.labels, map(label_of, batch[100:]), 2)
+    group.start(*flags)
+    assert sum(report["late_labels"]["matched"] for report in group.settle(group.labels)) == 200

@@ -87,7 +87,8 @@ def resumed_offsets(
     """
     partitions = layout.partitions(model)
     offsets = first_offsets(cluster, partitions, "earliest")
-    others = [each for each in partitions if each.number % layout.models != model]
+    read = place.offsets(group.labels_topic)
+    others = [each for each in partitions if each.number % layout.models != model and each.number not in read]
     if others and now and place.ledger is None and group.labels_topic in place.topics:
         offsets |= cluster.offsets_at(others, now)
     ends = cluster.offsets(partitions, "end")
