@@ -43,8 +43,8 @@ processes = multiprocessing.get_context("spawn")
 
 
 def messages() -> Iterator[bytes | None]:
-    """Noisy enough to keep the budget full and evicting."""
-    return itertools.cycle([traffic.encoded(record) for record in traffic.records(20_000)])
+    """Noisy enough to keep the budget full and evicting. With ids, each lap would be repeats."""
+    return itertools.cycle([traffic.encoded(record | {"id": None}) for record in traffic.records(20_000)])
 
 
 def produce_at_rate(address: str) -> None:
