@@ -1,6 +1,7 @@
 """One model's way through: decode, encode, `Model.take`, outputs and counters."""
 
 import logging
+import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from itertools import chain, count
@@ -192,7 +193,7 @@ class Pipeline:
     def view(self, place: Any = None) -> Frozen:
         """`place` is how far it has read."""
         view = self.model.frozen(flag, [*self.decoder.findings, *self._damaged], self.decoder.record)
-        view.place = place
+        view.place, view.clock = place, time.time
         return view
 
 

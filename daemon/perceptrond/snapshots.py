@@ -6,6 +6,7 @@ from pathlib import Path
 
 import msgspec
 
+from mistakebound.history.stored import Journal
 from mistakebound.model.model import Model
 from mistakebound.numerics.compiler import when_compiling
 from mistakebound.settings import Changed, Settings
@@ -56,11 +57,15 @@ class Place(msgspec.Struct):
 
 
 def load(
-    snapshot: Snapshot, settings: Settings | None = None, number: int | None = None, whole: bool = True
+    snapshot: Snapshot,
+    settings: Settings | None = None,
+    number: int | None = None,
+    whole: bool = True,
+    earlier: Journal | None = None,
 ) -> Model:
     """Its `place` is a Place, or None."""
     with _refusing(), when_compiling(say_compiling):  # The first change of budget needs code of its own.
-        model = Model.load(snapshot, settings, whole)
+        model = Model.load(snapshot, settings, whole, earlier)
         model.number, model.place = model.number if number is None else number, _as_place(model.place)
     return model
 
@@ -75,9 +80,9 @@ def lineage_of(snapshot: Snapshot) -> int:
         return opening.head_of(snapshot.data).lineage
 
 
-def parts_to_predict(data: bytes) -> Collection[str]:
+def parts_to_predict(data: bytes, earlier: Journal | None = None) -> Collection[str]:
     with _refusing():
-        return set(opening.digests(opening.head_of(data), whole=False).values())
+        return set(opening.digests(opening.head_of(data), False, earlier).values())
 
 
 def read(path: Path | str) -> Snapshot:

@@ -249,6 +249,12 @@ def stream() -> Iterator[timeseries.Panel]:
         "short",
         {"Waiting": gauge("waiting_records")},
     )
+    yield panel(
+        "Entities",
+        "Under --entity. If active ones are being forgotten, raise --max-entities.",
+        "short",
+        {"Remembered": gauge("entities"), "Forgotten a second": rate("entity_evictions_total")},
+    )
 
 
 def variable(name: str, query: str) -> builders.QueryVariable:

@@ -23,6 +23,7 @@ PROMISES = ("error", "precision", "recall", "flags")
 UNLABELLED_IS = ("auto", "dropped", "negative")
 FIELD_LISTS = ("ignore", "categorical", "text", "time")
 ROLES = ("label", "id", *FIELD_LISTS, "weight")  # Every setting that names fields.
+ODDS = "entities: odds"
 USUAL_WAIT = 1_000_000  # Records, where another setting turns waiting on.
 A_DURATION = "a duration above 0, such as 90s, 15m, 12h or 3d"
 LEAST_TARGET = 1e-6  # And as far from 1.
@@ -76,6 +77,10 @@ class Settings:
     id: str | None = None  # Empty where ids are passed beside the records.
     time: tuple[str, ...] = _setting((), fixed=True)
     weight: str | None = None
+    entity: tuple[str, ...] = _setting(
+        (), fixed=True
+    )  # Each is a field, or several with commas between them.
+    max_entities: int = _setting(1_000_000, _whole(1, 1 << 30))
     event_time: str | None = None  # These two may have another role too.
     label_time: str | None = None
     reading: int = _setting(READING, _whole(FIRST_READING, READING), fixed=True)
@@ -112,7 +117,15 @@ class Settings:
                 )
         promised = read_promise(self.promise)[0] if self.promise is not None else "error"
         negative, many, waits = self.unlabelled_is == "negative", self.multiclass, self.label_wait > 0
+        entities = self.entity_fields()
+        others = {self.label, self.id, self.weight, self.event_time, *self.ignore, *self.text, *self.time}
         conflicts = {
+            "an {entity} is a category too, so its field can have no other role": not others.isdisjoint(
+                entities
+            ),
+            "{entity} adds numbers to a record, which {scale=none} would find outside the unit ball": (
+                bool(entities) and self.scale == "none"
+            ),
             "{kernel=designed} needs both {gamma} and {alpha}. `perceptrond plan` shows what a pair costs": (
                 self.kernel == "designed" and None in (self.gamma, self.alpha)
             ),
@@ -146,6 +159,19 @@ class Settings:
         for conflict, holds in conflicts.items():
             if holds:
                 raise Conflict("", conflict)
+        object.__setattr__(self, "categorical", tuple(dict.fromkeys((*self.categorical, *entities))))
+
+    def is_history(self, name: str) -> bool:
+        """Whether a field is one that an entity's history adds, such as "card: last label"."""
+        entity, mark, _ = name.partition(": ")
+        return bool(self.entity and mark) and (
+            name == ODDS or entity.partition(" as ")[0] in self.entity_fields()
+        )
+
+    def entity_fields(self) -> list[str]:
+        return list(
+            dict.fromkeys(field.strip() for group in sorted(self.entity) for field in group.split(","))
+        )
 
     def fields_by_role(self) -> dict[str, set[str]]:
         return {role: _unordered(getattr(self, role)) - {None, ""} for role in ROLES}

@@ -75,6 +75,12 @@ _SCALE = setting(choice(*SCALES), "With none, the numbers are the vector: keep i
 _MODEL = {
     **_RECORD,
     "weight": setting(FIELD, "The field with a record's weight. It is never a feature."),
+    "entity": setting(
+        FIELD, "A field that names a card, user or device whose past matters. Repeatable.", multiple=True
+    ),
+    "max_entities": setting(
+        ruled("max_entities", int), "Past this, those seen least recently are forgotten."
+    ),
     "multiclass": setting(bool, "Each distinct label is a class. Fixed for a model's life.", is_flag=True),
     "max_classes": setting(ruled("max_classes", int), "With --multiclass, a further label is rejected."),
     "budget": setting(
@@ -166,7 +172,7 @@ def _model(**values: Any) -> Settings:
         if not values["id"]:
             raise UsageError(f"{flag(cause)} needs --id: the field that joins a late label to its record.")
         values["label_wait"] = USUAL_WAIT
-    for name in FIELD_LISTS:
+    for name in (*FIELD_LISTS, "entity"):
         values[name] = tuple(sorted(set(values.get(name, ()))))
     if values.get("kernel", "designed") != "designed":
         # The environment or a shared file may hold these for `plan` and `fit`.

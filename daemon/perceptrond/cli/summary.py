@@ -64,6 +64,9 @@ def _counts(report: Report) -> Iterator[str]:
         yield f"Late labels: {', '.join(late)}."
     if results["expired"]:
         yield f"The wait ended with no label for {count(results['expired'], 'record')}."
+    if report["entities"] is not None:
+        forgotten = f". Forgotten: {report['entity_evictions']:,}" * bool(report["entity_evictions"])
+        yield f"Entities remembered: {report['entities']:,}{forgotten}."
     if report["waiting_records"]:
         yield f"Still waiting for a label: {count(report['waiting_records'], 'record')}."
         yield UNLABELLED[report["unlabelled_is"]]

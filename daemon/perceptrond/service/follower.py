@@ -4,7 +4,9 @@ import logging
 import queue
 import threading
 from contextlib import closing
+from functools import partial
 
+from mistakebound.history.stored import Journal
 from mistakebound.model.frozen import Frozen
 from mistakebound.settings import Settings
 from perceptrond import snapshots
@@ -35,6 +37,7 @@ class Follower:
         self._read_to: dict[Partition, int] = {}
         self._ours: set[int] = set()  # The models that are known to learn from --topic.
         self._foreign_at: dict[int, int] = {}  # The generation at which each other was first seen.
+        self._journals: dict[int, Journal | None] = {}  # So that only what has changed is read again.
         self.views: queue.SimpleQueue[Frozen] = queue.SimpleQueue()
         self.caught_up = False
 
@@ -63,10 +66,11 @@ class Follower:
     def _follow(self, reader: StateReader, model: int) -> None:
         try:
             with refusing(self._group.group, model):
-                if (stored := reader.read(model, snapshots.parts_to_predict)) and self._is_ours(
-                    model, stored
-                ):
-                    followed = snapshots.load(stored.checkpoint, self._settings, model, whole=False)
+                earlier = self._journals.get(model)
+                stored = reader.read(model, partial(snapshots.parts_to_predict, earlier=earlier))
+                if stored and self._is_ours(model, stored):
+                    followed = snapshots.load(stored.checkpoint, self._settings, model, False, earlier)
+                    self._journals[model] = followed.journal
                     self.views.put(Pipeline(followed, group=self._group.group).view(followed.place))
         except Incompatible:
             raise  # Better now than when this process is needed.

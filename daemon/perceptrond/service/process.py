@@ -28,7 +28,7 @@ def prepare(like: Settings | None = None) -> None:
 def prepare_all() -> None:
     """For an image, in which nothing should have to compile."""
     for multiclass in (False, True):
-        prepare(Settings(multiclass=multiclass))
+        prepare(Settings(multiclass=multiclass, entity=("who",)))
         learner = Learner(Settings(budget=2 if multiclass else None, multiclass=multiclass))
         for budget in (3, 4):
             learner.reconfigure(Settings(budget=budget, multiclass=multiclass))

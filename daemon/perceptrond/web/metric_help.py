@@ -55,6 +55,8 @@ HELP = {
     "class_recall": "The share of the class's examples that were predicted.",
     "warnings": "Warnings that stand now. The status page and the log give their text.",
     "features": "Feature names held.",
+    "entities": "Entities whose history is kept, under --entity.",
+    "entity_evictions_total": "Entities that were forgotten, past --max-entities, in the model's life.",
     "waiting_records": "Records that wait for a late label.",
     "consumer_lag_records": "Offsets between the model's position and the partition's end.",
     "last_commit_timestamp_seconds": "Unix time of the last commit, or before one, of the takeover.",

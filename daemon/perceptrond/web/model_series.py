@@ -74,6 +74,8 @@ def _sizes(report: Report) -> dict[str, float | None]:
         "recent_eviction_loss_ratio": report["recent"]["eviction_loss"],
         "features": report["features"],
         "waiting_records": report["waiting_records"],
+        "entities": report["entities"],
+        "entity_evictions_total": report["entity_evictions"],
     }
 
 

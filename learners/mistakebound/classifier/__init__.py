@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from datetime import timedelta
 from typing import Any, Self, cast
 
+import numpy as np
 from river import base
 
 from mistakebound.classifier import tables
@@ -78,6 +79,8 @@ class KernelPerceptron(base.MiniBatchClassifier):
         What a record that gets no label is taken for.
     event_time
         The field that says when a record happened.
+    entity, max_entities
+        Fields that name a card, user or device whose past matters, and the most of them to remember.
 
     Examples
     --------
@@ -121,6 +124,8 @@ class KernelPerceptron(base.MiniBatchClassifier):
         label_timeout: str | float | timedelta | None = None,
         unlabelled_is: str = Settings.unlabelled_is,
         event_time: str | None = None,
+        entity: Iterable[str] | None = None,
+        max_entities: int = Settings.max_entities,
     ) -> None:
         given = locals()
         parameters = {name: as_parameter(name, given[name]) for name in SETTINGS}
@@ -165,7 +170,7 @@ class KernelPerceptron(base.MiniBatchClassifier):
 
     def learn_one(self, x: Features, y: Any, w: float = 1.0) -> None:
         features, weight = self._pending.features(x), 1.0 if w == 1.0 else read_weight("w", w)
-        if self._model.settings.label_wait:  # It takes its turn among the records that wait.
+        if self._is_stream:
             when = self._messages.time_of(x)
             label = self._label(y)
             self._messages.add(Message(features, label, weight, time=when))
@@ -197,6 +202,19 @@ class KernelPerceptron(base.MiniBatchClassifier):
         label = UNLABELLED if y is None else self._label(y)
         self._messages.add(Message({}, label, 1.0, identity, when, ONLY_LABEL))
 
+    @property
+    def _is_stream(self) -> bool:
+        """Whether records have times, and take their turns among others."""
+        return bool(self._model.settings.label_wait or self._model.journal)
+
+    def _with_history(self, examples: Examples, records: Iterable[Any]) -> Examples:
+        if not (history := self._model.history):
+            return examples
+        dated = records if self._model.settings.event_time else ()
+        return history.ask(
+            examples, np.array([self._messages.time_of(x) for x in dated] or [0] * len(examples))
+        )
+
     def _waiting_settings(self) -> Settings:
         if not self._model.settings.label_wait:
             raise ValueError(
@@ -221,7 +239,14 @@ class KernelPerceptron(base.MiniBatchClassifier):
     def explain_one(self, x: Features) -> dict[str, float]:
         """Each field's effect in log-odds, towards the positive label or the predicted class."""
         self._catch_up()
-        return dict((self._learner.predict(self._pending.take(x), explain=MAX_FIELDS).reasons or {})[0])
+        return dict(
+            (
+                self._learner.predict(
+                    self._with_history(self._pending.take(x), [x]), explain=MAX_FIELDS
+                ).reasons
+                or {}
+            )[0]
+        )
 
     def learn_many(self, X: Any, y: Any, w: Any = None) -> None:
         """Learn the rows in order, exactly as `learn_one` would. If one is rejected, none is learned."""
@@ -234,7 +259,7 @@ class KernelPerceptron(base.MiniBatchClassifier):
         )
         self._catch_up()
         self._declare_categories(rows.declared_categories())
-        examples, waits = self._encode(rows), self._model.settings.label_wait
+        examples, waits = self._encode(rows), self._is_stream
         dated = rows.records() if waits and self._model.settings.event_time else ()
         times = [self._messages.time_of(x) for x in dated]
         with self._all_or_none():
@@ -248,16 +273,27 @@ class KernelPerceptron(base.MiniBatchClassifier):
 
     def predict_many(self, X: Any) -> Any:
         rows = tables.Input(X)
-        return rows.series(list(map(self._own, self._learner.predict(self._encode(rows)).predictions)))
+        return rows.series(
+            list(
+                map(
+                    self._own,
+                    self._learner.predict(self._with_history(self._encode(rows), rows.records())).predictions,
+                )
+            )
+        )
 
     def predict_proba_many(self, X: Any) -> Any:
         rows = tables.Input(X)
-        return rows.frame(self._by_label(self._learner.predict(self._encode(rows), whole=True)))
+        return rows.frame(
+            self._by_label(
+                self._learner.predict(self._with_history(self._encode(rows), rows.records()), whole=True)
+            )
+        )
 
     def report(self) -> Report:
         """The mistakes so far and their bounds, as `perceptrond replay --json` gives them."""
         self._catch_up()
-        if not self._model.settings.label_wait:
+        if not self._is_stream:
             return self._learner.report()
         whole = self._model.report()
         return cast(Report, {key: value for key, value in whole.items() if key not in _NOT_REPORTED})
@@ -350,8 +386,9 @@ class KernelPerceptron(base.MiniBatchClassifier):
         return {label if own is None else own: chances for own, label, chances in named}
 
     def _ask(self, x: Features, whole: bool = False) -> Forecasts:
-        if self._model.settings.label_wait:
+        if self._is_stream:
             self._messages.take()
+            return self._learner.run(self._with_history(self._pending.take(x), [x]), whole=whole)
         return self._learner.run(self._pending.take(x), whole=whole)
 
     def _catch_up(self) -> None:

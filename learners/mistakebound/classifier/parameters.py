@@ -8,19 +8,20 @@ from mistakebound.settings import FIELD_LISTS, USUAL_WAIT, read_duration
 SETTINGS = (
     *("budget", "scale", "window", "kernel", "gamma", "alpha", "threshold", "readout", "trees"),
     *("multiclass", "max_classes", "promise", "promise_slack", "positive", *FIELD_LISTS),
-    *("label_wait", "label_timeout", "unlabelled_is", "event_time"),
+    *("label_wait", "label_timeout", "unlabelled_is", "event_time", "entity", "max_entities"),
 )
+_LISTS = (*FIELD_LISTS, "entity")
 
 
 def as_parameter(name: str, value: Any) -> Any:
     """No fields are None, since River cannot clone an empty tuple."""
-    if name not in FIELD_LISTS:
+    if name not in _LISTS:
         return value
     return (value,) if isinstance(value, str) else tuple(map(str, () if value is None else value)) or None
 
 
 def as_settings(parameters: dict[str, Any]) -> dict[str, Any]:
-    return {name: value or () if name in FIELD_LISTS else value for name, value in parameters.items()}
+    return {name: value or () if name in _LISTS else value for name, value in parameters.items()}
 
 
 def parameters_of(model: Model) -> dict[str, Any]:

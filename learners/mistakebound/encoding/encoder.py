@@ -78,7 +78,7 @@ class Encoder:
         self.fields, self._settings = Fields(settings), settings
         self._in_ball, self._joins = settings.scale == "none", joins and settings.id is not None
         self._role_of = self.fields.role_of if self.fields.roles else None
-        self._stamps = Stamps(settings) if joins and settings.time_fields() else None
+        self._stamps = Stamps(settings) if (joins or settings.entity) and settings.time_fields() else None
         self._backoff = Backoff()
 
     def encode(
@@ -145,7 +145,7 @@ class Encoder:
                 table = columns.features(cells, size, self.fields.role_of, self.fields.reading, self._in_ball)
                 kinds = self._kinds(run, labels, ids, *table[:2]) if joins else bytes(size)
                 times: Sequence[int] = ()
-                if self._stamps and labelling != "unread":
+                if self._stamps and (labelling != "unread" or self._settings.entity):
                     times, kinds = self._dated(self._stamps, given, labels, ids, kinds)
                 piece.builder.add_table(*table, self.fields.weights(cells, size), labels)
                 piece.kinds += _with_unsaid(kinds, run, labels)
@@ -202,7 +202,7 @@ class Encoder:
                     raise
                 kind, piece.doubts[piece.end] = LABEL_OR_REJECTED, rejection.with_traceback(None)
             stamp = None
-            if self._stamps and labelling != "unread":
+            if self._stamps and (labelling != "unread" or self._settings.entity):
                 labelled = label != UNLABELLED and identity is not None
                 bare = kind == EITHER and labelled and all(map(self._stamps.is_feature, features))
                 stamp, only_label = self._stamps.of_row(

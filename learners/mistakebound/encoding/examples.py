@@ -3,7 +3,7 @@
 from array import array
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -74,6 +74,25 @@ class Examples:
             rows, np.concatenate(numbers), names, np.concatenate([part.owners for part in parts])
         )
 
+    def with_more(self, names: list[str], numbers: Ints, values: Floats) -> Self:
+        """More features, after each example's own. The tables have a row an example."""
+        present, (keys, owners), old = numbers != MISSING, _remembered_keys(tuple(names)), self.rows
+        starts = old.starts + np.concatenate([[0], present.sum(axis=1).cumsum()])
+        is_old = np.zeros(starts[-1], bool)
+        is_old[np.arange(len(old.keys)) + np.repeat((starts - old.starts)[:-1], self.widths())] = True
+
+        def merged(own: Any, more: Any) -> Any:
+            both = np.empty(len(is_old), own.dtype)
+            both[is_old], both[~is_old] = own, more
+            return both
+
+        numbers = numbers[present]
+        rows = old._replace(
+            starts=starts, keys=merged(old.keys, keys[numbers]), values=merged(old.values, values[present])
+        )
+        name_numbers = merged(self.name_numbers, numbers + len(self.names))
+        return type(self)(rows, name_numbers, self.names + names, np.concatenate([self.owners, owners]))
+
     def sample(self, most_features: int) -> Iterator[dict[str, float]]:
         """Each example's first features by name, with infinity for a category or a word."""
         for start, end in zip(self.rows.starts, self.rows.starts[1:], strict=False):
@@ -131,7 +150,7 @@ class Builder:
         numbers = np.frombuffer(self._name_numbers, np.int32)
         starts, labels = np.frombuffer(self._starts, np.int64), np.frombuffer(self._labels, np.int32)
         is_short = self.size <= _REMEMBERED_SIZE
-        keys, owners = (_remembered_keys if is_short else _keys_and_owners)(tuple(self._names))
+        keys, owners = (_remembered_keys if is_short else keys_and_owners)(tuple(self._names))
         values = np.frombuffer(self._values)
         values += 0.0  # −0 is 0, to the last bit.
         rows = Rows(starts, keys[numbers], values, labels, np.frombuffer(self._weights))
@@ -152,17 +171,17 @@ def shortened(name: str) -> str:
 
 def keys_of(names: list[str]) -> Ints:
     """Each name's key. Snapshots hold keys, so this function must never change."""
-    return _keys_and_owners(names)[0]
+    return keys_and_owners(names)[0]
 
 
-def _keys_and_owners(names: Sequence[str]) -> tuple[Ints, Ints]:
+def keys_and_owners(names: Sequence[str]) -> tuple[Ints, Ints]:
     characters = np.frombuffer("".join(names).encode("utf-32-le", "surrogatepass"), np.uint32)
     keys, owners = np.empty(len(names), np.uint64), np.empty(len(names), np.uint64)
     _hash_all(characters, np.fromiter(map(len, names), np.int64, len(names)), keys, owners)
     return keys, owners
 
 
-_remembered_keys = lru_cache(maxsize=64)(_keys_and_owners)  # For one record at a time.
+_remembered_keys = lru_cache(maxsize=64)(keys_and_owners)  # For one record at a time.
 
 
 @entry_point

@@ -87,12 +87,18 @@ def current_label(state: State, entry: Record) -> int:
 
 
 @compiled
+def _known_label(entry: Record) -> int:
+    """One that has come is known at once, and an assumed one from its turn."""
+    return int(entry.judged if entry.source == NOT_YET else entry.label)
+
+
+@compiled
 def new_step(state: State, entry: Record) -> Record:
     """It counts only once it is finished."""
     step = state.steps[state.cursors.steps]
     step.number, step.event = entry.number, -1
     step.books = step.ends = False
-    step.booked = UNLABELLED
+    step.booked, step.noted = UNLABELLED, _known_label(entry)
     return step
 
 
@@ -110,6 +116,7 @@ def finish(state: State, step: Record, entry: Record, label: int, has_turn: bool
         step.assumes = entry.state == WAITING
         cursors.rounds += step.learns
     step.round, step.predicts = entry.round, step.serves or step.learns
-    if step.predicts or step.judges or step.books or step.taught:
+    step.notes = state.rules.has_history and _known_label(entry) != step.noted
+    if step.predicts or step.notes or step.judges or step.books or step.taught:
         cursors.steps += 1
         cursors.revived_size += 0 if step.serves else entry.size

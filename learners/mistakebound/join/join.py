@@ -76,6 +76,7 @@ class Join:
             self.status.mode = UNDECIDED  # It has had no label to go by.
         if given.mode != UNDECIDED and not self._state.cursors.entries:
             self.status.mode = given.mode
+        given.has_history = bool(settings.entity)
         given.binary, given.promises = not settings.multiclass, settings.promise is not None
 
     def give_up(self, giving_up: bool) -> None:

@@ -70,7 +70,7 @@ def _take(state: State, message: Record, event: int, timed: bool) -> None:
     if message.kind == ONLY_LABEL or (labels and known and not another):
         # With no waiting, every record gets its prediction. An answered one is a retry, and has had it.
         if message.size and message.kind == EITHER and not (waits or message.answered):
-            _serve(state, event)
+            _serve(state, event, True)
         _take_label(state, message, event, at, time)
     elif message.kind != EITHER:
         message.rejected = True
@@ -83,7 +83,7 @@ def _take(state: State, message: Record, event: int, timed: bool) -> None:
             repeats = _was_answered(state, message, time)
         status.repeated += repeats
         if not (repeats and message.answered):
-            _serve(state, event)
+            _serve(state, event, repeats)
     else:
         _take_record(state, message, event, at, time)
     status.crowded_for = max(status.crowded_for - 1, 0)
@@ -103,10 +103,11 @@ def _was_answered(state: State, message: Record, time: int) -> bool:
 
 
 @compiled
-def _serve(state: State, event: int) -> None:
+def _serve(state: State, event: int, repeats: bool) -> None:
     """A prediction, and nothing more."""
     step = state.steps[state.cursors.steps]
     step.number, step.event, step.label, step.serves, step.predicts = -1, event, UNLABELLED, True, True
+    step.repeats = repeats
     state.cursors.steps += 1
 
 

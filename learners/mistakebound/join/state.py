@@ -97,6 +97,7 @@ RULES = layout(
     mode=np.int64,  # UNDECIDED leaves it to the stream.
     binary=np.bool_,
     promises=np.bool_,
+    has_history=np.bool_,
     shares_labels=np.bool_,  # Other models read them too, so one with no record here may have one there.
     giving_up=np.bool_,  # Every wait ends now, and nothing is assumed.
 )

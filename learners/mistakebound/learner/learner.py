@@ -78,11 +78,13 @@ class Scorer:
         """The fields' importance takes some milliseconds."""
         found = self._round.report(self.settings, self._names)
         found["fields"] = self._watch.fields(self._log_odds) if fields else []
+        for field in found["fields"]:
+            field["warned"] &= not self.settings.is_history(field["name"])
         found["warnings"] = [finding.text() for finding in self.findings()]
         return found
 
     def findings(self) -> Iterator[Finding]:
-        return self._watch.findings()
+        return self._watch.findings(self.settings.is_history)
 
     def known_fields(self) -> set[str]:
         """Those that it has learned from."""

@@ -21,6 +21,9 @@ STEP = layout(
     taught=np.int16,
     judged=np.int16,
     booked=np.int16,
+    noted=np.int16,  # And for the entities' history.
+    notes=np.bool_,
+    repeats=np.bool_,  # Its record has come before.
     predicts=np.bool_,
     serves=np.bool_,  # It is a record of the stream, and no mere question.
     answered=np.bool_,  # Another copy of the model has answered it, with the forecast at `served`.
@@ -46,4 +49,4 @@ def _fill(steps: Records, labels: Ints, asking: bool) -> None:
         step, labelled = steps[i], labels[i] != UNLABELLED
         step.event = step.served = i
         step.label, step.predicts, step.serves = labels[i], True, labelled or not asking
-        step.learns = step.judges = step.books = step.ends = labelled
+        step.learns = step.notes = step.judges = step.books = step.ends = labelled

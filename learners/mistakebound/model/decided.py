@@ -79,7 +79,9 @@ class Decider:
     def decide(self, records: Sequence[Record], explain: int) -> Iterator[tuple[Prediction, Receipt]]:
         """For records that `ids_of` has passed."""
         for events in self._encoder.encode([records], "unread"):
-            forecasts = self.view.scorer.predict(events.examples, explain, promise=self._promise)
+            forecasts = self.view.scorer.predict(
+                self.view.finished(events, deciding=True), explain, promise=self._promise
+            )
             for prediction, forecast in zip(
                 self.view.worded(events, forecasts), forecasts.records, strict=True
             ):

@@ -5,9 +5,12 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+import numpy as np
+
 from mistakebound.encoding.encoder import Encoder, Record
 from mistakebound.encoding.events import Events
 from mistakebound.encoding.examples import Examples
+from mistakebound.history.stored import Journal
 from mistakebound.learner.learner import Scorer
 from mistakebound.learner.shared.forecasts import Forecasts
 from mistakebound.model.answers import Answers, Prediction
@@ -26,6 +29,8 @@ class Frozen:
     read: Callable[[Any], Record]  # The caller's message as a record.
     lineage: str  # With its group's name.
     place: Any = None  # The caller's, in its input.
+    journal: Journal | None = None
+    clock: Callable[[], float] | None = None  # Seconds, for a request that has no time of its own.
 
     def __post_init__(self) -> None:
         self.settings, self._encoder = self.scorer.settings, Encoder(self.scorer.settings)
@@ -44,12 +49,20 @@ class Frozen:
 
     def _answers(self, messages: Sequence[Any], explain: int) -> Iterator[Prediction | Rejection]:
         for events in self._encoder.encode([list(map(self.read, messages))], "unread"):
-            predictions = self.worded(events, self.scorer.predict(events.examples, explain))
+            predictions = self.worded(events, self.scorer.predict(self.finished(events), explain))
             found: dict[int, Prediction | Rejection] = {
                 at: why.spelled(self.spell) for at, why in events.rejections
             }
             found.update(zip(events.positions, predictions, strict=True))
             yield from map(found.__getitem__, sorted(found))
+
+    def finished(self, events: Events, deciding: bool = False) -> Examples:
+        if not self.journal:
+            return events.examples
+        times = events.times
+        if self.clock and not self.settings.event_time and self.journal.history.table.status.timed:
+            times = np.full(len(events.ids), int(1000 * self.clock()))
+        return self.journal.history.ask(events.examples, times, deciding)
 
     def worded(self, events: Events, forecasts: Forecasts) -> list[Prediction]:
         learned = [self.scorer.rounds] * len(events.ids)

@@ -10,6 +10,8 @@ import numpy as np
 from mistakebound.encoding.encoder import Block, Encoder, Keys, Labelling, Record
 from mistakebound.encoding.events import UNDATED, Events
 from mistakebound.encoding.examples import Builder, Examples
+from mistakebound.history.history import History
+from mistakebound.history.stored import Journal
 from mistakebound.join import stored
 from mistakebound.join.findings import findings
 from mistakebound.join.join import Join, Origin
@@ -43,7 +45,12 @@ class Model:
         self.library = Library()
         self.group, self.lineage = "replay", 0  # What its predictions' versions begin with.
         self.place: Any = None  # Where in its input the snapshot that it came from was taken.
+        self.journal = Journal(History(settings)) if settings.entity else None
         self._read_as(settings)
+
+    @property
+    def history(self) -> History | None:
+        return self.journal.history if self.journal else None
 
     def _read_as(self, settings: Settings) -> None:
         self.settings, self.encoder = settings, Encoder(settings, joins=True)
@@ -56,6 +63,8 @@ class Model:
         self._read_as(settings)
         self.learner.reconfigure(settings)
         self.join.reconfigure(settings)
+        if self.history:
+            self.history.limit(settings.max_entities)
 
     def begin_lineage(self, replaced: int = 0) -> None:
         """Its past is no longer that of the model whose place it takes, which had the lineage `replaced`."""
@@ -132,12 +141,14 @@ class Model:
         if self.settings.id is None and status.turn == status.arrivals:  # Every wait has length zero.
             self.join.behind = False
             steps = at_once(examples.labels)
+            examples = self._finished(examples, steps, events)
             learned = _learned_before(steps, learner).tolist()
             forecasts = learner.run(examples, steps, explain=explain)
             yield examples, Answers(events.end, forecasts, positions, events.ids, events.rejections, learned)
             return
         start = 0
         for plan in self.join.plans(events, lambda: learner.rounds, origin, list(answered)):
+            plan = plan._replace(examples=self._finished(plan.examples, plan.steps, events))
             receipts = (
                 decided.held_against(plan.steps, plan.receipts, answered) if answered else plan.receipts
             )
@@ -158,6 +169,12 @@ class Model:
                 ),
             )
 
+    def _finished(self, examples: Examples, steps: Records, events: Events) -> Examples:
+        if not self.history:
+            return examples
+        times = events.times[steps["event"]] if events.times is not None and len(events.times) else None
+        return self.history.take(examples, steps, times)
+
     def forget_waiting(self) -> int:
         """Drop the waiting records unlearned, where their labels will be skipped. Returns how many."""
         count = self.waiting
@@ -167,7 +184,8 @@ class Model:
         return count
 
     def findings(self) -> list[Finding]:
-        return [*self.learner.findings(), *self.checks.findings(), *findings(self.join.status)]
+        of_history = self.history.findings() if self.history else ()
+        return [*self.learner.findings(), *of_history, *self.checks.findings(), *findings(self.join.status)]
 
     def late_labels(self) -> dict[str, int]:
         return {name: int(self.join.status[name]) for name in RESULTS}
@@ -192,9 +210,20 @@ class Model:
             "waiting_records": self.waiting,
             "unlabelled_is": self.unlabelled_is,
             "late_labels": self.late_labels(),
+            "entities": int(self.history.table.status.entities) if self.history else None,
+            "entity_evictions": int(self.history.table.status.evictions) if self.history else None,
             "wrong_clocks": int(self.join.status.wrong_clocks),
         }
-        return Frozen(self.number, scorer, counts, [*self.findings(), *more], spell, read, self.lineage_name)
+        return Frozen(
+            self.number,
+            scorer,
+            counts,
+            [*self.findings(), *more],
+            spell,
+            read,
+            self.lineage_name,
+            journal=self.journal,
+        )
 
     def save(self, place: Any = None, whole: bool = True) -> Snapshot:
         """A whole one holds its parts, and equal states then give equal bytes."""
@@ -203,16 +232,24 @@ class Model:
             sections.stored_settings(self.settings), self.number, place, rejected, self.library, self.lineage
         )
         learned = {name: Section(arrays) for name, arrays in sections.by_prefix(self.learner.save()).items()}
+        learned |= self.journal.save(afresh=whole) if self.journal else ()
         return sections.pack(head, learned | dict(stored.save(self.join, afresh=whole)), whole)
 
     @classmethod
-    def load(cls, snapshot: Snapshot, settings: Settings | None = None, whole: bool = True) -> Self:
+    def load(
+        cls,
+        snapshot: Snapshot,
+        settings: Settings | None = None,
+        whole: bool = True,
+        earlier: Journal | None = None,
+    ) -> Self:
         """Under `settings`, or its own. Unless `whole`, it is fit only to be frozen.
 
+        A follower passes the journal of its `earlier` copy, which is brought up to date in place.
         Raises Damaged or Changed.
         """
         with opening.reading():
-            head, found = opening.opened(snapshot, whole)
+            head, found = opening.opened(snapshot, whole, earlier)
             then = sections.settings_of(head)
             arrays = {
                 name: array for each, part in found.items() if "." not in each for name, array in part.items()
@@ -225,6 +262,9 @@ class Model:
             else:
                 join = Join(then, stored.load_status(found))
             model = cls(then, head.model, learner, join)
+            if model.journal:
+                model.journal = earlier if earlier and earlier.held(head) else model.journal
+                model.journal.load(head, found, whole)
         model.rejected, model.library, model.place = Counter(head.rejected), head.library, head.place
         model.lineage = head.lineage
         if settings is not None:

@@ -1,6 +1,6 @@
 """The watch on a model's fields: their health and importance, the warnings about them, and what it stores."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any, Self
 
 import numpy as np
@@ -161,10 +161,12 @@ class Watch:
         whole = sum(totals.values())
         return {key: total / whole for key, total in totals.items() if total}
 
-    def findings(self) -> Iterator[Finding]:
-        warned = self.watch.fields["warned"]
+    def findings(self, drifts: Callable[[str], bool]) -> Iterator[Finding]:
+        warned = self.watch.fields["warned"].copy()
         if not warned.any():
             return
+        for place in warned.nonzero()[0].tolist():  # Some fields drift by their nature.
+            warned[place] *= not drifts(self._names[place])
         for bit, (code, cause, mend) in _WARNINGS.items():
             if names := sorted(self._names[place] for place in (warned & bit).nonzero()[0].tolist()):
                 yield Finding(

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from mistakebound.history.stored import Journal
 from mistakebound.join.stored import KEPT_APART
 from mistakebound.numerics.arrays import Arrays
 from mistakebound.store.file import Damaged, unseal
@@ -30,19 +31,20 @@ def head_of(data: bytes) -> Head:
         return unpack(packed, Head) if version == VERSION else snapshots.head(packed)
 
 
-def digests(head: Head, whole: bool) -> dict[str, str]:
+def digests(head: Head, whole: bool, earlier: Journal | None = None) -> dict[str, str]:
     """By section. Unless it is `whole`, just those that are needed to predict and report."""
-    return {
-        name: digest for name, digest in head.sections.items() if whole or not name.startswith(KEPT_APART)
-    }
+    held = earlier.held(head) if earlier else ()
+    wanted = (name for name in head.sections if whole or not name.startswith(KEPT_APART))
+    return {name: head.sections[name] for name in wanted if head.sections[name] not in held}
 
 
-def opened(snapshot: Snapshot, whole: bool) -> tuple[Head, dict[str, Arrays]]:
+def opened(snapshot: Snapshot, whole: bool, earlier: Journal | None = None) -> tuple[Head, dict[str, Arrays]]:
     version, packed = unseal(snapshot.data)
     if version != VERSION:
         return snapshots.opened(packed, version, snapshot.parts, whole)
     head = unpack(packed, Head)
     parts, kind = head.parts or snapshot.parts, dict[str, Array]
     return head, {
-        name: as_arrays(unpack(parts[digest], kind, digest)) for name, digest in digests(head, whole).items()
+        name: as_arrays(unpack(parts[digest], kind, digest))
+        for name, digest in digests(head, whole, earlier).items()
     }

@@ -59,10 +59,22 @@ class Section:
     def pack(self) -> bytes:
         return zstandard.compress(self._encoded(), 1)
 
+    def packed(self) -> "Section":
+        """The same, in less memory, for one that is only kept to be written."""
+        return _Kept(self.digest, self.pack())
+
     def _encoded(self) -> bytes:
         return msgspec.msgpack.encode(
             {name: Array(cast(Any, a.dtype.str), a.shape, a.tobytes()) for name, a in self.arrays.items()}
         )
+
+
+class _Kept(Section):
+    def __init__(self, digest: str, packed: bytes) -> None:
+        self.digest, self._packed = digest, packed
+
+    def pack(self) -> bytes:
+        return self._packed
 
 
 class Snapshot(NamedTuple):

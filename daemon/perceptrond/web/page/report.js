@@ -100,6 +100,7 @@ function showReport(report, summary, pace) {
   const rejected = Object.entries(report.rejected_by_reason).sort((a, b) => b[1] - a[1]);
   showCounts("rejected", rejected.map(([reason, n]) => [summary.causes[reason], n]), "bad");
   write("unlabelled", summary.unlabelled);
+  showCounts("entities", [["remembered", report.entities ?? 0], ["forgotten", report.entity_evictions ?? 0]], "baseline");
   const clocks = report.wrong_clocks ? { "with a wrong clock": report.wrong_clocks } : {};
   showCounts("late", Object.entries({ waiting: report.waiting_records, ...report.late_labels, ...clocks }), "baseline");
 }

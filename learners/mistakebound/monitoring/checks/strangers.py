@@ -61,7 +61,9 @@ class UnmatchedSettings:
     def __init__(self, settings: Settings) -> None:
         named = [(role, name) for role in FIELD_LISTS for name in getattr(settings, role)]
         named += [(role, name) for role in ("id", "weight") if (name := getattr(settings, role))]
-        self._unmatched = {name: role for role, name in named}
+        self._unmatched = {name: role for role, name in named} | dict.fromkeys(
+            settings.entity_fields(), "entity"
+        )
         self._names: dict[str, None] = {}
         self._records = 0
         self._warnings: dict[str, Finding] = {}

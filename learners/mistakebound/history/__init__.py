@@ -1,0 +1,1 @@
+"""Each entity's past, as a few more numbers for its records. Start with `rules`."""
