@@ -6,7 +6,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from benchmarks import command_line, late_labels, overheads, peers, promises, quality, sizing
+from benchmarks import command_line, entities, late_labels, overheads, peers, promises, quality, sizing
 from benchmarks.streams import files_in, load_streams
 from benchmarks.tables import DOCS, publish
 from perceptrond.service.process import prepare_all
@@ -21,6 +21,7 @@ ON_STREAMS = {
 GENERATED = {
     "payments": quality.payments_table,
     "waiting": late_labels.waiting_table,
+    "entity_costs": entities.costs_table,
     "overheads": overheads.overheads_table,
     "sizing": sizing.sizing_table,
     "endurance": sizing.endurance_table,
@@ -32,6 +33,8 @@ USUAL = (
     "classes",
     *ON_STREAMS,
     "waiting",
+    "entities",
+    "entity_costs",
     "payments",
     "overheads",
     "sizing",
@@ -71,6 +74,9 @@ def main() -> None:
         elif part == "classes":
             if streams := options.data and files_in(options.data / "classes"):
                 publish(part, quality.classes_table(streams))
+        elif part == "entities":
+            if options.data and (options.data / part).is_dir():
+                publish(part, entities.gains_table(options.data / part))
         elif part in ON_STREAMS:
             publish(part, ON_STREAMS[part](load_streams(options.data)))
         elif part in GENERATED:

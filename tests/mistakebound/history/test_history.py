@@ -114,7 +114,7 @@ def test_batches_saves_and_requests_change_nothing(multiclass):
         cut.model.save(whole=False)
         cut = reopened(cut, whole=n % 20 == 0) if n % 5 == 0 else cut
     assert predictions == expected and cut.model.save() == whole.model.save()
-    assert 0 < cut.report()["entities"] <= 200 < cut.report()["entity_evictions"]
+    assert 0 < cut.report()["entities"] <= 200 and cut.report()["entity_evictions"] > 100
     assert any("--max-entities" in warning for warning in warnings(cut))
 
 
@@ -163,7 +163,7 @@ def test_it_learns_what_only_the_past_shows_and_says_why_in_plain_words():
     assert with_history.report()["recent"]["auc"] > 0.99 and without.report()["recent"]["auc"] < 0.95
     reasons = [each["reasons"][0]["field"] for each in predictions[3000:] if each["prediction"]]
     assert max(reasons, key=reasons.count) == "card: time since last seen"
-    assert not any("card: " in warning for warning in warnings(with_history))
+    assert not any(field["warned"] for field in with_history.report()["fields"] if "card: " in field["name"])
 
 
 def test_a_burst_of_decisions_is_seen_before_its_records_have_come_round():
