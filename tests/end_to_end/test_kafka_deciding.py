@@ -9,6 +9,7 @@ import pytest
 
 from tests.support.cli import invoke, json_of
 from tests.support.promises import worst_window
+from tests.support.visits import visits
 from tests.support.web import JSON, call, samples
 from tools import traffic
 from tools.traffic import records, unlabelled
@@ -182,3 +183,25 @@ def test_a_restored_model_goes_on_in_every_partition_of_the_labels(group):
     send_as_librdkafka(group, group.labels, map(label_of, batch[100:]), 2)
     group.start(*flags)
     assert sum(report["late_labels"]["matched"] for report in group.settle(group.labels)) == 200
+
+
+def test_an_entitys_history_survives_a_kill_and_a_burst_is_flagged_by_owner_and_standby(group):
+    group.create()
+    stream, flags = visits(4000, cards=2000), ["--entity", "card", "--event-time", "t"]
+    first = start(group, *flags)
+    group.send(stream[:2500])
+    first.until(lambda: first.examples() > 1000, "some examples")
+    first.kill()
+    daemons = [start(group, *flags, session=20) for _ in range(2)]
+    group.send(stream[2500:])
+    assert group.settle() == [group.replay(stream, *flags)]
+    for number, daemon in enumerate(daemons):
+        daemon.until(lambda d=daemon: d.status()["models"][0]["examples"] == len(stream), "a fresh copy")
+        now = stream[-1]["t"] + 100 * number
+        burst = [{"id": f"{number}-{k}", "t": now + 1 + k / 4, "card": f"new{number}"} for k in range(4)]
+        assert [post(daemon, "/decide", each).json["prediction"] for each in burst] == [
+            False,
+            True,
+            True,
+            True,
+        ]

@@ -156,6 +156,6 @@ class History:
         if self.table.status.late_returns > _ACTIVE:
             yield Finding(
                 "entities_evicted",
-                "entities that are still active are being forgotten, which can be worse than having no history",
+                "entities that are still active are being forgotten, which can be worse than no history",
                 "raise {max_entities}",
             )
