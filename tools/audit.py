@@ -4,6 +4,7 @@ import json
 import subprocess
 import sys
 from collections import Counter
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -46,13 +47,7 @@ def audit(
     fed = Counter(message.partition % MODELS for message in good)
     fed[LATE_MODEL] -= changes["withdrawn"]
 
-    learned_by_the_release = Counter(
-        message.partition % MODELS
-        for message in (*good, *label_messages)
-        if message.offset < upgraded_at[message.topic, message.partition]
-        and "label" in json.loads(message.value)
-        and not message.key.startswith(STRAY.encode())
-    )
+    learned_by_the_release = _learned_by_the_release([*good, *label_messages], upgraded_at)
 
     def differs_from_replay(report: dict[str, Any]) -> bool:
         own = [each for each in predictions if each["model"] == report["model"]]
@@ -95,6 +90,56 @@ def audit(
         "Models that differ from an unbroken replay": MODELS
         - sum(not differs_from_replay(r) for r in reports),
     }
+
+
+def span_to_undo(broker: Broker, after: int) -> tuple[int, int]:
+    """A third of the labels since then. It parts no label from its correction."""
+    labels = traffic.consume(broker, LABELS)
+    times = [each.timestamp for each in labels if each.timestamp > after and _is_sound(each)]
+    pauses = [time for before, time in pairwise(times) if time - before > 20]
+    return pauses[len(pauses) // 3], pauses[2 * len(pauses) // 3]
+
+
+def audit_undo(
+    broker: Broker, upgraded_at: dict[tuple[str, int], int], span: tuple[int, int], scratch: Path
+) -> dict[str, int]:
+    """Is each model one that never saw the span's labels, and has nothing been said twice?"""
+    messages = [
+        each for topic in (TOPIC, LABELS) for each in traffic.consume(broker, topic) if _is_sound(each)
+    ]
+    messages = sorted(messages, key=lambda each: (each.timestamp, each.offset))
+    values = [json.loads(each.value) for each in messages]
+    records = {each["id"]: each for each in values if each.keys() - {"id", "label"}}
+    labelled: list[list[dict[str, Any]]] = [[] for _ in range(MODELS)]
+    for message, value in zip(messages, values, strict=True):
+        if value.get("label") is not None and not span[0] <= message.timestamp < span[1]:
+            labelled[message.partition % MODELS].append(records[value["id"]] | value)
+    old = _learned_by_the_release(messages, upgraded_at)
+    reports = _run(*PERCEPTROND, "inspect", "--brokers", broker.address, "--group", GROUP)["models"]
+    predicted = Counter(json.loads(each.value)["id"] for each in traffic.consume(broker, PREDICTIONS))
+    letters = Counter((each.key, each.value) for each in traffic.consume(broker, DEAD_LETTERS))
+    return {
+        "After the undo, predictions or dead letters repeated": sum(
+            each.total() - len(each) for each in (predicted, letters)
+        ),
+        "After the undo, models that differ from a replay without its labels": sum(
+            _differ(report, _replay(labelled[model], old[model], scratch), set(LEARNED_FROM_LABELS))
+            for model, report in enumerate(reports)
+        ),
+    }
+
+
+def _is_sound(message: Any) -> bool:
+    return bool(message.key) and not message.key.startswith(STRAY.encode())
+
+
+def _learned_by_the_release(messages: list[Any], upgraded_at: dict[tuple[str, int], int]) -> Counter[int]:
+    return Counter(
+        message.partition % MODELS
+        for message in filter(_is_sound, messages)
+        if message.offset < upgraded_at[message.topic, message.partition]
+        and "label" in json.loads(message.value)
+    )
 
 
 def _differ(report: dict[str, Any], replayed: dict[str, Any], keys: set[str]) -> bool:

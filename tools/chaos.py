@@ -12,7 +12,7 @@ import time
 from pathlib import Path
 
 from tools import traffic
-from tools.audit import GROUP, PREDICTIONS, audit
+from tools.audit import GROUP, PREDICTIONS, audit, audit_undo, span_to_undo
 from tools.broker import Broker
 from tools.faults import Faults
 from tools.jars import ToolError
@@ -36,16 +36,18 @@ def run(faults: int, seed: int, logs: Path) -> bool:
             daemon.until_ready()
         with load.running():
             chaos.upgrade()
+            upgraded = round(1000 * time.time())
             while chaos.done.total() < faults:
                 timed = sum(map(len, chaos.takeovers.values()))
                 chaos.round(signal.SIGKILL if timed % 2 else signal.SIGTERM)
                 print(f"{chaos.done.total()} faults, {time.monotonic() - began:.0f} s", file=sys.stderr)
             chaos.until_steady()
-        with broker.admin() as admin:
-            wait_until(
-                lambda: traffic.has_committed_all(admin, GROUP, [TOPIC, LABELS]), "the last commit", 180
-            )
+        _settle(broker)
         sizes, defects = audit(broker, chaos.upgraded_at(), load.answers, logs)
+        span = span_to_undo(broker, upgraded)
+        chaos.undo(span)
+        _settle(broker)
+        defects |= audit_undo(broker, chaos.upgraded_at(), span, logs)
         logged = "".join(daemon.log for daemon in chaos.daemons)
         sizes["Times that a model was restored"] = logged.count("restored a model")
         sizes["Commits that failed"] = logged.count("going back to the last commit")
@@ -61,6 +63,11 @@ def run(faults: int, seed: int, logs: Path) -> bool:
         print(f"| {name} | {len(times)} | {figures} |")
     in_time = all(max(times) <= TAKEOVER_LIMITS[name] for name, times in chaos.takeovers.items())
     return in_time and not any(defects.values())
+
+
+def _settle(broker: Broker) -> None:
+    with broker.admin() as admin:
+        wait_until(lambda: traffic.has_committed_all(admin, GROUP, [TOPIC, LABELS]), "the last commit", 180)
 
 
 def main() -> None:

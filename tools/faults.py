@@ -4,6 +4,7 @@ import json
 import random
 import re
 import signal
+import subprocess
 import sys
 import threading
 import time
@@ -14,7 +15,7 @@ from pathlib import Path
 from tools import released
 from tools.audit import DEAD_LETTERS, GROUP, MODEL_FLAGS, PREDICTIONS
 from tools.broker import Broker
-from tools.daemon import Daemon
+from tools.daemon import PERCEPTROND, Daemon
 from tools.jars import ToolError
 from tools.load import LABELS, MODELS, TOKEN, TOPIC, Load
 from tools.processes import wait_until
@@ -61,7 +62,7 @@ class Faults:
             time.sleep(2)
             daemon.kill() if daemon is self.daemons[-1] else self._stop(daemon)
             self._old_log_lengths[daemon] = len(daemon.log)
-            self._start(daemon)
+            self._start(daemon, ahead=False)  # Undo reaches back to the upgrade, by the upgrader's clock.
             self.done["daemon, upgraded from the latest release"] += 1
         self.until_steady()
         time.sleep(2)  # A correction among the first few labels would make turns wait.
@@ -96,6 +97,18 @@ class Faults:
             time.sleep(self._random.uniform(0, 2))
             self._check_alive()
             fault()
+
+    def undo(self, span: tuple[int, int]) -> None:
+        """And then faults, while the models learn again."""
+        where = "--brokers", self._broker.address, "--group", GROUP
+        command = [*PERCEPTROND, "undo", *where, "--from", str(span[0]), "--until", str(span[1])]
+        if (undone := subprocess.run(command, capture_output=True, text=True)).returncode:
+            raise ToolError(f"The undo has failed: {undone.stderr}")
+        self.done["undo"] += 1
+        for fault in (self._reset, self._kill, self._restart):
+            time.sleep(self._random.uniform(0.5, 2))
+            fault()
+        self.until_steady()
 
     def until_steady(self) -> None:
         """Until every fault has ended, and each model has one owner, which has committed."""
@@ -136,8 +149,8 @@ class Faults:
         """Mostly an owner, since harming a standby proves little."""
         return self._random.choices(self.daemons, [4 if owned else 1 for owned in self._owned])[0]
 
-    def _start(self, daemon: Daemon) -> None:
-        skew = self._random.choice([-SKEW_SECONDS, 0, SKEW_SECONDS])
+    def _start(self, daemon: Daemon, ahead: bool = True) -> None:
+        skew = self._random.choice([-SKEW_SECONDS, 0, SKEW_SECONDS * ahead])
         daemon.program = [sys.executable, "-c", _WITH_A_WRONG_CLOCK.format(skew)]
         daemon.start()
 

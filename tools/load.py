@@ -117,7 +117,8 @@ class Load:
         for number, record in enumerate(traffic.records(RECORDS_A_TICK, tick * RECORDS_A_TICK)):
             if number % MODELS == LATE_MODEL:
                 held.append({"id": record["id"], "label": record.pop("label")})
-            _send(producer, TOPIC, record, number % PARTITIONS)
+            # One partition a tick for each model, so that the order is the same when they are read again.
+            _send(producer, TOPIC, record, (number % MODELS + MODELS * tick) % PARTITIONS)
         _send(producer, TOPIC, b"bad %d" % tick, tick % PARTITIONS)
         return held
 

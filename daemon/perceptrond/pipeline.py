@@ -72,8 +72,13 @@ class Pipeline:
         labels_topic: str | None = None,
         group: str | None = None,
         origin: Callable[[Batch, int], bytes] | None = None,
+        sift: Callable[[Batch, Processed], Processed] | None = None,
     ) -> None:
-        """It goes on with a model, or begins one. `amend` sees predictions before they become JSON."""
+        """It goes on with a model, or begins one. `amend` sees predictions before they become JSON.
+
+        `sift` takes out what is not to be sent.
+        """
+        self._sift = sift
         try:
             self.model = start if isinstance(start, Model) else Model(start, number)
         except ValueError as error:
@@ -144,6 +149,7 @@ class Pipeline:
                 answers.unmatched,
                 answers.used,
             )
+            processed = self._sift(batch, processed) if self._sift else processed
             before, totals = totals, totals_of(model)
             self._counters.add(answers.end - taken, len(processed.predictions), before, totals)
             taken = answers.end

@@ -1,12 +1,16 @@
 """The settings, with their defaults. A field's name is its flag's, with underscores for hyphens."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import combinations
 from pathlib import Path
 
 from perceptrond.errors import UsageError
 
 ROW = "(row)"  # The id that `replay --label-delay` gives to records that have none.
+
+
+# The group's settings that are saved with its models, beside --models and --labels-topic.
+SAVED_WITH_THE_GROUP = ("predictions_topic", "dead_letter_topic", "keep_checkpoints")
 
 
 def flag(name: str, value: str | None = None) -> str:
@@ -55,13 +59,18 @@ class GroupSettings:
     topic: str
     group: str = "perceptrond"
     models: int = 1
-    start_from: str = "earliest"
+    start_from: str | None = None  # Unset, a snapshot's own place, or else the earliest.
     on_data_loss: str = "stop"
     commit_interval: float = 5.0
     predictions_topic: str | None = None
     dead_letter_topic: str | None = None
     labels_topic: str | None = None
     warm_start: Path | None = None
+    keep_checkpoints: float | None = 3 * 86400.0
+    left_out: frozenset[str] = frozenset()  # Those of the above that nobody gave.
+
+    def without_outputs(self) -> "GroupSettings":
+        return replace(self, predictions_topic=None, dead_letter_topic=None)
 
     def check_topics(self) -> None:
         names = ("topic", "labels_topic", "predictions_topic", "dead_letter_topic")

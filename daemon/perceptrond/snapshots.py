@@ -1,8 +1,11 @@
 """A model's snapshots as the daemon needs them: with its place in the input, and failures in flags' words."""
 
+import time
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import msgspec
 
@@ -10,12 +13,12 @@ from mistakebound.history.stored import Journal
 from mistakebound.model.model import Model
 from mistakebound.numerics.compiler import when_compiling
 from mistakebound.settings import Changed, Settings
-from mistakebound.store import opening
+from mistakebound.store import opening, sections
 from mistakebound.store.file import Damaged, read_if_marked, replace_file, unseal
 from mistakebound.store.sections import Count, Snapshot
 from perceptrond.errors import SnapshotError, UsageError
 from perceptrond.logs import say_compiling
-from perceptrond.settings import flag
+from perceptrond.settings import SAVED_WITH_THE_GROUP, GroupSettings, flag
 
 
 class SettingsChanged(SnapshotError):
@@ -44,6 +47,14 @@ class Ledger(msgspec.Struct):
     doubtful: list[bytes] = []  # The origins of its own share of the labels, that it has not used.
 
 
+class Reached(msgspec.Struct):
+    """How far a model had come in a topic, before it went back."""
+
+    id: str | None
+    offsets: dict[Count, Count]
+    owed: list[tuple[Count, Count]]  # The partitions and offsets of the labels that still waited.
+
+
 class Place(msgspec.Struct):
     models: Count
     topics: dict[str, TopicPlace]  # Also a labels topic that is no longer read.
@@ -51,9 +62,25 @@ class Place(msgspec.Struct):
     labels_topic: str | None = None  # The one that is being read.
     partitioners: list[str] | None = None  # Those that fit the latest records' keys.
     ledger: Ledger | None = None
+    group: str | None = None  # Formats 1 and 2 have none of what follows.
+    settings: dict[str, Any] = {}  # The group's.
+    given: list[str] = []  # Those of the model's settings that its owner did not leave out.
+    label_times: list[tuple[Count, Count]] | None = None
+    reached: dict[str, Reached] = {}
 
     def offsets(self, topic: str | None) -> dict[int, int]:
         return self.topics[topic].offsets if topic in self.topics else {}
+
+    def belong_to(self, group: GroupSettings) -> None:
+        self.group, self.settings = group.group, {name: getattr(group, name) for name in SAVED_WITH_THE_GROUP}
+
+    def to_relearn(self) -> int:
+        """The offsets that are left until it is where it was before an undo or a restore."""
+        return sum(
+            max(0, reached.offsets.get(number, 0) - offset)
+            for name, reached in self.reached.items()
+            for number, offset in self.offsets(name).items()
+        )
 
 
 def load(
@@ -67,17 +94,26 @@ def load(
     with _refusing(), when_compiling(say_compiling):  # The first change of budget needs code of its own.
         model = Model.load(snapshot, settings, whole, earlier)
         model.number, model.place = model.number if number is None else number, _as_place(model.place)
+    if place := model.place:  # An earlier release may have taken labels of any time up to now.
+        unknown = [(0, round(1000 * time.time()))]
+        model.label_times = unknown if place.label_times is None else place.label_times
     return model
+
+
+def under(model: Model, settings: Settings) -> Model:
+    with _refusing(), when_compiling(say_compiling):
+        model.reconfigure(replace(settings, reading=model.settings.reading))
+    return model
+
+
+def settings_of(snapshot: Snapshot) -> Settings:
+    with _refusing(), opening.reading():
+        return sections.settings_of(opening.head_of(snapshot.data))
 
 
 def place_of(snapshot: Snapshot) -> Place | None:
     with _refusing():
         return _as_place(opening.head_of(snapshot.data).place)
-
-
-def lineage_of(snapshot: Snapshot) -> int:
-    with _refusing():
-        return opening.head_of(snapshot.data).lineage
 
 
 def parts_to_predict(data: bytes, earlier: Journal | None = None) -> Collection[str]:

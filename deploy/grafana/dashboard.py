@@ -257,6 +257,27 @@ def stream() -> Iterator[timeseries.Panel]:
     )
 
 
+def groups() -> Iterator[timeseries.Panel]:
+    def of_each_job(name: str, labels: str = "") -> str:
+        return f"sum by (job) (rate(perceptrond_{name}{labels}[$__rate_interval]))"
+
+    examples = f"({of_each_job('examples_total')} > 0)"
+    same = "One line for each Prometheus job, over all its models. Compare them only once neither is behind."
+    served = of_each_job("mistakes_total", '{predictor="served"}')
+    yield panel("Served mistakes, by group", same, RATIO, {"{{job}}": f"{served} / {examples}"})
+    loss = f"{of_each_job('log_loss_total')} / {examples}"
+    yield panel("Log loss, by group", f"Lower is better. {same}", "short", {"{{job}}": loss})
+    yield panel(
+        "Behind, by group",
+        "Offsets left to read, and those that are being read again after an undo or a restore.",
+        "short",
+        {
+            "{{job}}": "sum by (job) (perceptrond_consumer_lag_records)",
+            "{{job}}, relearning": "sum by (job) (perceptrond_relearning_records)",
+        },
+    )
+
+
 def variable(name: str, query: str) -> builders.QueryVariable:
     return (
         builders.QueryVariable(name)
@@ -290,6 +311,7 @@ def dashboard() -> models.Dashboard:
         ("Stream", stream, None),
         ("Budget", budget, None),
         ("Classes", classes, "--multiclass"),
+        ("Groups side by side", groups, None),
     ):
         built.with_row(builders.Row(title).id(next(numbers)))
         for each in panels():

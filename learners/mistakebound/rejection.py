@@ -58,6 +58,9 @@ class Worded(ValueError):
             for i, part in enumerate(self.parts)
         )
 
+    def names(self) -> list[str]:
+        return [name for part in self.parts[1::2] for name, _ in _SETTING.findall(part)]
+
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), self.parts
 

@@ -5,7 +5,7 @@ It imports no numpy, so --help is quick.
 
 import math
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field, fields
 from datetime import timedelta
 from itertools import combinations
@@ -179,10 +179,12 @@ class Settings:
     def time_fields(self) -> set[str]:
         return set(filter(None, (self.event_time, self.label_time)))
 
-    def check_roles(self) -> None:
+    def check_roles(self, among: Collection[str] = ROLES) -> None:
         """For settings that someone has typed. The library lets the later of two roles win."""
         roles = self.fields_by_role()
         for first, second in combinations(roles, 2):
+            if first not in among and second not in among:
+                continue
             # An id is never a feature, so ignoring it as well contradicts nothing.
             if (shared := roles[first] & roles[second]) and (first, second) != ("id", "ignore"):
                 mend = f" is named by both {{{first}}} and {{{second}}}. Give it one role"

@@ -38,8 +38,6 @@ def test_a_backup_undoes_flipped_labels_and_goes_on_from_the_place_asked_for(gro
     [spoiled] = group.settle()
     assert spoiled["mistake_ratio"] > before["mistake_ratio"]
 
-    refused = restore(group, backup)
-    assert (refused.exit_code, "is running" in refused.stderr) == (2, True)
     assert daemon.stop() == 0
     assert group.saved() == [spoiled]
 
@@ -49,7 +47,12 @@ def test_a_backup_undoes_flipped_labels_and_goes_on_from_the_place_asked_for(gro
     assert group.saved() == [before]
     assert group.learn([]) == [group.replay(good + later)]
 
-    for flags, offset in (["--resume"], 1000), ([], 0), (["--start-from", "latest"], 2500):
+    for flags, offset in (
+        (["--resume"], 1000),
+        ([], 1000),
+        (["--start-from", "earliest"], 0),
+        (["--start-from", "latest"], 2500),
+    ):
         [place] = json_of("restore", backup, *group.where, "--topic", group.topic, *flags)["offsets"]
         assert place["offset"] == offset
         [saved] = json_of("inspect", *group.where)["models"]
@@ -111,12 +114,8 @@ def test_several_models_are_exported_and_restored_one_by_one(group):
     assert json_of("inspect", backup)["models"][0].items() >= before[1].items()
 
     after = group.learn(records(400, 700), "--models", 2)
-    assert "--start-from" in restore(group, backup, "--model", 0, "--resume").stderr
-    assert "no place" in restore(group, seed, "--resume").stderr
     assert "Give one" in restore(group, backup, "--resume", "--start-from", "latest").stderr
-    assert "a second time" in restore(group, backup).stderr
-    resumed = restore(group, backup, "--resume")
-    assert (resumed.exit_code, "a second time" in resumed.stderr) == (0, False)
+    assert restore(group, backup).exit_code == 0
     assert group.saved() == [after[0], before[1]]
 
 

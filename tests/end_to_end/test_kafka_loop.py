@@ -2,7 +2,7 @@
 
 from contextlib import closing
 
-from mistakebound.settings import Settings
+from perceptrond.choice import Choice
 from perceptrond.service.loop import Loop
 from perceptrond.settings import Connection, GroupSettings, MessageSettings
 from perceptrond.web.published import PUBLISH_SECONDS, Board
@@ -18,7 +18,7 @@ def test_it_publishes_and_commits_when_the_clock_says_and_commits_on_closing(gro
         Connection((group.broker.address,)),
         settings,
         MessageSettings(),
-        Settings(id="id"),
+        Choice({"id": "id"}),
         board,
         clock=lambda: now[0],
     )

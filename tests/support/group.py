@@ -92,7 +92,10 @@ class Group:
 
     def saved(self):
         reports = json_of("inspect", *self.where)["models"]
-        return [{key: report[key] for key in report.keys() - {"settings", "place"}} for report in reports]
+        return [
+            {key: report[key] for key in report.keys() - {"settings", "place", "checkpoints", "forgotten"}}
+            for report in reports
+        ]
 
     def refusal(self, *flags, **options):
         """The one message with which a daemon exits 2. Any saved state must be left as it was."""

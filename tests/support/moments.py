@@ -7,4 +7,5 @@ AWAITING_THE_BROKER = "kafka.producing:TransactionalProducer._await"  # For the 
 READING_A_SNAPSHOT = "topics.state:StateReader._piece"
 FENCING = "kafka.producing:TransactionalProducer.fence"
 LEARNING = "pipeline:Pipeline._outputs"
+FENCING_AN_OWNER = "topics.rewriting:Rewrite._fence"
 BEFORE_A_RESTORE = "topics.state:StateReader.read_settled"

@@ -20,7 +20,7 @@ from perceptrond.cli.exhaustion import shortage
 from perceptrond.cli.types import EXISTING_FILE, choice
 from perceptrond.errors import Failure
 
-COMMANDS = ("run", "replay", "demo", "send", "inspect", "restore", "plan", "fit")
+COMMANDS = ("run", "replay", "demo", "send", "inspect", "restore", "undo", "plan", "fit")
 _DAEMONS = ("run", "demo")
 _FAILURE_AS_JSON = "perceptrond.failure_as_json"
 _READING = "perceptrond.reading"

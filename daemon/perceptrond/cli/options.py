@@ -2,7 +2,7 @@
 
 import functools
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import asdict
 from typing import Any
 
@@ -10,19 +10,18 @@ import click
 from click.core import ParameterSource
 
 from mistakebound.settings import (
-    FIELD_LISTS,
+    FIXED,
     KERNELS,
     SCALES,
     UNLABELLED_IS,
-    USUAL_WAIT,
-    Conflict,
     Settings,
 )
+from perceptrond.choice import Choice
 from perceptrond.cli import types
 from perceptrond.cli.config import Setting
-from perceptrond.cli.types import EXISTING_FILE, FIELD, TOPIC, choice, number, ruled, whole_number
+from perceptrond.cli.types import EXISTING_FILE, FIELD, TOPIC, OrNone, choice, number, ruled, whole_number
 from perceptrond.errors import UsageError
-from perceptrond.settings import ROW, FileFormat, GroupSettings, WebSettings, flag
+from perceptrond.settings import FileFormat, GroupSettings, WebSettings, flag
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 
@@ -132,17 +131,20 @@ _GROUP = {
     "topic": setting(TOPIC, "The topic to learn from.", required=True),
     "group": setting(types.GROUP, "The consumer group. Its state topic is GROUP-state."),
     "models": setting(whole_number(1, 1024), "The number of models. Partition p feeds model p mod N."),
-    "start_from": setting(types.START, "earliest, latest or a time. For a first start and for restore."),
+    "start_from": setting(
+        types.START, "earliest, latest or a time. Unset, a snapshot's own place, or else earliest."
+    ),
     "on_data_loss": setting(choice("stop", "skip"), "What to do when unread records have been deleted."),
     # A transaction may last a minute longer than this, and brokers allow 15 minutes by default.
     "commit_interval": setting(
         number("a number of seconds above 0, up to 600", lambda x: 0 < x <= 600, "seconds"),
         "The time between commits.",
     ),
-    "predictions_topic": setting(TOPIC, "Where predictions go."),
-    "dead_letter_topic": setting(TOPIC, "Where rejected records go."),
-    "labels_topic": setting(TOPIC, "A second topic, on which late labels arrive."),
+    "predictions_topic": setting(OrNone(TOPIC), "Where predictions go."),
+    "dead_letter_topic": setting(OrNone(TOPIC), "Where rejected records go."),
+    "labels_topic": setting(OrNone(TOPIC), "A second topic, on which late labels arrive."),
     "warm_start": setting(types.FILE_IF_NEEDED, "A snapshot to begin from, where there is no saved state."),
+    "keep_checkpoints": setting(OrNone(types.DURATION), "How far back undo can go, or none."),
 }
 _WEB = {
     "listen": setting(types.LISTEN, "The HTTP address."),
@@ -150,74 +152,67 @@ _WEB = {
 }
 
 
-def _on_command_line(name: str) -> bool:
-    return click.get_current_context().get_parameter_source(name) is ParameterSource.COMMANDLINE
+def _sources(names: Iterable[str]) -> dict[str, ParameterSource | None]:
+    """Of those that were given."""
+    sources = {name: click.get_current_context().get_parameter_source(name) for name in names}
+    return {name: source for name, source in sources.items() if source is not ParameterSource.DEFAULT}
 
 
-def _waits_for() -> str | None:
-    """The setting that turns waiting on, where --label-wait is left out."""
-    context = click.get_current_context()
-    if context.get_parameter_source("label_wait") is not ParameterSource.DEFAULT:
-        return None
-    return next(
-        (name for name in ("labels", "label_timeout", "label_delay") if context.params.get(name)), None
-    )
-
-
-def _model(**values: Any) -> Settings:
-    given = click.get_current_context().params
-    if given.get("label_delay") and not given.get("labels"):
-        values["id"] = values["id"] or ROW
-    if cause := _waits_for():
-        if not values["id"]:
-            raise UsageError(f"{flag(cause)} needs --id: the field that joins a late label to its record.")
-        values["label_wait"] = USUAL_WAIT
-    for name in (*FIELD_LISTS, "entity"):
-        values[name] = tuple(sorted(set(values.get(name, ()))))
-    if values.get("kernel", "designed") != "designed":
-        # The environment or a shared file may hold these for `plan` and `fit`.
-        for name in ("gamma", "alpha"):
-            if _on_command_line(name):
-                raise UsageError(f"--{name} needs --kernel designed: no other kernel uses it.")
-            values[name] = None
-    if not values.get("promise") and _on_command_line("promise_slack"):
-        raise UsageError("--promise-slack needs --promise: without one there is nothing to allow for.")
-    if not values.get("multiclass") and _on_command_line("max_classes"):
-        raise UsageError("--max-classes needs --multiclass: without it there are two classes.")
-    try:
-        settings = Settings(**values)
-        settings.check_roles()
-    except Conflict as conflict:
-        raise UsageError(conflict.worded(flag) + ".") from None
-    if settings.positive is not None:
+def _choice(**values: Any) -> Choice:
+    sources, others = _sources(values), click.get_current_context().params
+    given = {
+        name: tuple(sorted(set(value) - {None})) if isinstance(value, tuple) else value
+        for name, value in values.items()
+        if name in sources
+    }
+    if given.get("positive") is not None:
         from mistakebound.encoding.labels import TwoLabels
 
         try:
-            TwoLabels(settings.label, settings.positive)
+            TwoLabels(values["label"], given["positive"])
         except ValueError as error:
             raise UsageError(f"--positive: {error}") from None
-    return settings
+    typed = [name for name, source in sources.items() if source is ParameterSource.COMMANDLINE]
+    labels_from = next((name for name in ("labels", "label_delay") if others.get(name)), None)
+    choice = Choice(given, list(values), typed, labels_from)
+    choice.check_alone()
+    return choice
+
+
+def _model(**values: Any) -> Settings:
+    return _choice(**values).over()
 
 
 def _group(**values: Any) -> GroupSettings:
-    group = GroupSettings(**values)
+    group = GroupSettings(**values, left_out=frozenset(values.keys() - _sources(values)))
     group.check_topics()
-    if group.labels_topic and click.get_current_context().params.get("label_wait") == 0 and not _waits_for():
-        raise UsageError("--labels-topic needs --label-wait N and --id: without them no record waits.")
     return group
 
 
-model_options = bundle("settings", _model, asdict(Settings()), _MODEL)
+def _with_ways_back(settings: dict[str, dict[str, Any]]) -> dict[str, dict[str, Any]]:
+    """Whatever is unset by default, and may change, takes none."""
+    return {
+        name: each | {"type": OrNone(each["type"])}
+        if getattr(Settings, name) in (None, ()) and name not in FIXED
+        else each
+        for name, each in settings.items()
+    }
+
+
+_MODEL = _with_ways_back(_MODEL)
+model_options = bundle("choice", _choice, asdict(Settings()), _MODEL)
 demo_options = bundle(
     "settings",
     _model,
     asdict(Settings()),
     {name: _MODEL[name] for name in ("budget", "promise", "promise_slack")},
 )
-record_options = bundle("settings", _model, asdict(Settings()), _RECORD)
-feature_options = bundle("settings", _model, asdict(Settings()), {**_RECORD, "scale": _SCALE})
+record_options = bundle("settings", _model, asdict(Settings()), {name: _MODEL[name] for name in _RECORD})
+feature_options = bundle(
+    "settings", _model, asdict(Settings()), {name: _MODEL[name] for name in (*_RECORD, "scale")}
+)
 file_options = bundle("format", FileFormat, vars(FileFormat), _FILE)
-group_options = bundle("group", _group, vars(GroupSettings), _GROUP)
+group_options = bundle("group", _group, {**vars(GroupSettings), "keep_checkpoints": "3d"}, _GROUP)
 group_name_option = option("--group", default=GroupSettings.group, **_GROUP["group"])
 web_options = bundle("web", WebSettings, vars(WebSettings), _WEB)
 json_option = option("--json", "as_json", is_flag=True, help="Print the result as JSON.")

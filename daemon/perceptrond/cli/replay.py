@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from mistakebound.settings import Settings
+from perceptrond.choice import Choice
 from perceptrond.cli import options
 from perceptrond.cli.message_options import message_options
 from perceptrond.cli.types import DELAY, EXISTING_FILE, INPUT_FILE, OUTPUT_FILE, OUTPUT_FILE_OR_DASH, Delay
@@ -41,7 +42,7 @@ log = logging.getLogger(__name__)
 @options.json_option
 def command(
     file: Path,
-    settings: Settings,
+    choice: Choice,
     format: FileFormat,
     messages: MessageSettings,
     labels: Path | None,
@@ -69,12 +70,14 @@ def command(
             "--save": save,
         }
     )
-    _check_timing(settings, file, labels, label_delay)
+    saved = snapshots.load(snapshots.read(warm_start), number=0) if warm_start else None
+    settings = choice.over(saved.settings if saved else None)
+    _check_timing(choice, settings, file, labels, label_delay)
     predictions_shown = str(predictions) == "-"
     if predictions_shown and as_json:
         raise UsageError("--predictions - and --json would share standard output. Give --predictions a file.")
     model, report, early, scored = _replay(
-        file, format, settings, messages, labels, label_delay, predictions, warm_start
+        file, format, settings, messages, labels, label_delay, predictions, saved, choice
     )
     if save:
         if settings.id == ROW:  # No label could name these records later.
@@ -99,11 +102,13 @@ def command(
         print_summary(report, to_stderr=predictions_shown, early_labels=early)
 
 
-def _check_timing(settings: Settings, file: Path, labels: Path | None, delay: Delay | None) -> None:
+def _check_timing(
+    choice: Choice, settings: Settings, file: Path, labels: Path | None, delay: Delay | None
+) -> None:
     by_time = {
         "--labels": labels,
         "--label-delay with a duration": delay and delay.seconds,
-        "--label-timeout": settings.label_timeout,
+        "--label-timeout": "label_timeout" in choice.given and settings.label_timeout,
     }
     for name, given in by_time.items():
         if given and not settings.event_time:
@@ -131,7 +136,8 @@ def _replay(
     labels: Path | None,
     delay: Delay | None,
     predictions: Path | None,
-    warm_start: Path | None,
+    warm_start: "Model | None",
+    choice: Choice,
 ) -> tuple["Model", dict[str, Any], int, dict[str, Any] | None]:
     """Also its report, how many labels met no record, and what a saved model made of rows with no label."""
     from perceptrond.cli.backtest import Backtest, decoded
@@ -152,7 +158,7 @@ def _replay(
     labelled = bool(delay) or not (settings.label_wait or (predictions and warm_start))
     counters, scored = Counters(), Scored()
     with open_records(file, format, settings, labelled=labelled) as source:
-        start, account = _start(source.settings, warm_start), Account(source)
+        start, account = _start(source.settings, warm_start, choice), Account(source)
         unmatched = Unmatched(source.unit)
         pipeline = Pipeline(
             start,
@@ -211,14 +217,18 @@ def _output(path: Path | None) -> Iterator[Callable[[bytes], None]]:
         raise Failure(f"Cannot write the predictions to {where}: {error.strerror}.") from None
 
 
-def _start(settings: Settings, warm_start: Path | None) -> "Model | Settings":
+def _start(settings: Settings, saved: "Model | None", choice: Choice) -> "Model | Settings":
     from perceptrond import snapshots
     from perceptrond.pipeline import prepare
 
-    saved = snapshots.read(warm_start) if warm_start else None
     prepare(settings)
     gc.freeze()  # Or every full collection walks all that the imports have made.
+    if saved is None:
+        return settings
+    before = saved.settings
     try:
-        return snapshots.load(saved, settings, 0) if saved else settings
+        snapshots.under(saved, settings)
     except snapshots.SettingsChanged as error:
-        raise UsageError(f"{warm_start}: {error}. To start afresh, leave out --warm-start.") from None
+        raise UsageError(f"--warm-start: {error}. To start afresh, leave out --warm-start.") from None
+    choice.tell(before, settings)
+    return saved

@@ -19,15 +19,15 @@ from perceptrond.settings import Connection, GroupSettings
 @connection_options
 @group_options
 @click.option("--model", type=whole_number(0), help="The model to replace. By default, the backup's own.")
-@option("--resume", is_flag=True, help="Go on from where the backup was taken, in place of --start-from.")
+@option("--resume", is_flag=True, help="The default: go on from the snapshot's place, with no --start-from.")
 @json_option
 def command(
     file: Path, connection: Connection, group: GroupSettings, model: int | None, resume: bool, as_json: bool
 ) -> None:
-    """Replace a stopped group's model with a snapshot FILE.
+    """Replace a group's model with a snapshot FILE.
 
-    The model goes on from --start-from or, with --resume, from where the backup was taken, so that it learns
-    no record twice.
+    The model goes on from the snapshot's place, so that it learns no record twice, or from --start-from. The
+    group may be running: it goes on answering, and no record gets a second prediction.
     """
     if (
         resume
@@ -36,27 +36,22 @@ def command(
         raise UsageError("--resume and --start-from each say where to go on. Give one of them.")
     from perceptrond import snapshots
     from perceptrond.kafka.cluster import Cluster
-    from perceptrond.service.backup import count_models, restore
+    from perceptrond.service.backup import restore
 
     snapshot = snapshots.read(file)
     with closing(Cluster(connection)) as cluster:
-        if not _given("models"):
-            group = replace(group, models=count_models(cluster, group.group) or group.models)
-        offsets_by_model = restore(cluster, group, snapshot, model, from_saved_place=resume)
+        pasts = restore(cluster, replace(group, start_from=None) if resume else group, snapshot, model)
     restored = [
         {"model": number, "topic": topic, "partition": partition, "offset": offset}
-        for number, offsets in offsets_by_model.items()
-        for (topic, partition), offset in offsets.items()
+        for number, (_, place, _) in pasts.items()
+        for topic in (place.topic, place.labels_topic)
+        for partition, offset in place.offsets(topic).items()
     ]
     if as_json:
-        print_json({"group": group.group, "models": list(offsets_by_model), "offsets": restored})
+        print_json({"group": group.group, "models": list(pasts), "offsets": restored})
         return
-    click.echo(f"Restored model {', '.join(map(str, offsets_by_model))} of the group {group.group}.")
+    click.echo(f"Restored model {', '.join(map(str, pasts))} of the group {group.group}.")
     for each in restored:
         click.echo(
             "Model {model} goes on from offset {offset:,} of {topic}, partition {partition}.".format(**each)
         )
-
-
-def _given(name: str) -> bool:
-    return click.get_current_context().get_parameter_source(name) is not ParameterSource.DEFAULT

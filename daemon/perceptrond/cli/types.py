@@ -55,6 +55,19 @@ class Parsed(click.ParamType):  # type: ignore[type-arg]
             self.fail(f"{value!r} is not {self._expected}.", param, ctx)
 
 
+class OrNone(click.ParamType):  # type: ignore[type-arg]
+    """The word none is the way back from a saved value."""
+
+    def __init__(self, kind: click.ParamType) -> None:  # type: ignore[type-arg]
+        self._kind, self.name = kind, kind.name
+
+    def get_metavar(self, param: click.Parameter, ctx: click.Context) -> str | None:
+        return self._kind.get_metavar(param, ctx)
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        return None if str(value).strip().lower() == "none" else self._kind.convert(value, param, ctx)
+
+
 def _require(condition: object) -> None:
     if not condition:
         raise ValueError
@@ -133,6 +146,10 @@ def _brokers(text: str) -> tuple[str, ...]:
 def _start(text: str) -> str:
     if text.lower() in ("earliest", "latest"):
         return text.lower()
+    return _moment(text)
+
+
+def _moment(text: str) -> str:
     if re.fullmatch(r"\d{13}", text):
         return datetime.fromtimestamp(int(text) / 1000, UTC).isoformat()
     moment = datetime.fromisoformat(text)
@@ -182,5 +199,10 @@ LISTEN = Parsed(
     "HOST:PORT, such as 127.0.0.1:8710, 0.0.0.0:8710 or [::1]:8710",
 )
 START = Parsed("when", _start, "earliest, latest, a time such as 2026-01-31T09:00:00Z, or epoch milliseconds")
+MOMENT = Parsed(
+    "time",
+    lambda text: round(1000 * datetime.fromisoformat(_moment(text)).timestamp()),
+    "a time such as 2026-01-31T09:00:00Z, or epoch milliseconds",
+)
 ENCODING = Parsed("name", _encoding, "an encoding's name, such as utf-8, utf-16 or cp1252")
 DELIMITER = Parsed("char", _delimiter, "one character, tab or space")

@@ -69,7 +69,7 @@ def _connected(
 
 
 def open_consumer(connection: Connection, topics: Collection[str], **config: Any) -> Any:
-    return open_client(KafkaConsumer, connection, topics, **_CONSUMER, **config)
+    return open_client(KafkaConsumer, connection, topics, **_CONSUMER | config)
 
 
 def close_consumer(consumer: Any) -> None:

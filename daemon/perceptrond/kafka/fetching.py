@@ -30,6 +30,7 @@ class Consumer:
         wait: float,
         partition_bytes: int = PARTITION_BYTES,
         total_bytes: int = TOTAL_BYTES,
+        committed: bool = True,
     ) -> None:
         """`wait` is how long the broker holds back an answer that has no records.
 
@@ -40,6 +41,7 @@ class Consumer:
             topics,
             fetch_max_wait_ms=milliseconds(wait),
             fetch_max_bytes=total_bytes,
+            isolation_level="read_committed" if committed else "read_uncommitted",
             max_partition_fetch_bytes=partition_bytes,
             receive_message_max_bytes=LARGEST_BATCH + TOTAL_BYTES,
             # In a session, idle partitions would not answer.

@@ -1,141 +1,130 @@
-"""A group's saved models, from outside the group: reading them, and replacing them."""
+"""A group's saved models, from outside the group: reading them, and replacing them with a file."""
 
-import logging
-from collections.abc import Iterator
-from contextlib import closing, suppress
-from dataclasses import replace
+from collections.abc import Iterator, Sequence
+from contextlib import closing
+from dataclasses import asdict, replace
+from typing import NamedTuple
 
 from mistakebound.model.model import Model
+from mistakebound.model.timeline import united
+from mistakebound.settings import Changed
 from mistakebound.store.sections import Snapshot
 from perceptrond import snapshots
-from perceptrond.counters import Counters
-from perceptrond.errors import SnapshotError, UsageError
+from perceptrond.choice import Choice
+from perceptrond.errors import UsageError
 from perceptrond.kafka.cluster import Cluster
-from perceptrond.settings import GroupSettings
-from perceptrond.snapshots import Place
-from perceptrond.topics.layout import Layout, MissingTopic, find_layout, state_topic
-from perceptrond.topics.offsets import Epochs, Offsets, fresh_offsets, other_topic, resumed_offsets, set_aside
+from perceptrond.service.going_back import Past, Present, go_back, layout_of, present_of
+from perceptrond.service.recall import as_saved, check_waiting, count_models, with_its_models
+from perceptrond.settings import GroupSettings, flag
+from perceptrond.topics.checkpoints import as_text
+from perceptrond.topics.layout import state_topic
+from perceptrond.topics.offsets import other_topic, set_aside, start_of
 from perceptrond.topics.refusals import check_copies, refusing
-from perceptrond.topics.state import Damaged, StateReader, Stored
-from perceptrond.topics.transactions import Commit, Transactions
-
-log = logging.getLogger(__name__)
+from perceptrond.topics.state import Checkpoint, StateReader
 
 
-def count_models(cluster: Cluster, group: str) -> int | None:
-    topic = cluster.topics([state_topic(group)]).get(state_topic(group))
-    return topic.partitions if topic else None
+class Saved(NamedTuple):
+    model: Model
+    checkpoints: Sequence[Checkpoint] | None = None  # A file has no such thing.
 
 
-def read_models(cluster: Cluster, group: str, only: int | None) -> Iterator[Model]:
-    """Each model as last committed. A running group is not disturbed."""
-    models = count_models(cluster, group)
-    if models is None:
+def saved_models(cluster: Cluster, group: str) -> int:
+    if (models := count_models(cluster, group)) is None:
         raise UsageError(f"There is no topic {state_topic(group)}, so no saved model. Check --group.")
+    return models
+
+
+def read_models(cluster: Cluster, group: str, only: int | None, at: int | None = None) -> Iterator[Saved]:
+    """Each as last committed, or as its last checkpoint up to a time. A running group is not disturbed."""
+    models = saved_models(cluster, group)
     _check_number(only, models)
     with closing(StateReader(cluster, state_topic(group))) as reader:
-        for model in range(models) if only is None else [only]:
-            with refusing(group, model):
-                if stored := reader.read(model):
-                    yield snapshots.load(stored.checkpoint, number=model)
+        for number in range(models) if only is None else [only]:
+            with refusing(group, number):
+                if not (stored := reader.read(number)):
+                    continue
+                model, checkpoints = (
+                    snapshots.load(stored.snapshot, number=number),
+                    stored.contents.checkpoints,
+                )
+                if at is not None:
+                    snapshot, forgotten = (
+                        reader.read_checkpoint(number, _up_to(checkpoints, at)),
+                        model.forgotten,
+                    )
+                    model = snapshots.load(snapshot, number=number)
+                    model.forgotten = united(model.forgotten + forgotten)
+            yield Saved(model, checkpoints)
 
 
-def restore(
-    cluster: Cluster, group: GroupSettings, snapshot: Snapshot, only: int | None, *, from_saved_place: bool
-) -> dict[int, Offsets]:
-    """Returns where each model that was replaced will go on.
+def _up_to(checkpoints: Sequence[Checkpoint], time_ms: int) -> Checkpoint:
+    if early := [each for each in checkpoints if round(1000 * each.time) <= time_ms]:
+        return early[-1]
+    oldest = f"The oldest is from {as_text(checkpoints[0].time)}" if checkpoints else "None is kept"
+    raise UsageError(f"There is no checkpoint from {as_text(time_ms / 1000)} or before. {oldest}.")
 
-    A backup replaces the model that it was taken from, and any other snapshot replaces them all.
-    """
-    saved = snapshots.load(snapshot)
-    place = saved.place
-    if place and not other_topic(place, group) and not group.labels_topic:
-        # A place of format 1 names no topic's role, and holds only those that were being read.
-        others = place.topics.keys() - {group.topic}
-        group = replace(group, labels_topic=place.labels_topic if place.topic else min(others, default=None))
-    # Restoring writes no predictions or dead letters.
-    group = replace(group, predictions_topic=None, dead_letter_topic=None)
+
+def restore(cluster: Cluster, group: GroupSettings, snapshot: Snapshot, only: int | None) -> dict[int, Past]:
+    """A backup replaces the model that it was taken from, and any other snapshot replaces them all."""
+    saved, group = snapshots.load(snapshot), with_its_models(cluster, group)
     _check_number(only, group.models)
-    own_model = place is not None and place.models == group.models and only in (None, saved.number)
-    if from_saved_place and not place:
-        raise UsageError(
-            "A snapshot from replay has no place to resume from. Say where to go on with --start-from."
-        )
-    if place and from_saved_place and (not own_model or other_topic(place, group)):
-        raise UsageError(
-            f"The snapshot's place is that of model {saved.number} of {place.models} on "
-            f"{' and '.join(place.topics)}, which does not apply here. Say where to go on with --start-from."
-        )
-    models = [saved.number] if own_model else range(group.models) if only is None else [only]
+    own = saved.place and saved.place.models == group.models and only in (None, saved.number)
+    models = [saved.number] if own else range(group.models) if only is None else [only]
     check_copies(saved, len(models))
-    _refuse_if_running(cluster, group.group)
-    try:
-        layout = find_layout(cluster, group)
-    except MissingTopic as missing:
-        raise UsageError(f"There is no topic {missing.name}. Create it, or check its name.") from None
-    offsets = {}
-    for model in models:
-        saved, epochs = snapshots.load(snapshot, number=model), Epochs()
-        if place and from_saved_place:
-            offsets[model], epochs = resumed_offsets(
-                cluster, group, layout, model, place, Counters(), int(saved.join.status.now)
-            )
-        else:
-            offsets[model] = fresh_offsets(cluster, group, layout, model, saved)
-        _warn_of_repeats(place, offsets[model])
-        new_place = layout.place(offsets[model], epochs, set_aside(place, group) if own_model else {})
-        if place and from_saved_place:
-            new_place.partitioners, new_place.ledger = place.partitioners, place.ledger
-        _replace(
-            cluster,
-            group,
-            layout,
-            saved,
-            new_place,
-            {each: offsets[model][each] for each in layout.share(model)},
+    there, running = _models_there(cluster, group), bool(cluster.members(group.group))
+    like = there[0] if there else saved
+    group = as_saved(
+        group, like.place, like.settings if running or len(models) < group.models else saved.settings
+    )
+    for model in there:
+        if running or model.number not in models:
+            _check_fit(group, saved, model, running)
+    if there:
+        Choice(offered=[name for name in asdict(like.settings) if name != "reading"]).tell(
+            like.settings, saved.settings
         )
-    return offsets
+    layout = layout_of(cluster, group)
+
+    def find(_: StateReader, number: int, present: Present) -> Past:
+        model = snapshots.load(snapshot, number=number)
+        offsets, epochs = start_of(cluster, group, layout, number, model)
+        place = layout.place(offsets, epochs, set_aside(model.place, group) if own else {})
+        place.label_times = model.label_times
+        if own and not group.start_from:
+            place.partitioners, place.ledger = model.place.partitioners, model.place.ledger
+        return Past(model, place)
+
+    return go_back(cluster, group, layout, models, find)
 
 
-def _warn_of_repeats(place: Place | None, offsets: Offsets) -> None:
-    learned = place.topics if place else {}
-    if any(
-        topic in learned and at < learned[topic].offsets.get(number, 0)
-        for (topic, number), at in offsets.items()
-    ):
-        log.warning(
-            "the model will learn some records a second time; to avoid that, restore again with --resume"
-        )
+def _models_there(cluster: Cluster, group: GroupSettings) -> list[Model]:
+    with closing(StateReader(cluster, state_topic(group.group))) as reader:
+        numbers = range(count_models(cluster, group.group) or 0)
+        return [model for number in numbers if (model := present_of(reader, number, whole=False).model)]
 
 
-def _replace(
-    cluster: Cluster, group: GroupSettings, layout: Layout, saved: Model, place: Place, offsets: Offsets
-) -> None:
-    with closing(Transactions(cluster, group, layout, saved.number)) as transactions:
-        stored, replaced = _stored(cluster, group.group, saved.number), 0
-        transactions.continue_from(stored.contents if stored else None)
-        with suppress(SnapshotError):
-            replaced = snapshots.lineage_of(stored.checkpoint) if stored else 0
-        saved.begin_lineage(replaced)
-        _refuse_if_running(cluster, group.group)
-        transactions.commit(Commit(saved.save(place, whole=False), offsets))
-
-
-def _stored(cluster: Cluster, group: str, model: int) -> Stored | None:
-    """What is there now, so that its chunks can be deleted."""
-    with closing(StateReader(cluster, state_topic(group))) as reader:
-        try:
-            return reader.read_settled(model)
-        except Damaged:
-            return None
-
-
-def _refuse_if_running(cluster: Cluster, group: str) -> None:
-    if members := cluster.members(group):
+def _check_fit(group: GroupSettings, saved: Model, there: Model, running: bool) -> None:
+    """One command line must serve both: the one that the group was last started with."""
+    place, mend = there.place, "Nothing has changed. Give it to a new --group"
+    if running and (place is None or place.group is None):
         raise UsageError(
-            f"The group {group} is running, with {len(members)} member(s). Stop them all first. "
-            "One that was killed counts for 10 s more."
+            f"The group {group.group} is running an earlier release. Upgrade it, or stop it first."
         )
+    if place and (topic := other_topic(place, group)):
+        raise UsageError(
+            f"The group {group.group} learns from {topic}, and --topic is {group.topic}. {mend}."
+        )
+    given = {name: value for name, value in asdict(there.settings).items() if place and name in place.given}
+    try:
+        settings = Choice(given).over(saved.settings)
+        saved.settings.check_change(settings, saved.waiting > 0)
+        settings.check_change(replace(there.settings, reading=settings.reading), waiting=False)
+        check_waiting(group, settings)
+    except (Changed, UsageError) as error:
+        cause = error.worded(flag) if isinstance(error, Changed) else str(error).rstrip(".")
+        raise UsageError(
+            f"The snapshot cannot run under the settings of the group {group.group}: {cause}. {mend}."
+        ) from None
 
 
 def _check_number(model: int | None, models: int) -> None:

@@ -8,8 +8,8 @@ from functools import partial
 
 from mistakebound.history.stored import Journal
 from mistakebound.model.frozen import Frozen
-from mistakebound.settings import Settings
 from perceptrond import snapshots
+from perceptrond.choice import Choice
 from perceptrond.kafka.cluster import Cluster
 from perceptrond.kafka.failures import Interrupted
 from perceptrond.kafka.membership import Membership
@@ -27,11 +27,11 @@ log = logging.getLogger(__name__)
 
 class Follower:
     def __init__(
-        self, cluster: Cluster, group: GroupSettings, settings: Settings, membership: Membership
+        self, cluster: Cluster, group: GroupSettings, choice: Choice, membership: Membership
     ) -> None:
         self._cluster = cluster
         self._group = group
-        self._settings = settings
+        self._choice = choice
         self._membership = membership
         self._topic = state_topic(group.group)
         self._read_to: dict[Partition, int] = {}
@@ -40,6 +40,7 @@ class Follower:
         self._journals: dict[int, Journal | None] = {}  # So that only what has changed is read again.
         self.views: queue.SimpleQueue[Frozen] = queue.SimpleQueue()
         self.caught_up = False
+        self.ends: dict[int, int] = {}  # Of each model's partition, as far as it is committed.
 
     def serve(self, stop: threading.Event) -> None:
         while not stop.is_set():
@@ -53,10 +54,9 @@ class Follower:
             stop.wait(TIMING.probe / 2 if self.caught_up else 0.02)
 
     def _look(self, assigned: frozenset[int]) -> None:
-        others = [
-            Partition(self._topic, model) for model in range(self._group.models) if model not in assigned
-        ]
-        ends = self._cluster.offsets(others, "stable")
+        every = [Partition(self._topic, model) for model in range(self._group.models)]
+        self.ends = {each.number: end for each, end in self._cluster.offsets(every, "stable").items()}
+        ends = {each: self.ends[each.number] for each in every if each.number not in assigned}
         if moved := [partition for partition, end in ends.items() if end != self._read_to.get(partition, 0)]:
             with closing(StateReader(self._cluster, self._topic)) as reader:
                 for partition in moved:
@@ -69,8 +69,9 @@ class Follower:
                 earlier = self._journals.get(model)
                 stored = reader.read(model, partial(snapshots.parts_to_predict, earlier=earlier))
                 if stored and self._is_ours(model, stored):
-                    followed = snapshots.load(stored.checkpoint, self._settings, model, False, earlier)
+                    followed = snapshots.load(stored.snapshot, None, model, False, earlier)
                     self._journals[model] = followed.journal
+                    snapshots.under(followed, self._choice.over(followed.settings))
                     self.views.put(Pipeline(followed, group=self._group.group).view(followed.place))
         except Incompatible:
             raise  # Better now than when this process is needed.
@@ -79,7 +80,7 @@ class Follower:
 
     def _is_ours(self, model: int, stored: Stored) -> bool:
         """Two daemons that start at once both find the group unused, and only its commits tell them apart."""
-        if model not in self._ours and (topic := foreign_topic(stored, self._group)):
+        if model not in self._ours and (topic := foreign_topic(stored.snapshot, self._group)):
             generation = stored.contents.manifest.generation
             if (
                 self._group.on_data_loss != "skip"

@@ -1,16 +1,17 @@
 """Keeps a process out of a group whose models learn from another topic."""
 
 import time
-from contextlib import closing, suppress
+from contextlib import suppress
 
+from mistakebound.store.sections import Snapshot
 from perceptrond.errors import SnapshotError, UsageError
 from perceptrond.kafka.cluster import Cluster
 from perceptrond.kafka.timing import TIMING
+from perceptrond.service.recall import first_head
 from perceptrond.settings import GroupSettings
 from perceptrond.snapshots import place_of
-from perceptrond.topics.layout import state_topic
 from perceptrond.topics.offsets import other_topic
-from perceptrond.topics.state import Damaged, StateReader, Stored, no_parts
+from perceptrond.topics.state import Damaged
 
 
 class InUse(UsageError):
@@ -21,9 +22,9 @@ class InUse(UsageError):
         )
 
 
-def foreign_topic(stored: Stored, group: GroupSettings) -> str | None:
+def foreign_topic(head: Snapshot, group: GroupSettings) -> str | None:
     with suppress(SnapshotError):  # Whoever loads it says so.
-        if place := place_of(stored.checkpoint):
+        if place := place_of(head):
             return other_topic(place, group)
     return None
 
@@ -48,9 +49,7 @@ def check_group(cluster: Cluster, group: GroupSettings) -> None:
 
 
 def _saved_foreign_topic(cluster: Cluster, group: GroupSettings) -> str | None:
-    for name, topic in cluster.topics([state_topic(group.group)]).items():
-        with closing(StateReader(cluster, name)) as reader, suppress(Damaged):
-            for model in range(topic.partitions):
-                if stored := reader.read(model, no_parts):
-                    return foreign_topic(stored, group)
+    with suppress(Damaged):
+        if head := first_head(cluster, group.group):
+            return foreign_topic(head, group)
     return None

@@ -8,7 +8,8 @@ from concurrent.futures import Future, wait
 from functools import partial
 from typing import NamedTuple
 
-from mistakebound.settings import Settings
+from perceptrond.choice import Choice
+from perceptrond.counters import Counters
 from perceptrond.kafka.cluster import Cluster
 from perceptrond.kafka.delivering import Courier
 from perceptrond.kafka.failures import Interrupted
@@ -46,7 +47,7 @@ class Loop:
         connection: Connection,
         group: GroupSettings,
         messages: MessageSettings,
-        settings: Settings,
+        choice: Choice,
         board: Board,
         clock: Callable[[], float] = time.monotonic,
     ) -> None:
@@ -54,10 +55,10 @@ class Loop:
         self._board = board
         self._topic = group.topic
         self._clock = clock
-        self._watcher = Watcher(cluster, group, clock)
+        self._watcher = Watcher(cluster, group, choice, clock)
         self._membership = Membership(connection, group.group, state_topic(group.group))
-        self._follower = Follower(cluster, group, settings, self._membership)
-        self._take_over = Takeover(cluster, group, messages, settings, self._membership.client_id, clock)
+        self._messages, self._choice = messages, choice
+        self._work_as(group)
         self._stop = threading.Event()
         self._services = {"watcher": self._serve("watcher", self._watcher.serve)}
         self._arriving: dict[int, Future[OwnedModel]] = {}
@@ -66,8 +67,17 @@ class Loop:
         self._assigned: frozenset[int] | None = None
         self._busy = False
         self._places: dict[int, Place] = {}  # Of each model's last commit. It is replaced whole.
-        self._courier = Courier(connection, input_topics(group))
+
+    def _work_as(self, group: GroupSettings) -> None:
+        """At first as it is given, and then with what the group has saved."""
+        cluster, member, board = self._cluster, self._membership, self._board
+        self._follower = Follower(cluster, group, self._choice, member)
+        self._take_over = Takeover(
+            cluster, group, self._messages, self._choice, member.client_id, self._clock
+        )
+        self._courier = Courier(cluster.connection, input_topics(group))
         board.inlet = Inlet(group, self._courier)
+        board.counters = board.counters + [Counters() for _ in range(len(board.counters), group.models)]
 
     def turn(self) -> None:
         """Raises Failure for what cannot pass by itself."""
@@ -105,6 +115,8 @@ class Loop:
             if service.done():
                 service.result()
         if self._watcher.layout and "membership" not in self._services:
+            self._courier.give_up()
+            self._work_as(self._watcher.group)
             self._services["membership"] = self._serve("membership", self._membership.serve)
             self._services["follower"] = self._serve("follower", self._follower.serve)
 
@@ -181,9 +193,9 @@ class Loop:
             self._owned[model] = self._owned.pop(model)
             if time.monotonic() > deadline:
                 break
-        for owned in active.values():
+        for model, owned in active.items():
             if not owned.leaving:
-                owned.commit_if_due()
+                owned.commit_if_due(self._follower.ends.get(model, 0))
         if not reading:
             time.sleep(IDLE_SECONDS / 10 if self._owned or self._board.not_ready else IDLE_SECONDS)
 
@@ -220,6 +232,7 @@ class Loop:
             board.followed = {**board.followed, model: board.owned[model]}
             board.withdraw(model)
             board.last_commit = {other: at for other, at in board.last_commit.items() if other != model}
+        board.checkpoints = {model: owned.writer.checkpoints for model, owned in self._owned.items()}
         board.lag = {
             (model, *partition): lag
             for model, owned in self._owned.items()

@@ -12,7 +12,7 @@ from perceptrond.settings import GroupSettings
 from perceptrond.topics.layout import Layout, create_state_topic, state_topic
 from perceptrond.topics.refusals import refusing
 from perceptrond.topics.state import Damaged, StateReader, no_parts
-from perceptrond.topics.transactions import Commit, Transactions, Writer
+from perceptrond.topics.transactions import Transactions, Writer
 
 log = logging.getLogger(__name__)
 
@@ -53,13 +53,14 @@ class Rescue:
         return True
 
     def _write(self, layout: Layout, model: int, writer: Writer) -> None:
-        without_outputs = replace(self._group, predictions_topic=None, dead_letter_topic=None)
-        with closing(Transactions(self._cluster, without_outputs, layout, model)) as transactions:
+        with closing(
+            Transactions(self._cluster, self._group.without_outputs(), layout, model)
+        ) as transactions:
             # The old writer is fenced by now, so the group's offsets tell how its last attempt ended.
             mirrored = self._cluster.group_offsets(self._group.group).items()
             commits = writer.last
             commit = next((each for each in commits if each.offsets.items() <= mirrored), commits[0])
-            transactions.commit(Commit(commit.checkpoint, {}))
+            transactions.commit(commit._replace(offsets={}), writer.copies)
         log.warning(
             "%s was deleted, so its last commit was written again. To start afresh, stop the group first",
             self._topic,

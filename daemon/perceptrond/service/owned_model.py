@@ -1,7 +1,7 @@
 """A model that this process owns: it learns a little at a time, and commits when it is due."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 
 from mistakebound.model.frozen import Frozen
 from perceptrond.errors import Unavailable
@@ -12,17 +12,19 @@ from perceptrond.messages.posted import Answer
 from perceptrond.pipeline import Pipeline
 from perceptrond.service.intake import Intake
 from perceptrond.settings import GroupSettings
-from perceptrond.snapshots import Place, TopicPlace
+from perceptrond.snapshots import Ledger, Place, TopicPlace
 from perceptrond.threads import spawn
+from perceptrond.topics.answered import Answered
 from perceptrond.topics.layout import Layout
 from perceptrond.topics.offsets import Offsets
 from perceptrond.topics.outputs import origin_of
 from perceptrond.topics.reader import Reader
-from perceptrond.topics.shared_labels import SharedLabels
+from perceptrond.topics.shared_labels import SharedLabels, waiting_labels
 from perceptrond.topics.transactions import Commit, Writer
 from perceptrond.web.published import PUBLISH_SECONDS
 
 KEYS_SEEN_A_STEP, LONGEST_KEY = 32, 1024  # Hashing is slow in Python.
+COMMITS_A_TIDYING = 64
 
 
 class OwnedModel:
@@ -35,8 +37,10 @@ class OwnedModel:
         writer: Writer,
         group: GroupSettings,
         clock: Callable[[], float],
+        answered: Answered,
+        given: Collection[str],
     ) -> None:
-        """`set_aside` holds its places in topics that it no longer reads."""
+        """`set_aside` holds its places in topics that it no longer reads. `given` names settings."""
         self.layout = layout
         self.writer = writer
         self.leaving = False
@@ -45,7 +49,8 @@ class OwnedModel:
         self._pipeline = pipeline
         self._set_aside = set_aside
         self._reader = reader
-        self._commit_interval = group.commit_interval
+        self._group, self._answered, self._given = group, answered, sorted(given)
+        self._state_end = 0
         self.places: Mapping[int, Place] = {}  # Of every model's last commit, as far as the loop knows.
         self.answered: list[Answer] = []  # Since the loop last took them.
         saved, self._shared = pipeline.model.place, None
@@ -67,8 +72,8 @@ class OwnedModel:
 
     @property
     def resting(self) -> bool:
-        """Whether it can neither learn nor fetch just now."""
-        return self.writer.behind or self._clock() < self._retry_at
+        """Whether it can neither learn nor fetch just now. It first commits what it began with."""
+        return self._committed is None or self.writer.behind or self._clock() < self._retry_at
 
     def learn(self) -> bool:
         """One bounded step on what has been fetched. Returns whether there was any to take."""
@@ -91,11 +96,16 @@ class OwnedModel:
     def lag(self) -> Offsets:
         return self._reader.lag(self._intake.positions())
 
-    def commit_if_due(self) -> None:
-        waited = self._clock() - self._committed_at
-        if waited < self._commit_interval or self.writer.committing:
+    def commit_if_due(self, state_end: int) -> None:
+        """`state_end` shows an undo or a restore. The commit then fails, and the model is taken over anew."""
+        if self.writer.committing:
             return
-        if waited >= TIMING.idle_commit or self._has_changed():
+        overtaken = state_end != self._state_end and self.writer.is_overtaken(state_end)
+        waited, self._state_end = self._clock() - self._committed_at, state_end
+        is_due = waited >= self._group.commit_interval and (
+            waited >= TIMING.idle_commit or self._has_changed()
+        )
+        if overtaken or is_due:
             self._commit()
 
     def view_if_due(self) -> Frozen | None:
@@ -134,8 +144,8 @@ class OwnedModel:
         self.answered += processed.answered
         if self._shared:
             self._shared.note(processed.unmatched, processed.used)
-        elif processed.unmatched:
-            self.writer.send_unmatched([origin for _, origin in processed.unmatched])
+        elif unmatched := self._answered.new_unmatched([origin for _, origin in processed.unmatched]):
+            self.writer.send_unmatched(unmatched)
         for index in processed.records[-KEYS_SEEN_A_STEP:] if self.layout.models > 1 else ():
             if (key := batch.keys[index]) and len(key) <= LONGEST_KEY:
                 self._sightings.note(key, batch.partitions[index].number)
@@ -154,6 +164,9 @@ class OwnedModel:
     def _place(self, offsets: Offsets) -> Place:
         place = self.layout.place(offsets, self._reader.epochs(offsets), self._set_aside)
         place.partitioners = self._sightings.fitting()
+        place.belong_to(self._group)
+        place.given, place.label_times = self._given, self._pipeline.model.label_times
+        place.reached = self._answered.saved()
         return place
 
     def _commit(self) -> None:
@@ -161,10 +174,14 @@ class OwnedModel:
         self._committed_at, self._uncommitted = self._clock(), False
         place, model = self._place(offsets), self._pipeline.model
         if self._shared:
-            if unmatched := self._shared.settle(self.places, offsets, model.join.origins):
+            unused = self._shared.settle(self.places, offsets, model.join.origins)
+            if unmatched := self._answered.new_unmatched(unused):
                 self._pipeline.count_unmatched(len(unmatched))
                 self.writer.send_unmatched(unmatched)
                 self._unpublished = True
             place.ledger = self._shared.ledger(self.places, offsets)
             offsets = self._mirrored = self._shared.mirrored(self.places, offsets)
-        self.writer.commit(Commit(model.save(place, whole=False), offsets, place))
+        if self.writer.commits % COMMITS_A_TIDYING == COMMITS_A_TIDYING - 1:
+            self._answered.tidy(self._committed, waiting_labels(model, place.ledger or Ledger()))
+        place.reached = self._answered.saved()
+        self.writer.commit(Commit(model.save(place, whole=False), offsets, place, model.examples))

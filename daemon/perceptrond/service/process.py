@@ -8,6 +8,7 @@ from types import FrameType
 from mistakebound.learner.learner import Learner
 from mistakebound.settings import Settings
 from perceptrond import pipeline
+from perceptrond.choice import Choice
 from perceptrond.files import grid
 from perceptrond.kafka import scanning
 from perceptrond.service.loop import Loop
@@ -39,14 +40,14 @@ def run(
     connection: Connection,
     group: GroupSettings,
     messages: MessageSettings,
-    settings: Settings,
+    choice: Choice,
     web: WebSettings,
 ) -> None:
     """Learn until SIGTERM or SIGINT."""
     board, notifier = Board(group.models), Notifier()
     with serve(board, web) as url:
         log.info("serving", extra={"url": url})
-        prepare(settings)
+        prepare(Settings(multiclass=choice.given.get("multiclass", False)))
         gc.freeze()  # Or every full collection walks all that the imports have made.
         signals: list[int] = []
 
@@ -55,7 +56,7 @@ def run(
 
         for number in (signal.SIGTERM, signal.SIGINT):
             signal.signal(number, note)
-        loop = Loop(connection, group, messages, settings, board)
+        loop = Loop(connection, group, messages, choice, board)
         notifier.ready()
         try:
             while not signals:

@@ -4,12 +4,14 @@ import logging
 import time
 from collections.abc import Callable
 from contextlib import ExitStack, closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from mistakebound.model.model import Model
 from mistakebound.settings import Settings
+from mistakebound.store.sections import Snapshot
 from perceptrond import snapshots
+from perceptrond.choice import Choice
 from perceptrond.counters import Counters
 from perceptrond.kafka.cluster import Cluster
 from perceptrond.kafka.failures import Interrupted
@@ -19,14 +21,15 @@ from perceptrond.messages.batch import Batch, Partition
 from perceptrond.pipeline import Pipeline
 from perceptrond.service.owned_model import OwnedModel
 from perceptrond.settings import GroupSettings, MessageSettings
+from perceptrond.topics.answered import Answered
 from perceptrond.topics.layout import Layout, input_topics, state_topic
 from perceptrond.topics.offsets import (
     Epochs,
     Offsets,
     first_offsets,
-    fresh_offsets,
     resumed_offsets,
     set_aside,
+    start_of,
 )
 from perceptrond.topics.origins import origin_in
 from perceptrond.topics.reader import Reader, Room
@@ -52,7 +55,7 @@ class Takeover:
     cluster: Cluster
     group: GroupSettings
     messages: MessageSettings
-    settings: Settings
+    choice: Choice
     client_id: str  # Of this process's membership.
     clock: Callable[[], float]
 
@@ -73,6 +76,16 @@ class Takeover:
             learned, offsets, epochs, aside = (
                 start if stored else self._begin(model, layout, transactions.committed_before)
             )
+            saved = learned.place if stored and isinstance(learned, Model) else None
+            answered = Answered(layout, saved.reached if saved else {})
+            if saved:
+                answered.cut(
+                    {
+                        each: at
+                        for each, at in offsets.items()
+                        if at < saved.offsets(each.topic).get(each.number, 0)
+                    }
+                )
             pipeline = Pipeline(
                 learned,
                 model,
@@ -82,6 +95,7 @@ class Takeover:
                 labels_topic=self.group.labels_topic,
                 group=self.group.group,
                 origin=self._origin(model),
+                sift=answered.new_in,
             )
             room = Room.of(layout.models, len(offsets))
             consumer = Consumer(
@@ -92,15 +106,21 @@ class Takeover:
                 total_bytes=room.fetch,
             )
             on_failure.callback(consumer.close)
-            input_reader = Reader(consumer, offsets, epochs, room, by_time=self.settings.label_wait > 0)
+            input_reader = Reader(
+                consumer, offsets, epochs, room, by_time=pipeline.model.settings.label_wait > 0
+            )
             on_failure.pop_all()
         how = "restored" if stored else "warm-started" if self.group.warm_start else "started"
         where = " ".join(f"{topic}:{number}@{offset}" for (topic, number), offset in offsets.items())
         log.info("%s a model", how, extra={"model": model, "offsets": where})
-        writer = Writer(transactions, Commit(stored.checkpoint, offsets) if stored else None)
+        writer = Writer(
+            transactions, Commit(stored.snapshot, offsets, None, pipeline.model.examples) if stored else None
+        )
         if not stored:
             pipeline.model.place = None  # A warm start's is another group's.
-        return OwnedModel(pipeline, layout, aside, input_reader, writer, self.group, self.clock)
+        return OwnedModel(
+            pipeline, layout, aside, input_reader, writer, self.group, self.clock, answered, self.choice.given
+        )
 
     def _origin(self, model: int) -> Callable[[Batch, int], bytes] | None:
         """Of a label that several models read, only the one that answers for it keeps anything."""
@@ -121,7 +141,7 @@ class Takeover:
             time.sleep(0.05)
 
     def _restore(self, stored: Stored, model: int, layout: Layout, counters: Counters) -> Start:
-        restored = snapshots.load(stored.checkpoint, self.settings, model)
+        restored = self._load(stored.snapshot, model)
         place = restored.place
         if place is None:
             raise Damaged("it holds no place in the input")
@@ -131,7 +151,7 @@ class Takeover:
             self.cluster, self.group, layout, model, place, counters, int(restored.join.status.now)
         )
         aside = set_aside(place, self.group)
-        if aside and not self.group.labels_topic and self.settings.label_wait:
+        if aside and not self.group.labels_topic and restored.settings.label_wait:
             log.warning(
                 "the model's labels came from %s, and without --labels-topic records wait for them in vain",
                 " and ".join(aside),
@@ -150,8 +170,16 @@ class Takeover:
             )
         if not self.group.warm_start:
             return Start(
-                self.settings, first_offsets(self.cluster, partitions, self.group.start_from), {}, {}
+                self.choice.over(), first_offsets(self.cluster, partitions, self.group.start_from), {}, {}
             )
-        saved = snapshots.load(snapshots.read(self.group.warm_start), self.settings, model)
+        saved = self._load(snapshots.read(self.group.warm_start), model)
         check_copies(saved, self.group.models)
-        return Start(saved, fresh_offsets(self.cluster, self.group, layout, model, saved), {}, {})
+        lenient = replace(self.group, on_data_loss="skip")  # A new group has lost nothing.
+        return Start(saved, *start_of(self.cluster, lenient, layout, model, saved), {})
+
+    def _load(self, snapshot: Snapshot, number: int) -> Model:
+        model = snapshots.load(snapshot, number=number)
+        saved = model.settings
+        snapshots.under(model, self.choice.over(saved))
+        self.choice.tell(saved, model.settings, model=number)
+        return model

@@ -29,7 +29,7 @@ def state_topic(group: str) -> str:
     return f"{group}-state"
 
 
-def transactional_id(group: str, model: int) -> str:
+def transactional_id(group: str, model: int | str) -> str:
     return f"{group}-model-{model}"
 
 

@@ -4,6 +4,8 @@ import logging
 from collections.abc import Sequence
 from datetime import datetime
 
+from msgspec.structs import replace
+
 from mistakebound.model.model import Model
 from perceptrond.counters import Counters
 from perceptrond.errors import UsageError
@@ -21,22 +23,51 @@ Offsets = dict[Partition, int]
 Epochs = dict[Partition, int]
 
 
-def first_offsets(cluster: Cluster, partitions: Sequence[Partition], start_from: str) -> Offsets:
-    if start_from in ("earliest", "latest"):
-        found = cluster.offsets(partitions, "start" if start_from == "earliest" else "stable")
+class Lost(UsageError):
+    def __init__(self, model: int, cause: str) -> None:
+        super().__init__(
+            f"Model {model} cannot go on where it stopped: {cause}. "
+            "To go on with the records that there are, use --on-data-loss skip."
+        )
+        self.cause = cause
+
+
+def first_offsets(cluster: Cluster, partitions: Sequence[Partition], start_from: str | None) -> Offsets:
+    if start_from is None or start_from in ("earliest", "latest"):
+        found = cluster.offsets(partitions, "stable" if start_from == "latest" else "start")
     else:
         found = cluster.offsets_at(partitions, round(datetime.fromisoformat(start_from).timestamp() * 1000))
     return {partition: found[partition] for partition in partitions}
 
 
-def fresh_offsets(
+def start_of(
+    cluster: Cluster, group: GroupSettings, layout: Layout, model: int, saved: Model
+) -> tuple[Offsets, Epochs]:
+    """Where a model from a file goes on: from --start-from, or else from its place in this topic."""
+    if group.start_from or not _read_to(saved.place, layout, group.topic) or other_topic(saved.place, group):
+        return _fresh_offsets(cluster, group, layout, model, saved), {}
+    partitions, now = layout.partitions(model), int(saved.join.status.now)
+    topics = {
+        name: replace(topic, offsets={n: at for n, at in topic.offsets.items() if (name, n) in partitions})
+        for name, topic in saved.place.topics.items()
+    }
+    place = replace(saved.place, topics=topics)
+    offsets, epochs = resumed_offsets(cluster, group, layout, model, place, Counters(), now)
+    # Another model read these. The labels of their earlier records lie before this one's place.
+    others = [each for each in partitions if each.number not in place.offsets(each.topic)]
+    if others and now and group.labels_topic in topics and place.models > 1:
+        offsets |= cluster.offsets_at(others, now)
+    return offsets, epochs
+
+
+def _fresh_offsets(
     cluster: Cluster, group: GroupSettings, layout: Layout, model: int, saved: Model
 ) -> Offsets:
-    """Where a model from a file goes on under --start-from. Records that wait in it keep their labels."""
+    """Under --start-from. Records that wait in the model keep their labels."""
     place = saved.place
     partitions = layout.partitions(model)
     offsets = first_offsets(cluster, partitions, group.start_from)
-    if group.start_from == "earliest" or not saved.waiting:
+    if group.start_from in (None, "earliest") or not saved.waiting:
         return offsets
     if group.labels_topic:
         labels = [partition for partition in partitions if partition.topic == group.labels_topic]
@@ -139,10 +170,7 @@ def _saved(
 
 def _skip_or_stop(group: GroupSettings, model: int, cause: str, records: int, counters: Counters) -> None:
     if group.on_data_loss != "skip":
-        raise UsageError(
-            f"Model {model} cannot go on where it stopped: {cause}. "
-            "To go on with the records that there are, use --on-data-loss skip."
-        )
+        raise Lost(model, cause)
     counters.data_losses += 1
     counters.lost_records += records
     log.warning("skipping lost data: %s", cause, extra={"model": model, "lost_records": records})

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from mistakebound.model.model import Model
+from perceptrond.choice import Clash
 from perceptrond.errors import SnapshotError, UsageError
 from perceptrond.snapshots import SettingsChanged
 from perceptrond.topics.layout import state_topic
@@ -24,7 +25,7 @@ def refusing(group: str, model: int) -> Iterator[None]:
     afresh = f"start afresh with a new --group (or delete both {state_topic(group)} and the group {group})"
     try:
         yield
-    except SettingsChanged as error:
+    except (SettingsChanged, Clash) as error:
         cause = str(error).rstrip(".")
         raise Incompatible(
             f"{subject} cannot be used: {cause}. Go back to its settings, or {afresh}."

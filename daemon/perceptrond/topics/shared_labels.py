@@ -4,11 +4,12 @@ Each also answers for a share of its partitions. A label there is unmatched once
 other model has committed past it without claiming it. Claims travel in the models' commits.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
+from mistakebound.model.model import Model
 from perceptrond.messages.batch import Partition
 from perceptrond.snapshots import Claims, Ledger, Place
 from perceptrond.topics.layout import Layout
@@ -126,6 +127,12 @@ class SharedLabels:
             for number in read[0]
             if all(number in each for each in read)
         }
+
+
+def waiting_labels(model: Model, ledger: Ledger | None = None) -> Iterator[bytes]:
+    """The origins of those that may yet become dead letters. The ledger is by default its saved one."""
+    yield from model.join.origins.values()
+    yield from (each[8:] for each in (ledger or _ledger(model.place)).doubtful)
 
 
 def _ledger(place: Place | None) -> Ledger:

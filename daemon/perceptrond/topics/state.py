@@ -5,12 +5,15 @@ A commit writes its pieces in chunks, under keys that later commits use again, a
     snapshot/0, snapshot/1, …    the snapshot's head
     part/NAME/0, …               one of its sections, named by content, and so written once
     index/0, …                   where each of those lies
-    manifest                     where the snapshot and the index lie
+    checkpoints/0, …             earlier commits that are kept: their heads and sections, all as parts
+    manifest                     where the snapshot, the index and the checkpoints lie
 """
 
+import hashlib
 import time
 import zlib
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import suppress
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -25,10 +28,12 @@ from perceptrond.kafka.fetching import PARTITION_BYTES, Consumer
 from perceptrond.kafka.producing import FRAMING_BYTES, TransactionalProducer
 from perceptrond.kafka.timing import TIMING
 from perceptrond.messages.batch import Partition
+from perceptrond.topics.checkpoints import is_due, thinned
 
 FORMAT = 1
 CHUNK_BYTES = 512 << 10
 MANIFEST_KEY = b"manifest"
+HOLD_KEY = b"hold"  # A tombstone, with which undo and restore open their transaction.
 
 Wanted = Callable[[bytes], Collection[str]]  # Given a snapshot's head, which of its parts to read.
 
@@ -51,6 +56,14 @@ class Manifest(Versioned):
     generation: int
     snapshot: Extent
     index: Extent | None = None
+    checkpoints: Extent | None = None
+
+
+class Checkpoint(msgspec.Struct):
+    time: float  # When it was taken, by its owner's clock.
+    examples: int
+    head: str  # Which of its parts that is.
+    parts: dict[str, Extent]
 
 
 class Contents(NamedTuple):
@@ -59,18 +72,22 @@ class Contents(NamedTuple):
     manifest: Manifest
     parts: dict[str, Extent]
     moved: bool = False  # The topic is a copy, so the pieces are not at their extents' offsets.
+    checkpoints: Sequence[Checkpoint] = ()  # Oldest first.
+
+    def all_parts(self) -> dict[str, Extent]:
+        return {name: at for each in self.checkpoints for name, at in each.parts.items()} | self.parts
 
     def keys(self) -> set[bytes]:
-        extents = {f"part/{name}": extent for name, extent in self.parts.items()}
-        extents["snapshot"] = self.manifest.snapshot
-        if self.manifest.index:
-            extents["index"] = self.manifest.index
+        extents = {f"part/{name}": extent for name, extent in self.all_parts().items()}
+        for name in ("snapshot", "index", "checkpoints"):
+            if extent := getattr(self.manifest, name):
+                extents[name] = extent
         return {_key(name, number) for name, extent in extents.items() for number in range(extent.chunks)}
 
 
 class Stored(NamedTuple):
     contents: Contents
-    checkpoint: Snapshot
+    snapshot: Snapshot
 
 
 def no_parts(head: bytes) -> Collection[str]:
@@ -83,33 +100,51 @@ def _key(name: str, chunk: int) -> bytes:
 
 class StateWriter:
     def __init__(
-        self, producer: TransactionalProducer, partition: Partition, limit: int, last: Contents | None
+        self,
+        producer: TransactionalProducer,
+        partition: Partition,
+        limit: int,
+        last: Contents | None,
+        keep: float | None,
     ) -> None:
-        """`limit` is the topic's largest message, and `last` what it holds now."""
+        """`limit` is the topic's largest message, and `last` what it holds now. `keep` is in seconds."""
         self._producer = producer
         self._partition = partition
         self._chunk_bytes = min(CHUNK_BYTES, limit - FRAMING_BYTES)
-        self._last = last
+        self._last, self._keep = last, keep
+        # A copy's are of no use, since their places in the input do not carry over.
+        self.checkpoints = list(last.checkpoints) if last and keep and not last.moved else []
 
-    def write(self, checkpoint: Snapshot) -> None:
-        """Add a checkpoint to the producer's open transaction."""
-        last = self._last
-        written = last.parts if last and not last.moved else {}
+    def write(self, snapshot: Snapshot, examples: int, now: float) -> int:
+        """Add a commit to the producer's open transaction. Returns its manifest's offset."""
+        last = self._last if self._last and not self._last.moved else None
+        written = last.all_parts() if last else {}
         sent = {
-            name: self._chunks(f"part/{name}", checkpoint.parts[name])
-            for name in checkpoint.parts
+            name: self._chunks(f"part/{name}", snapshot.parts[name])
+            for name in snapshot.parts
             if name not in written
         }
-        parts = {name: written.get(name) or sent[name]() for name in checkpoint.parts}
-        index = last.manifest.index if last and written and written == parts else None
-        if parts and not index:
-            index = self._chunks("index", msgspec.json.encode(parts))()
-        generation = last.manifest.generation + 1 if last else 1
-        manifest = Manifest(FORMAT, generation, self._chunks("snapshot", checkpoint.data)(), index)
-        self._last = Contents(manifest, parts)
-        for key in sorted(last.keys() - self._last.keys()) if last else ():
+        parts = {name: written.get(name) or sent[name]() for name in snapshot.parts}
+        if self._keep and is_due([each.time for each in self.checkpoints], now, self._keep):
+            name = hashlib.sha256(snapshot.data).hexdigest()[:32]
+            head = written.get(name) or self._chunks(f"part/{name}", snapshot.data)()
+            every = [*self.checkpoints, Checkpoint(now, examples, name, {name: head} | parts)]
+            self.checkpoints = [every[at] for at in thinned([each.time for each in every], self._keep)]
+        index = last.manifest.index if last and last.parts == parts else None
+        kept = last.manifest.checkpoints if last and list(last.checkpoints) == self.checkpoints else None
+        index, kept = (
+            self._listing("index", parts, index),
+            self._listing("checkpoints", self.checkpoints, kept),
+        )
+        generation = self._last.manifest.generation + 1 if self._last else 1
+        manifest = Manifest(FORMAT, generation, self._chunks("snapshot", snapshot.data)(), index, kept)
+        replaced, self._last = self._last, Contents(manifest, parts, False, tuple(self.checkpoints))
+        for key in sorted(replaced.keys() - self._last.keys()) if replaced else ():
             self._send(key, None)
-        self._send(MANIFEST_KEY, msgspec.json.encode(manifest))
+        return self._producer.offset_of(self._send(MANIFEST_KEY, msgspec.json.encode(manifest)))
+
+    def _listing(self, name: str, entries: Collection[Any], unchanged: Extent | None) -> Extent | None:
+        return unchanged or self._chunks(name, msgspec.json.encode(entries))() if entries else None
 
     def _chunks(self, name: str, data: bytes) -> Callable[[], Extent]:
         """Send them. What it returns waits to hear where they lie."""
@@ -126,10 +161,10 @@ class StateWriter:
 class StateReader:
     """Reads from the end backwards, so its time does not depend on how much the broker has compacted."""
 
-    def __init__(self, cluster: Cluster, topic: str) -> None:
+    def __init__(self, cluster: Cluster, topic: str, committed: bool = True) -> None:
         self._cluster = cluster
         self._topic = topic
-        self._consumer = Consumer(cluster.connection, [topic], wait=0.005)
+        self._consumer = Consumer(cluster.connection, [topic], wait=0.005, committed=committed)
 
     def close(self) -> None:
         self._consumer.close()
@@ -159,6 +194,22 @@ class StateReader:
                 if self._stable_offset(partition) == end:
                     raise
 
+    def read_checkpoint(self, model: int, checkpoint: Checkpoint, whole: bool = True) -> Snapshot:
+        """Unless `whole`, only its head."""
+        partition = Partition(self._topic, model)
+        kept = range(self._cluster.offsets([partition], "start")[partition], self._stable_offset(partition))
+        parts = {
+            name: self._piece(partition, kept, f"part/{name}", extent)
+            for name, extent in checkpoint.parts.items()
+            if whole or name == checkpoint.head
+        }
+        return Snapshot(parts.pop(checkpoint.head), parts)
+
+    def has_manifest_after(self, model: int, offset: int) -> bool:
+        partition = Partition(self._topic, model)
+        end = self._cluster.offsets([partition], "end")[partition]
+        return any(key == MANIFEST_KEY for _, key, _ in self._scan(partition, offset + 1, end))
+
     def _stable_offset(self, partition: Partition) -> int:
         return self._cluster.offsets([partition], "stable")[partition]
 
@@ -179,8 +230,8 @@ class StateReader:
                 latest.pop(key, None)
             else:
                 latest[key] = value
-        contents, checkpoint = _assembled(manifest, partial(_piece_by_keys, latest), wanted)
-        return Stored(contents._replace(moved=True), checkpoint)
+        contents, snapshot = _assembled(manifest, partial(_piece_by_keys, latest), wanted)
+        return Stored(contents._replace(moved=True), snapshot)
 
     def _last_manifest(self, partition: Partition, kept: range) -> tuple[int, Manifest] | None:
         """With its offset."""
@@ -234,7 +285,13 @@ def _assembled(manifest: Manifest, piece: Callable[[str, Extent], bytes], wanted
         index = msgspec.json.decode(piece("index", manifest.index), type=dict[str, Extent])
     names = wanted(snapshot) if wanted else index
     parts = {name: piece(f"part/{name}", extent) for name, extent in index.items() if name in names}
-    return Stored(Contents(manifest, index), Snapshot(snapshot, parts))
+    checkpoints: list[Checkpoint] = []
+    if manifest.checkpoints and not wanted:
+        with suppress(Damaged):  # The model itself is sound, and takes new ones.
+            checkpoints = msgspec.json.decode(
+                piece("checkpoints", manifest.checkpoints), type=list[Checkpoint]
+            )
+    return Stored(Contents(manifest, index, False, checkpoints), Snapshot(snapshot, parts))
 
 
 def _piece_by_keys(latest: dict[bytes | None, bytes], name: str, extent: Extent) -> bytes:

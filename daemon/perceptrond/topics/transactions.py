@@ -22,12 +22,24 @@ from perceptrond.topics.state import Contents, StateWriter
 
 # Batches of output that may wait to be sent, before learning waits instead.
 MAX_BACKLOG = 8
+# For copies of the latest checkpoints, in case the state topic is deleted. A process's models share it.
+COPIES_BYTES = 32 << 20
 
 
 class Commit(NamedTuple):
-    checkpoint: Snapshot
+    snapshot: Snapshot
     offsets: Offsets  # For the group, where lag tools look.
     place: Place | None = None
+    examples: int = 0
+
+
+class Copy(NamedTuple):
+    """A checkpoint, in memory."""
+
+    snapshot: Snapshot
+    examples: int
+    time: float
+    size: int
 
 
 class Transactions:
@@ -35,7 +47,11 @@ class Transactions:
 
     def __init__(self, cluster: Cluster, group: GroupSettings, layout: Layout, model: int) -> None:
         self._cluster = cluster
-        self._group = group.group
+        self._group, self._keep = group.group, group.keep_checkpoints
+        self.checkpoints: list[float] = []  # Their times, as of the last commit.
+        self.copies: list[Copy] = []
+        self._room = COPIES_BYTES // layout.models
+        self.end = 0  # Of its partition of the state topic, just after that.
         self._partition = Partition(state_topic(group.group), model)
         self._topics = {**layout.inputs, self._partition.topic: layout.state}
         self.check_topics("take the model over")
@@ -68,7 +84,7 @@ class Transactions:
             self._producer.write_markers(ours, commit=committed)
 
     def continue_from(self, last: Contents | None) -> None:
-        self._state = StateWriter(self._producer, self._partition, self._limit, last)
+        self._state = StateWriter(self._producer, self._partition, self._limit, last, self._keep)
 
     def check_topics(self, doing: str) -> None:
         """Requests name a topic and not its id, so only this shows that they have reached the right one."""
@@ -77,13 +93,32 @@ class Transactions:
             if name not in found or found[name].id != topic.id:
                 raise Interrupted(f"Could not {doing}: the topic {name} has been deleted")
 
-    def commit(self, commit: Commit) -> None:
+    def commit(self, commit: Commit, earlier: Sequence[Copy] = ()) -> None:
+        """`earlier` are checkpoints to put back."""
         self.check_topics("commit")
         self._producer.begin()
-        self._state.write(commit.checkpoint)
+        for copy in earlier:
+            self._state.write(copy.snapshot, copy.examples, copy.time)
+        manifest = self._state.write(commit.snapshot, commit.examples, now := time.time())
         self._producer.flush()
         self.check_topics("commit")  # A new state topic would lack the pieces that earlier commits wrote.
         self._producer.commit(self._group, commit.offsets)
+        self.checkpoints = [each.time for each in self._state.checkpoints]
+        self.end = manifest + 2  # The transaction's marker takes an offset too.
+        if now in self.checkpoints:
+            self._copy(commit, now)
+
+    def _copy(self, commit: Commit, now: float) -> None:
+        parts, size = {}, len(commit.snapshot.data)
+        for name in commit.snapshot.parts:
+            parts[name] = commit.snapshot.parts[name]
+            if (size := size + len(parts[name])) > self._room:
+                break
+        copies = [each for each in self.copies if each.time in self.checkpoints]
+        copies.append(Copy(Snapshot(commit.snapshot.data, parts), commit.examples, now, size))
+        while sum(each.size for each in copies) > self._room:
+            del copies[0]
+        self.copies = copies
 
     def close(self) -> None:
         self._producer.abort()
@@ -106,6 +141,18 @@ class Writer:
     @property
     def committing(self) -> bool:
         return self.commits < self._commits_asked
+
+    @property
+    def checkpoints(self) -> list[float]:
+        return self._transactions.checkpoints
+
+    @property
+    def copies(self) -> list[Copy]:
+        return self._transactions.copies
+
+    def is_overtaken(self, end: int) -> bool:
+        """Whether someone else must have written to its partition of the state topic, which ends there."""
+        return end > self._transactions.end
 
     @property
     def behind(self) -> bool:

@@ -58,6 +58,11 @@ class _BoardCollector(Collector):
             yield from self._series[model].of(view.report(), labels)
             yield Sample("warnings", len(view.findings), labels)
             yield Sample("schema_registry_waiting", model in board.awaiting_registry, labels)
+            yield Sample("relearning_records", board.to_relearn(model), labels)
+            if (checkpoints := board.checkpoints.get(model)) is not None:
+                yield Sample("checkpoints", len(checkpoints), labels)
+            if checkpoints:
+                yield Sample("oldest_checkpoint_timestamp_seconds", checkpoints[0], labels)
             if model in last_commit:
                 yield Sample("last_commit_timestamp_seconds", last_commit[model], labels)
         for (model, topic, partition), records in lag.items():

@@ -65,6 +65,14 @@ class Notices:
         if board.partitions is not None and not board.partitions_of(model):
             cause = f"the topic has {count(board.partitions, 'partition')} for {len(board.counters)} models"
             yield "warn", f"It gets no records, since {cause}. Add partitions to the topic."
+        if left := board.to_relearn(model):
+            yield (
+                "advice",
+                (
+                    f"An undo or a restore is under way, with {count(left, 'offset')} left to read again. "
+                    "Until then it answers from an earlier state, and new records wait in the topic."
+                ),
+            )
         for finding in view.findings:
             if finding.code != "rejections":  # The page says more of those itself.
                 yield finding.level, sentence(finding.text(flag))

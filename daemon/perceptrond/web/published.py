@@ -41,6 +41,7 @@ class Board:
         self.broker_up: bool | None = None  # None where there is no broker.
         self.lag: dict[tuple[int, str, int], int] = {}  # By model, topic and partition.
         self.last_commit: dict[int, float] = {}  # Unix time, by model.
+        self.checkpoints: dict[int, list[float]] = {}  # Their Unix times, by model, oldest first.
         self.partitions: int | None = None  # The input topic's, as last seen.
         self.label_partitions = 1  # Those of the topic that takes labels.
         self.inlet: Inlet | None = None  # None where there is no broker.
@@ -66,6 +67,11 @@ class Board:
     def view(self, model: int) -> Frozen | None:
         """The freshest copy of a model that this process has."""
         return self.owned.get(model) or self.followed.get(model)
+
+    def to_relearn(self, model: int) -> int:
+        """The offsets that are left after an undo or a restore."""
+        view = self.view(model)
+        return view.place.to_relearn() if view and view.place else 0
 
     def partitions_of(self, model: int) -> list[int] | None:
         """The input's partitions that feed a model, or None if they are not known."""

@@ -3,6 +3,7 @@
 import time
 from collections import defaultdict, deque
 from importlib.metadata import version
+from itertools import zip_longest
 from typing import Any
 
 from mistakebound.model.frozen import Frozen
@@ -56,7 +57,12 @@ class Status:
     def _summary(self, model: int, view: Frozen | None) -> dict[str, Any]:
         board = self._board
         lags = [lag for (owner, _, _), lag in board.lag.items() if owner == model]
-        place = {"model": model, "lag": sum(lags) if lags else None, "partitions": board.partitions_of(model)}
+        place: dict[str, Any] = {
+            "model": model,
+            "lag": sum(lags) if lags else None,
+            "partitions": board.partitions_of(model),
+        }
+        place |= {"to_relearn": board.to_relearn(model), "checkpoints": board.checkpoints.get(model)}
         if view is None:
             return place
         restored = view.report()["examples"] > board.counters[model].examples
@@ -67,4 +73,4 @@ class Status:
         if len(self._progress) < 2:
             return [0.0] * len(self._board.counters)
         (start, before), (end, after) = self._progress[0], self._progress[-1]
-        return [round((new - old) / (end - start), 1) for old, new in zip(before, after, strict=True)]
+        return [round((new - old) / (end - start), 1) for old, new in zip_longest(before, after, fillvalue=0)]

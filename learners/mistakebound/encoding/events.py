@@ -30,6 +30,7 @@ class Events:
     doubts: dict[int, Rejection] = field(default_factory=dict)  # By position, for each LABEL_OR_REJECTED.
     classes: list[str] = field(default_factory=list)  # The names of the examples' labels, from 1.
     times: Ints | None = None  # In milliseconds.
+    skipped: Ints | None = None  # Whether each had a label that is to be passed over.
 
     def without(self, rejected: dict[int, Rejection]) -> Self:
         """`rejected` is by event."""
@@ -55,5 +56,6 @@ class Events:
             ids=[self.ids[event] for event in kept],
             rejections=rejections,
             kinds=None if self.kinds is None else self.kinds[kept],
+            skipped=None if self.skipped is None else self.skipped[kept],
             times=None if self.times is None else self.times[np.array(kept, int)],
         )

@@ -100,6 +100,7 @@ class Join:
             0 if events.kinds is None else events.kinds,
         )
         messages["answered"][answered] = True
+        messages["skipped"] = False if events.skipped is None else events.skipped
         timed = events.times is not None and bool(self._rules.most_waiting)
         messages["stamp"] = events.times if timed else 0
         while True:

@@ -66,7 +66,8 @@ def _take(state: State, message: Record, event: int, timed: bool) -> None:
         message.kind = EITHER
         if message.size and (another or not known or message.content == state.entries[at].content):
             message.label, another = UNLABELLED, known and message.content != state.entries[at].content
-    waits, labels = state.rules.most_waiting > 0, message.label != UNLABELLED
+            message.skipped = False
+    waits, labels = state.rules.most_waiting > 0, message.label != UNLABELLED or message.skipped
     if message.kind == ONLY_LABEL or (labels and known and not another):
         # With no waiting, every record gets its prediction. An answered one is a retry, and has had it.
         if message.size and message.kind == EITHER and not (waits or message.answered):
@@ -114,7 +115,8 @@ def _serve(state: State, event: int, repeats: bool) -> None:
 @compiled
 def _take_record(state: State, message: Record, event: int, earlier: int, time: int) -> None:
     status, cursors, label = state.status, state.cursors, int(message.label)
-    source, reused = OWN if label else NOT_YET, False
+    source, reused = OWN if label or message.skipped else NOT_YET, False
+    status.withdrawn += message.skipped
     if earlier != NOBODY:
         old = state.entries[earlier]
         if old.state == EARLY:
@@ -124,7 +126,7 @@ def _take_record(state: State, message: Record, event: int, earlier: int, time: 
         elif label:
             status.repeated += label == old.label
             status.corrected += label != old.label
-        else:
+        elif not message.skipped:
             label, source = old.label, LATE
             _count_first_label(state, label)
         entries.forget(state, earlier)

@@ -43,6 +43,7 @@ MESSAGE = layout(
     label=np.int16,
     kind=np.int8,
     answered=np.bool_,  # By a copy of the model.
+    skipped=np.bool_,  # It had a label, which now withdraws its record.
     rejected=np.bool_,  # The join's answer.
 )
 # A label that begins to wait for its record. In place of an event: that one will never meet it, or has.

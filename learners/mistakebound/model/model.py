@@ -19,7 +19,7 @@ from mistakebound.join.state import MODES, RESULTS
 from mistakebound.join.unlabelled import share_of_positives
 from mistakebound.learner.learner import Learner, Scorer
 from mistakebound.learner.steps import at_once
-from mistakebound.model import decided
+from mistakebound.model import decided, timeline
 from mistakebound.model.answers import Answers
 from mistakebound.model.classes import numbered
 from mistakebound.model.decided import Receipt
@@ -46,6 +46,9 @@ class Model:
         self.group, self.lineage = "replay", 0  # What its predictions' versions begin with.
         self.place: Any = None  # Where in its input the snapshot that it came from was taken.
         self.journal = Journal(History(settings)) if settings.entity else None
+        self.forgotten: list[timeline.Span] = []  # It passes over the labels of these.
+        self.label_times: list[timeline.Span] = []  # These hold every label's time. The caller saves them.
+        self._last_time = 0
         self._read_as(settings)
 
     @property
@@ -73,6 +76,10 @@ class Model:
     @property
     def lineage_name(self) -> str:
         return f"{self.group}:{self.lineage}"
+
+    @property
+    def examples(self) -> int:
+        return int(self.learner.counts().examples)
 
     @property
     def waiting(self) -> int:
@@ -112,6 +119,8 @@ class Model:
         model has answered already.
         """
         events = events or Events(0, Builder().examples(), [], [])
+        dated = None if events.times is None else timeline.Dated(events, self._last_time, self.forgotten)
+        events = dated.events if dated else events
         if self.learner.classes:
             events = numbered(events, self.learner.classes)
         self.checks.watch_rejections(len(events.positions) + len(events.rejections), events.rejections)
@@ -124,6 +133,9 @@ class Model:
                 piece, explain, origin, decided.by_event(given, piece, self.learner) if given else {}
             )
         ):
+            if dated:
+                self._last_time, labels = dated.up_to(answers.end)
+                self.label_times = timeline.covering(self.label_times, labels)
             self.rejected.update(rejection.reason.value for _, rejection in answers.rejections)
             self.checks.watch(examples, answers.forecasts.known, self.learner.counts().names_recycled)
             yield answers
@@ -231,6 +243,7 @@ class Model:
         head = Head(
             sections.stored_settings(self.settings), self.number, place, rejected, self.library, self.lineage
         )
+        head.forgotten, head.last_time = self.forgotten, self._last_time
         learned = {name: Section(arrays) for name, arrays in sections.by_prefix(self.learner.save()).items()}
         learned |= self.journal.save(afresh=whole) if self.journal else ()
         return sections.pack(head, learned | dict(stored.save(self.join, afresh=whole)), whole)
@@ -266,7 +279,7 @@ class Model:
                 model.journal = earlier if earlier and earlier.held(head) else model.journal
                 model.journal.load(head, found, whole)
         model.rejected, model.library, model.place = Counter(head.rejected), head.library, head.place
-        model.lineage = head.lineage
+        model.lineage, model.forgotten, model._last_time = head.lineage, head.forgotten, head.last_time
         if settings is not None:
             model.reconfigure(replace(settings, reading=then.reading))
         return model

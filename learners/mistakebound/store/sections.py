@@ -42,6 +42,8 @@ class Head(Struct):
     rejected: dict[str, Count] = {}
     library: Library = msgspec.field(default_factory=Library)
     lineage: Count = 0
+    forgotten: list[tuple[Count, Count]] = []  # Spans of record time.
+    last_time: Count = 0
     sections: dict[str, str] = {}  # Each one's digest.
     parts: dict[str, bytes] = {}  # By digest, unless they are stored elsewhere.
 

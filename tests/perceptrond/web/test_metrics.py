@@ -7,6 +7,7 @@ from importlib.metadata import version
 import pytest
 
 from mistakebound.rejection import Reason
+from perceptrond.snapshots import Place, Reached, TopicPlace
 from perceptrond.web import model_series
 from perceptrond.web.metric_help import HELP
 from perceptrond.web.published import Board
@@ -25,6 +26,8 @@ def scraped():
     board.awaiting_registry = {0: "The schema registry does not answer"}
     board.lag = {(0, "events", 3): 17}
     board.last_commit = {0: 1_700_000_000.5}
+    board.checkpoints = {0: [1_600_000_000.0, 1_700_000_000.0]}
+    board.owned[0].place = Place(1, {"t": TopicPlace("t", {0: 5})}, reached={"t": Reached("t", {0: 12}, [])})
     with serving(board) as url:
         predict(url, {"a": 1})
         predict(url, 5)
@@ -58,6 +61,9 @@ def expected_from(report):
         "waiting_records{model=0}": 0,
         "consumer_lag_records{model=0,partition=3,topic=events}": 17,
         "last_commit_timestamp_seconds{model=0}": 1_700_000_000.5,
+        "checkpoints{model=0}": 2,
+        "oldest_checkpoint_timestamp_seconds{model=0}": 1_600_000_000,
+        "relearning_records{model=0}": 7,
         "schema_registry_waiting{model=0}": 1,
         "broker_up": 1,
         "ready": 1,

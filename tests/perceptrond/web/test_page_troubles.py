@@ -6,6 +6,7 @@ from playwright.sync_api import expect
 
 from mistakebound.rejection import Reason
 from perceptrond.counters import Counters
+from perceptrond.snapshots import Place, Reached, TopicPlace
 from perceptrond.wording import rejections
 from tests.support.browser import browser, errors, visit  # noqa: F401
 from tests.support.web import feed, halfspace, own, steady_board, trained_board
@@ -35,6 +36,16 @@ FAINT = """() => {
 
 def spoiled(count, bad):
     return [record if n % 5 == 0 else bad for n, record in enumerate(halfspace(count))]
+
+
+def test_it_shows_checkpoints_and_an_undo_under_way(visit):
+    board = steady_board(1)
+    own(board, halfspace(100))
+    board.checkpoints = {0: [1_600_000_000.0, 1_700_000_000.0]}
+    board.owned[0].place = Place(1, {"t": TopicPlace("t", {0: 5})}, reached={"t": Reached("t", {0: 12}, [])})
+    page = visit(board)
+    expect(page.locator("#warnings")).to_contain_text("under way, with 7 offsets left")
+    expect(page.locator("#about")).to_contain_text("2 checkpoints since")
 
 
 def test_it_says_what_the_bounds_cover_and_which_to_read(visit):

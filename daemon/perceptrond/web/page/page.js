@@ -49,9 +49,11 @@ function showCurves({ curves }, summary) {
   write("curves-begin", whereCurvesBegin(own, summary.restored));
 }
 
-function about({ version }, report, { partitions }) {
+function about({ version }, report, { partitions, checkpoints }) {
   const fed = partitions?.length ? `, partition${partitions.length > 1 ? "s" : ""} ${partitions.join(", ")}` : "";
-  return `perceptrond ${version}` + (report ? `, ${report.kernel} kernel${fed}` : "");
+  const since = checkpoints?.length && new Date(1000 * checkpoints[0]).toLocaleString();
+  const kept = since ? `, ${checkpoints.length} checkpoint${checkpoints.length > 1 ? "s" : ""} since ${since}` : "";
+  return `perceptrond ${version}` + (report ? `, ${report.kernel} kernel${fed}${kept}` : "");
 }
 
 function show() {
