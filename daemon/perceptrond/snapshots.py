@@ -1,5 +1,6 @@
 """A model's snapshots as the daemon needs them: with its place in the input, and failures in flags' words."""
 
+import errno
 import time
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
@@ -16,9 +17,13 @@ from mistakebound.settings import Changed, Settings
 from mistakebound.store import opening, sections
 from mistakebound.store.file import Damaged, read_if_marked, replace_file, unseal
 from mistakebound.store.sections import Count, Snapshot
-from perceptrond.errors import SnapshotError, UsageError
+from perceptrond.errors import Failure, SnapshotError, UsageError
 from perceptrond.logs import say_compiling
 from perceptrond.settings import SAVED_WITH_THE_GROUP, GroupSettings, flag
+
+# A path that can never be written. Any other trouble, such as a full disk, is not the caller's.
+_WRONG_PATH = {errno.ENOENT, errno.ENOTDIR, errno.EINVAL, errno.ENAMETOOLONG, errno.ELOOP}
+_NOT_ALLOWED = {errno.EACCES, errno.EPERM, errno.EROFS}
 
 
 class SettingsChanged(SnapshotError):
@@ -135,7 +140,8 @@ def write(path: Path | str, snapshot: Snapshot) -> None:
     try:
         replace_file(path, snapshot.data)
     except OSError as error:
-        raise UsageError(f"cannot write {path}: {error.strerror}") from None
+        kind = UsageError if error.errno in _WRONG_PATH | _NOT_ALLOWED else Failure
+        raise kind(f"cannot write {path}: {error.strerror}") from None
 
 
 def _as_place(saved: object) -> Place | None:

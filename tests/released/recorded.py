@@ -104,7 +104,10 @@ def _with_one_theorem10(now, then):
     paper, tight = then.get("theorem10"), then.get("theorem10_tight")
     if not paper:
         return _without(then, "theorem10_tight")
-    closed = _without(paper, "applies") if paper["applies"] else None
+    closed = _without(paper, "applies", "witness") if paper["applies"] else None
+    if closed:  # Its weights are the same, but only common fields keep their names.
+        weights = (sorted(each["witness"].values()) for each in (now["theorem10"]["closed_form"], paper))
+        assert_holds(*weights, "witness")
     ceiling = min((bound["ratio"] for bound in (closed, tight) if bound), default=float("inf"))
     assert now["mistake_ratio"] <= now["theorem10"]["ratio"] <= ceiling * (1 + ROUNDING["rel"])
     return _without(then, "theorem10_tight") | {"theorem10": {"closed_form": closed}}

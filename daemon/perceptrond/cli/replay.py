@@ -57,7 +57,6 @@ def command(
     FILE is CSV, TSV, JSON Lines, a JSON array, ARFF or LIBSVM, plain or compressed, or Parquet, or a folder
     of it; - is standard input. Each row is predicted before it is learned, exactly as the daemon would.
     """
-    from perceptrond import snapshots
     from perceptrond.cli.scoring import in_words
     from perceptrond.cli.summary import print_summary
 
@@ -79,27 +78,34 @@ def command(
     model, report, early, scored = _replay(
         file, format, settings, messages, labels, label_delay, predictions, saved, choice
     )
-    if save:
-        if settings.id == ROW:  # No label could name these records later.
-            model.forget_waiting()
-            model.reconfigure(
-                replace(
-                    model.settings,
-                    id=None,
-                    label_wait=0,
-                    label_timeout=None,
-                    unlabelled_is=Settings.unlabelled_is,
-                )
+    try:
+        if save:
+            _save(model, save)
+    finally:  # A full disk must not take the results too.
+        if as_json:
+            options.print_json(report | ({"scored": scored} if scored else {}))
+        elif scored:
+            click.echo("\n".join(in_words(scored, report["examples"])), err=predictions_shown)
+        if not as_json and (not scored or scored["learned"]):  # Otherwise it would sum up an earlier run.
+            print_summary(report, to_stderr=predictions_shown, early_labels=early)
+
+
+def _save(model: "Model", save: Path) -> None:
+    from perceptrond import snapshots
+
+    if model.settings.id == ROW:  # No label could name these records later.
+        model.forget_waiting()
+        model.reconfigure(
+            replace(
+                model.settings,
+                id=None,
+                label_wait=0,
+                label_timeout=None,
+                unlabelled_is=Settings.unlabelled_is,
             )
-        snapshots.write(save, model.save())
-        log.info("saved the model to %s", save)
-    if as_json:
-        options.print_json(report | ({"scored": scored} if scored else {}))
-        return
-    if scored:
-        click.echo("\n".join(in_words(scored, report["examples"])), err=predictions_shown)
-    if not scored or scored["learned"]:  # Otherwise it would be the summary of an earlier run.
-        print_summary(report, to_stderr=predictions_shown, early_labels=early)
+        )
+    snapshots.write(save, model.save())
+    log.info("saved the model to %s", save)
 
 
 def _check_timing(

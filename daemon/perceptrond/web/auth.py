@@ -1,4 +1,4 @@
-"""Who may ask for predictions, and who may read a model's feature names."""
+"""Who may ask for predictions, and who may see records' values."""
 
 import hmac
 import ipaddress
@@ -24,6 +24,13 @@ class Access:
         self._token = _Token(token_file) if token_file else None
         if not (self._on_loopback or self._token):
             log.info("POST /predict is off: beyond loopback it needs --token-file")
+
+    @property
+    def takes_token(self) -> bool:
+        return self._token is not None
+
+    def has_token(self, request: web.Request) -> bool:
+        return self._token is not None and self._token.is_in(request)
 
     def check_predict(self, request: web.Request) -> None:
         if self._token:

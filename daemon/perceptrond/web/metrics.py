@@ -55,7 +55,7 @@ class _BoardCollector(Collector):
         # Only the owner speaks for a model, so that no query meets a stale twin of its gauges.
         for model, view in owned.items():
             labels = {"model": str(model)}
-            yield from self._series[model].of(view.report(), labels)
+            yield from self._series[model].of(view.report(public=True), labels)
             yield Sample("warnings", len(view.findings), labels)
             yield Sample("schema_registry_waiting", model in board.awaiting_registry, labels)
             yield Sample("relearning_records", board.to_relearn(model), labels)

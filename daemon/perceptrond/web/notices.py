@@ -7,7 +7,6 @@ from typing import TypedDict
 from mistakebound.model.frozen import Frozen
 from mistakebound.monitoring.findings import Level
 from mistakebound.rejection import HARMLESS
-from perceptrond.settings import flag
 from perceptrond.web.published import Board, Routine
 from perceptrond.web.recent import Lately
 from perceptrond.wording import Report, budget, promise, quality, rejections
@@ -41,11 +40,13 @@ class Notices:
             if (view := self._board.view(model)) and (made := view.report()["promise"]):
                 self._bold[model].add(made["records"], {"bold": made["bold"]})
 
-    def standing(self, views: dict[int, Frozen]) -> list[Notice]:
+    def standing(self, views: dict[int, Frozen], public: bool) -> list[Notice]:
         self.sample()
         notices = [Notice(model=None, level=level, text=text) for level, text in self._of_process()]
         for model, view in views.items():
-            notices += (Notice(model=model, level=level, text=text) for level, text in self._of(model, view))
+            notices += (
+                Notice(model=model, level=level, text=text) for level, text in self._of(model, view, public)
+            )
         return sorted(notices, key=lambda notice: _WORST_FIRST.index(notice["level"]))
 
     def _of_process(self) -> Found:
@@ -58,7 +59,7 @@ class Notices:
         if not_ready and not isinstance(not_ready, Routine) and not_ready not in registry:
             yield "bad" if board.broker_up is False else "warn", sentence(not_ready)
 
-    def _of(self, model: int, view: Frozen) -> Found:
+    def _of(self, model: int, view: Frozen, public: bool) -> Found:
         board = self._board
         if model in board.owned:
             yield from self._of_rejections(model)
@@ -73,9 +74,9 @@ class Notices:
                     "Until then it answers from an earlier state, and new records wait in the topic."
                 ),
             )
-        for finding in view.findings:
+        for finding, text in zip(view.findings, view.warnings(public), strict=True):
             if finding.code != "rejections":  # The page says more of those itself.
-                yield finding.level, sentence(finding.text(flag))
+                yield finding.level, sentence(text)
         report = view.report()
         if mend := quality.MENDS.get(quality.standing(report)):
             yield "warn", mend

@@ -85,7 +85,9 @@ class _Routes:
     async def status(self, request: web.Request) -> web.Response:
         self._access.check_host(request)
         model = whole_number(request.query.get("curves", ""))
-        return await self._on("status", lambda: json_response(self._status.document(model)))
+        public = not self._access.has_token(request)
+        access = {"withheld": public, "takes_token": self._access.takes_token}
+        return await self._on("status", lambda: json_response(self._status.document(model, public) | access))
 
     async def metrics(self, request: web.Request) -> web.Response:
         body = await self._on("metrics", lambda: generate_latest(self._registry))

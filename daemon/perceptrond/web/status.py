@@ -31,7 +31,7 @@ class Status:
         for model, view in (self._board.followed | self._board.owned).items():
             self._histories[model].add(view.report())
 
-    def document(self, curves_of: int | None = None) -> dict[str, Any]:
+    def document(self, curves_of: int | None = None, public: bool = True) -> dict[str, Any]:
         board, owned = self._board, self._board.owned
         views = dict(sorted((board.followed | owned).items()))
         document = {
@@ -44,8 +44,8 @@ class Status:
             "owned": sorted(owned),
             "examples_per_second": self._pace(),
             "lag": sum(board.lag.values()) if board.lag else None,
-            "models": [view.report() for view in views.values()],
-            "notices": self._notices.standing(views),
+            "models": [view.report(public) for view in views.values()],
+            "notices": self._notices.standing(views, public),
             "summaries": [self._summary(model, views.get(model)) for model in range(len(board.counters))],
         }
         if curves_of is not None and views:
@@ -66,7 +66,9 @@ class Status:
         if view is None:
             return place
         restored = view.report()["examples"] > board.counters[model].examples
-        return place | {"restored": restored} | summary_of(view.report(), place["partitions"] != [])
+        return (
+            place | {"restored": restored} | summary_of(view.report(public=True), place["partitions"] != [])
+        )
 
     def _pace(self) -> list[float]:
         """What this process has learned lately, by model."""

@@ -2,15 +2,17 @@
 
 import dataclasses
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from datetime import timedelta
+from functools import partial
 from typing import Any, Self, cast
 
 import numpy as np
 from river import base
 
 from mistakebound.classifier import tables
+from mistakebound.classifier.cautions import Cautions
 from mistakebound.classifier.labels import OwnLabels
 from mistakebound.classifier.late import Message, Messages, read_id
 from mistakebound.classifier.parameters import (
@@ -20,9 +22,9 @@ from mistakebound.classifier.parameters import (
     parameters_of,
     wait_settings,
 )
-from mistakebound.classifier.pending import MOST_PENDING, Pending
+from mistakebound.classifier.pending import Pending
 from mistakebound.encoding.events import ONLY_LABEL, UNDATED
-from mistakebound.encoding.examples import UNLABELLED, Builder, Examples
+from mistakebound.encoding.examples import UNLABELLED, Builder, Examples, keys_of
 from mistakebound.encoding.roles import read_weight
 from mistakebound.learner.learner import Learner
 from mistakebound.learner.shared.forecasts import Forecasts
@@ -34,10 +36,10 @@ from mistakebound.store.file import Damaged, read_if_marked, replace_file
 from mistakebound.store.migrations import pickles
 from mistakebound.store.sections import Snapshot
 
-Features = Mapping[Any, Any]
+Features = Any  # A mapping, a sequence of values, or a bare string.
 
 _NOT_REPORTED = ("model", "rejected", "rejected_by_reason")
-_OWN = ("_model", "_pending", "_messages", "_labels", "_sparse")
+_OWN = ("_model", "_pending", "_messages", "_labels", "_sparse", "_cautions", "_said")
 
 
 class KernelPerceptron(base.MiniBatchClassifier):
@@ -70,7 +72,8 @@ class KernelPerceptron(base.MiniBatchClassifier):
     positive
         The label that means `True`, where labels are not booleans, 1 and 0, or 1 and −1.
     own_labels
-        Whether to predict two classes by the labels that were given for them, and not as booleans.
+        Predictions are the labels that were given. `False` makes them booleans. With `True`, a label that has
+        yet to come is always `None`, and never a boolean.
     ignore, categorical, text, time
         Fields to drop, to treat as categories, to split into words, and to read as epoch times.
     label_wait, label_timeout
@@ -115,7 +118,7 @@ class KernelPerceptron(base.MiniBatchClassifier):
         promise: str | None = None,
         promise_slack: float = Settings.promise_slack,
         positive: object = None,
-        own_labels: bool = False,
+        own_labels: bool | None = None,
         ignore: Iterable[str] | None = None,
         categorical: Iterable[str] | None = None,
         text: Iterable[str] | None = None,
@@ -134,12 +137,13 @@ class KernelPerceptron(base.MiniBatchClassifier):
 
     def _adopt(self, model: Model, attributes: dict[str, Any]) -> None:
         self._labels, self._sparse = OwnLabels(model.library.labels), set(model.library.sparse)
-        self._model, self._pending, self._messages = (
-            model,
-            Pending(model.encoder, self._sparse),
-            Messages(model),
-        )
+        self._said: set[tuple[str, ...]] = set()
+        self._attach(model)
         self.__dict__.update(attributes)
+
+    def _attach(self, model: Model) -> None:
+        self._model, self._pending = model, Pending(model.encoder, self._sparse)
+        self._messages, self._cautions = Messages(model), Cautions(model, self._said, self._is_stream)
 
     def __setattr__(self, name: str, value: Any) -> None:
         """A parameter takes effect when it is set, or is refused."""
@@ -155,10 +159,10 @@ class KernelPerceptron(base.MiniBatchClassifier):
         self._catch_up()
         model, settings = self._model, dataclasses.replace(self._model.settings, **changes)
         if checked and not model.learner.counts().rounds and not model.join.status.arrivals:
-            self._model = Model(settings)
+            model = Model(settings)
         else:
             model.reconfigure(settings, checked)
-        self._pending, self._messages = Pending(self._model.encoder, self._sparse), Messages(self._model)
+        self._attach(model)
 
     @property
     def _learner(self) -> Learner:
@@ -170,15 +174,15 @@ class KernelPerceptron(base.MiniBatchClassifier):
 
     def learn_one(self, x: Features, y: Any, w: float = 1.0) -> None:
         features, weight = self._pending.features(x), 1.0 if w == 1.0 else read_weight("w", w)
-        if self._is_stream:
-            when = self._messages.time_of(x)
-            label = self._label(y)
-            self._messages.add(Message(features, label, weight, time=when))
-            return
+        record, waits = self._pending.record, self._is_stream
+        when = self._messages.time_of(x) if waits else UNDATED
         label = self._label(y)
-        self._pending.rows.append((features, label, weight))
-        if len(self._pending.rows) >= MOST_PENDING:
-            self._catch_up()
+        if waits:  # It takes its turn among the records that wait.
+            self._messages.add(Message(features, label, weight, time=when))
+        else:
+            self._pending.rows.append((features, label, weight))
+        self._cautions.learned_one(record, features, label)
+        self._check_if_due()
 
     def serve_one(self, id: Any, x: Features, time: Any = None, w: float = 1.0) -> dict[str, Any]:
         """Predict a record, which then waits for `label_one`. The answer has the keys of the daemon's."""
@@ -192,6 +196,8 @@ class KernelPerceptron(base.MiniBatchClassifier):
         answer = served.predictions(
             self._model.number, settings.promise is not None, self._model.lineage_name
         )[-1]
+        self._cautions.learned_one(self._pending.record, record.features, UNLABELLED)
+        self._check_if_due()
         own = {key: self._own(answer[key]) for key in ("prediction", "decision") if key in answer}
         return answer | own | {"id": id}
 
@@ -251,52 +257,44 @@ class KernelPerceptron(base.MiniBatchClassifier):
     def learn_many(self, X: Any, y: Any, w: Any = None) -> None:
         """Learn the rows in order, exactly as `learn_one` would. If one is rejected, none is learned."""
         rows = tables.Input(X)
-        labels = tables.column(y, "y", rows.size)
+        labels = rows.beside(y, "y")
         weights = (
-            [1.0] * rows.size
-            if w is None
-            else [read_weight("w", each) for each in tables.column(w, "w", rows.size)]
+            [1.0] * rows.size if w is None else rows.each(partial(read_weight, "w"), rows.beside(w, "w"))
         )
         self._catch_up()
         self._declare_categories(rows.declared_categories())
         examples, waits = self._encode(rows), self._is_stream
         dated = rows.records() if waits and self._model.settings.event_time else ()
-        times = [self._messages.time_of(x) for x in dated]
+        times = rows.each(self._messages.time_of, dated)
         with self._all_or_none():
-            numbers = list(map(self._label, labels))
+            numbers = rows.each(self._label, labels)
         examples = examples.with_labels(numbers).with_weights(weights)
         if waits:
             self._messages.take_all(examples, [None] * rows.size, times or [UNDATED] * rows.size)
-        else:  # The model's checks on its input would cost small tables dear, and are not reported.
+        else:
             self._learner.run(examples)
-        self._sparse.update(rows.sparse_names)
+        if rows.sparse_names:
+            self._sparse.update(keys_of(rows.sparse_names).tolist())
+        self._cautions.learned_many(examples)
+        self._check_if_due()
 
     def predict_many(self, X: Any) -> Any:
         rows = tables.Input(X)
-        return rows.series(
-            list(
-                map(
-                    self._own,
-                    self._learner.predict(self._with_history(self._encode(rows), rows.records())).predictions,
-                )
-            )
-        )
+        return rows.series(list(map(self._own, self._ask_many(rows).predictions)))
 
     def predict_proba_many(self, X: Any) -> Any:
         rows = tables.Input(X)
-        return rows.frame(
-            self._by_label(
-                self._learner.predict(self._with_history(self._encode(rows), rows.records()), whole=True)
-            )
-        )
+        return rows.frame(self._by_label(self._ask_many(rows, whole=True)))
 
     def report(self) -> Report:
         """The mistakes so far and their bounds, as `perceptrond replay --json` gives them."""
         self._catch_up()
-        if not self._is_stream:
-            return self._learner.report()
-        whole = self._model.report()
-        return cast(Report, {key: value for key, value in whole.items() if key not in _NOT_REPORTED})
+        warnings = self._cautions.check()
+        whole = self._model.report() if self._is_stream else self._learner.report()
+        return cast(
+            Report,
+            {key: value for key, value in whole.items() if key not in _NOT_REPORTED} | {"warnings": warnings},
+        )
 
     def save(self, path: os.PathLike[str] | str) -> None:
         """Write a snapshot, as `perceptrond replay --save` does."""
@@ -316,7 +314,8 @@ class KernelPerceptron(base.MiniBatchClassifier):
     def _snapshot(self) -> bytes:
         self._catch_up()
         library, labels = self._model.library, self._labels.by_prediction.items()
-        library.own_labels, library.sparse = bool(vars(self)["own_labels"]), sorted(self._sparse)
+        own = vars(self)["own_labels"]
+        library.own_labels, library.sparse = own if own is None else bool(own), sorted(self._sparse)
         library.labels = [pair for pair in labels if type(pair[1]) in (str, bool, int, float)]
         return self._model.save().data
 
@@ -337,15 +336,16 @@ class KernelPerceptron(base.MiniBatchClassifier):
         self._adopt(model, parameters_of(model) | old.attributes)
 
     def _label(self, y: object) -> int:
-        own, model = vars(self)["own_labels"], self._model
+        own, model = vars(self)["own_labels"] in (None, True), self._model
         settings, labels = model.settings, model.encoder.fields.labels
         try:
-            label = self._labels.read(labels, model.learner.classes, y, own or settings.multiclass)
+            label = self._labels.read(labels, model.learner.classes, y)
         except Rejection:
             either_will_do = (
                 settings.threshold == Settings.threshold and "error" in (settings.promise or "error").lower()
             )
             may_guess = own and either_will_do and not settings.multiclass and settings.positive is None
+            may_guess &= bool(self._labels.by_prediction) or not model.learner.rounds  # Not the daemon's.
             positive = self._labels.positive_among_two(y) if isinstance(y, str | int | float) else None
             if not may_guess or positive is None:
                 raise
@@ -374,7 +374,10 @@ class KernelPerceptron(base.MiniBatchClassifier):
     def _own(self, prediction: Any) -> Any:
         if self._multiclass:
             return self._labels.by_prediction.get(prediction, prediction)
-        if not vars(self)["own_labels"]:
+        own = vars(self)["own_labels"]
+        if own is None and prediction is not None:
+            return self._labels.or_boolean(prediction)
+        if not own:
             return prediction
         return self._labels.by_prediction.get(
             prediction, self._model.settings.positive if prediction else None
@@ -388,8 +391,23 @@ class KernelPerceptron(base.MiniBatchClassifier):
     def _ask(self, x: Features, whole: bool = False) -> Forecasts:
         if self._is_stream:
             self._messages.take()
-            return self._learner.run(self._with_history(self._pending.take(x), [x]), whole=whole)
-        return self._learner.run(self._pending.take(x), whole=whole)
+        examples = self._with_history(self._pending.take(x), [x])
+        forecasts = self._learner.run(examples, whole=whole)
+        if not forecasts.known[-1]:
+            self._cautions.asked(examples.select([len(examples) - 1]), "x")
+        return forecasts
+
+    def _ask_many(self, rows: tables.Input, whole: bool = False) -> Forecasts:
+        examples = self._with_history(self._encode(rows), rows.records())
+        forecasts = self._learner.predict(examples, whole=whole)
+        if (forecasts.known < examples.widths()).any():
+            self._cautions.asked(examples, "X")
+        return forecasts
+
+    def _check_if_due(self) -> None:
+        if self._cautions.due:
+            self._catch_up()
+            self._cautions.check()
 
     def _catch_up(self) -> None:
         self._messages.take()
@@ -410,8 +428,8 @@ class KernelPerceptron(base.MiniBatchClassifier):
 
     def _encode(self, rows: tables.Input) -> Examples:
         self._catch_up()
-        pieces = list(self._model.encoder.encode(rows.blocks(), "unread"))
+        pieces = list(self._model.encoder.encode(self._model.checks.looked_over(rows.blocks()), "unread"))
         for piece in pieces:
-            for _, rejection in piece.rejections:
-                raise rejection
+            for position, rejection in piece.rejections:
+                raise rows.in_row(position, rejection)
         return Builder().examples().join(*(piece.examples for piece in pieces))

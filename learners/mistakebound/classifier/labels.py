@@ -1,6 +1,5 @@
 """The caller's labels to the learner's, and its predictions back to them."""
 
-import warnings
 from collections.abc import Iterable
 from numbers import Real
 from typing import Any
@@ -15,10 +14,8 @@ from mistakebound.rejection import Reason, Rejection, quoted
 class OwnLabels:
     def __init__(self, by_prediction: Iterable[tuple[Any, Any]] = ()) -> None:
         self.by_prediction = dict(by_prediction)  # The first label that was given for each.
-        self.warned = False
 
-    def read(self, labels: TwoLabels | ManyLabels, classes: ClassNames | None, y: Any, own: bool) -> int:
-        """`own` is whether predictions are to be the caller's labels."""
+    def read(self, labels: TwoLabels | ManyLabels, classes: ClassNames | None, y: Any) -> int:
         y = y.item() if isinstance(y, np.generic) else y
         if classes:
             value = y if isinstance(y, str | Real) or y is None or type(y).__name__ == "NAType" else str(y)
@@ -30,11 +27,14 @@ class OwnLabels:
         if label == UNLABELLED:
             raise Rejection(Reason.NO_LABEL, "the label y is missing")
         self.by_prediction.setdefault(prediction, y)
-        if not (own or self.warned or y == prediction):
-            self.warned = True
-            message = f"predictions are True or False, never the label {quoted(y)}; pass own_labels=True"
-            warnings.warn(message, stacklevel=4)
         return label
+
+    def or_boolean(self, prediction: bool) -> Any:
+        """A label that has yet to come is a boolean, or 0 or 1, unless the other says that it is none."""
+        if prediction in self.by_prediction:
+            return self.by_prediction[prediction]
+        other = self.by_prediction.get(not prediction, not prediction)
+        return type(other)(prediction) if other == (not prediction) else None
 
     def positive_among_two(self, y: Any) -> Any:
         """For two labels that say nothing of which is positive: the first, unless it can only be negative."""

@@ -6,7 +6,6 @@ from uuid import UUID
 
 import numpy as np
 
-from mistakebound.classifier.pending import MOST_PENDING
 from mistakebound.encoding.events import EITHER, UNDATED, Events
 from mistakebound.encoding.examples import UNLABELLED, Builder, Examples
 from mistakebound.encoding.roles import Id, checked_id
@@ -15,6 +14,8 @@ from mistakebound.model.answers import Answers
 from mistakebound.model.model import Model
 from mistakebound.numerics.arrays import Ints
 from mistakebound.rejection import Reason, Rejection
+
+MOST_PENDING = 256
 
 
 class Message(NamedTuple):

@@ -6,19 +6,20 @@ from typing import Any
 
 import numpy as np
 
+from mistakebound.classifier import plain
 from mistakebound.encoding.encoder import Encoder
-from mistakebound.encoding.examples import UNLABELLED, Builder, Examples
+from mistakebound.encoding.examples import UNLABELLED, Builder, Examples, keys_of
 from mistakebound.encoding.rows import PLAIN
 
-MOST_PENDING = 256
 _MOST_REWRITTEN = 2  # One to learn, and one to predict.
 
 
 class Pending:
-    def __init__(self, encoder: Encoder, sparse: set[str]) -> None:
-        """`sparse` are the fields whose zeros count as missing."""
+    def __init__(self, encoder: Encoder, sparse: set[int]) -> None:
+        """`sparse` has the keys of the fields whose zeros count as missing."""
         self._encoder, self._sparse = encoder, sparse
         self.rows: list[tuple[dict[str, float], int, float]] = []  # Features, label and weight.
+        self.record: dict[str, Any] = {}  # The last that was read.
         self._last_read: list[Any] | None = None
         self._last_features: dict[str, float] = {}
         self._last_names: list[list[str]] | None = None
@@ -27,6 +28,7 @@ class Pending:
     def features(self, x: Mapping[Any, Any]) -> dict[str, float]:
         """A record that is predicted and then learned is read once."""
         if type(x) is not dict or self._sparse:
+            self._last_read = None
             return self._read(x)
         last, items = self._last_read, [*x, *x.values()]
         if last is None or len(last) != len(items) or not all(map(is_, items, last)):
@@ -35,10 +37,14 @@ class Pending:
         return self._last_features
 
     def _read(self, x: Mapping[Any, Any]) -> dict[str, float]:
-        named = {str(name): value for name, value in (x.items() if hasattr(x, "items") else enumerate(x))}
+        named = plain.record(x)
         if self._sparse:
-            named = {name: value for name, value in named.items() if name not in self._sparse or value != 0}
-        return self._encoder.features(named)
+            zeros = [name for name, value in named.items() if np.isscalar(value) and value == 0]
+            for name, key in zip(zeros, keys_of(zeros).tolist(), strict=True):
+                if key in self._sparse:
+                    del named[name]
+        features, self.record = self._encoder.features(named), named
+        return features
 
     def take(self, question: Mapping[Any, Any] | None = None) -> Examples:
         """What waits, and then the question. The next call may write over them."""

@@ -1,6 +1,6 @@
 """pandas, Polars and Arrow tables, and numpy and SciPy matrices, to records and back."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import narwhals.stable.v2 as nw
@@ -8,38 +8,81 @@ import numpy as np
 from river.utils import dataframe
 from scipy import sparse
 
+from mistakebound.classifier import plain
 from mistakebound.encoding.encoder import LONGEST_RUN, Block, Table
 from mistakebound.numerics.arrays import Floats
+from mistakebound.rejection import Rejection, quoted
 
 
 class Input:
-    """The rows of an X. A matrix's columns are named 0, 1, …"""
+    """The rows of an X. A matrix's columns are named 0, 1, …, and a series of strings is one column."""
 
     def __init__(self, X: Any) -> None:
-        self._frame = nw.from_native(X, eager_only=True, pass_through=True)
+        self._frame = nw.from_native(X, eager_only=True, allow_series=True, pass_through=True)
+        if isinstance(self._frame, nw.Series) and self._frame.dtype == nw.String:
+            self._frame = self._frame.alias(plain.TEXT).to_frame()
+        self._index = _index_of(X)
         self._columns: dict[str, list[Any]] = {}
         self._matrix = None
-        self.sparse_names: list[str] = []  # Where a zero stands for a word or a count that is absent.
+        self._matrix_names: list[str] = []
+        self._keeps_zeros = False
         if not isinstance(self._frame, nw.DataFrame):
             self._frame = None
         if sparse.issparse(X):
-            self._matrix, self.sparse_names = sparse.csr_array(X), list(map(str, range(X.shape[1])))
-        elif (
-            hasattr(X, "sparse") and len(X.columns) and not any(kind.subtype.kind == "b" for kind in X.dtypes)
-        ):
-            self._matrix, self.sparse_names = X.sparse.to_coo().tocsr(), list(map(str, X.columns))
+            self._matrix, self._matrix_names = sparse.csr_array(X), list(map(str, range(X.shape[1])))
+        elif (gap := _gap_of(X)) is not None:
+            self._matrix, self._matrix_names, self._keeps_zeros = (
+                _stored_cells(X),
+                list(map(str, X.columns)),
+                gap != 0,
+            )
         elif self._frame is not None:
             self._columns = {
-                str(name): self._frame.get_column(name).to_list() for name in self._frame.columns
+                str(name): plain.cells(self._frame.get_column(name).to_list()) for name in self._frame.columns
             }
         else:
             X = X if isinstance(X, np.ndarray) else np.array(X, object)
-            if X.ndim != 2:
+            texts = X.ndim == 1 and all(isinstance(each, str) for each in X)
+            if X.ndim != 2 and not (texts and len(X)):
                 raise ValueError(
                     f"X must be a table, or a matrix with a row an example, not of shape {X.shape}"
                 )
-            self._columns = dict(zip(map(str, range(X.shape[1])), X.T.tolist(), strict=True))
+            self._columns = (
+                {plain.TEXT: X.tolist()}
+                if texts
+                else {str(i): plain.cells(cells) for i, cells in enumerate(X.T.tolist())}
+            )
         self.size = X.shape[0]
+
+    @property
+    def sparse_names(self) -> list[str]:
+        """Where a zero stands for a word or a count that is absent."""
+        return [] if self._keeps_zeros else self._matrix_names
+
+    def beside(self, values: Any, name: str) -> list[Any]:
+        """A value for each row. Another order is refused, since either index may have been reset."""
+        listed, own, other = _column(values, name, self.size), self._index, _index_of(values)
+        if not (own is None or other is None or own.equals(other)) and set(own) == set(other):
+            raise ValueError(
+                f"{name} has the index of X in another order; pass {name}.loc[X.index] to pair by index, "
+                f"or {name}.to_numpy() to pair by position"
+            )
+        return listed
+
+    def each(self, read: Callable[[Any], Any], values: Iterable[Any]) -> list[Any]:
+        """A rejection names its row."""
+        found = []
+        try:
+            for value in values:
+                found.append(read(value))
+        except Rejection as rejection:
+            raise self.in_row(len(found), rejection) from None
+        return found
+
+    def in_row(self, position: int, rejection: Rejection) -> Rejection:
+        label = position if self._index is None else self._index[position : position + 1].tolist()[0]
+        row = f"row {position}" + (f", with the index {quoted(label)}" if label != position else "")
+        return Rejection(rejection.reason, f"{row}: {rejection.cause}", rejection.mend)
 
     def declared_categories(self) -> dict[str, set[Any]]:
         """The values of each column whose type says that they are categories."""
@@ -74,7 +117,7 @@ class Input:
     def _sparse_row(self, matrix: Any, i: int) -> dict[str, Any]:
         span = slice(*matrix.indptr[i : i + 2])
         cells = zip(matrix.indices[span].tolist(), matrix.data[span].tolist(), strict=True)
-        return {self.sparse_names[column]: value for column, value in cells if value}
+        return {self._matrix_names[column]: value for column, value in cells if value or self._keeps_zeros}
 
     def series(self, values: list[Any]) -> Any:
         """Of the same library as X."""
@@ -90,7 +133,31 @@ class Input:
         return dataframe.to_native_frame(columns, like=self._frame)
 
 
-def column(values: Any, name: str, size: int) -> list[Any]:
+def _index_of(table: Any) -> Any:
+    """Only pandas has one."""
+    return table.index if hasattr(table, "iloc") else None
+
+
+def _gap_of(X: Any) -> float | None:
+    """0 or NaN, if X is a sparse frame of numbers that leaves out just that."""
+    if not (hasattr(X, "columns") and hasattr(X, "sparse")) or any(
+        kind.subtype.kind not in "iuf" for kind in X.dtypes
+    ):
+        return None
+    gaps = np.unique(np.array([kind.fill_value for kind in X.dtypes], float))
+    return float(gaps[0]) if len(gaps) == 1 and not abs(gaps[0]) > 0 else None
+
+
+def _stored_cells(X: Any) -> Any:
+    columns = [column.array for _, column in X.items()]
+    values = np.concatenate([each.sp_values for each in columns])
+    rows = np.concatenate([each.sp_index.to_int_index().indices for each in columns])
+    return sparse.csc_array(
+        (values, rows, np.cumsum([0, *(each.npoints for each in columns)])), X.shape
+    ).tocsr()
+
+
+def _column(values: Any, name: str, size: int) -> list[Any]:
     """From a series, a table of one column, an array or a list."""
     values = nw.from_native(values, eager_only=True, allow_series=True, pass_through=True)
     if len(shape := getattr(values, "shape", ())) > 1:

@@ -13,6 +13,7 @@ from mistakebound.numerics.compiler import compiled, entry_point
 
 UNLABELLED = 0
 MISSING = -1  # In a table of name numbers.
+FORGOTTEN = "\0"  # Each name of an example that was saved, since only its keys are.
 # The low bits of an owner say what kind of name it is. The rest is the key of the field that gave it.
 NUMBER, CATEGORY, WORD, WEEKDAY = range(4)
 KIND_BITS = np.uint64(3)
@@ -60,6 +61,14 @@ class Examples:
         at = np.repeat(old.starts[chosen] - starts[:-1], widths) + np.arange(starts[-1])
         rows = Rows(starts, old.keys[at], old.values[at], old.labels[chosen], old.weights[chosen])
         return self._with(rows, self.name_numbers[at])
+
+    def with_names(self) -> Self:
+        """Those that still have theirs."""
+        if FORGOTTEN not in self.names:
+            return self
+        forgotten = np.array([name == FORGOTTEN for name in self.names])[self.name_numbers]
+        before = np.concatenate([[0], forgotten.cumsum()])[self.rows.starts]
+        return self.select(np.flatnonzero(np.diff(before) == 0))
 
     def join(self, *others: "Examples") -> Self:
         parts: list[Examples] = [self, *others]
@@ -167,6 +176,11 @@ def shortened(name: str) -> str:
     if len(name) <= _NAME_LENGTH:
         return name
     return f"{name[: _NAME_LENGTH - 17]}…{int(keys_of([name])[0]):016x}"
+
+
+def unnamed(key: int) -> str:
+    """What is shown for a name that is not kept."""
+    return f"#{key:016x}"
 
 
 def keys_of(names: list[str]) -> Ints:

@@ -1,6 +1,7 @@
 """The kept records, as finished examples with their receipts. None is ever encoded again.
 
 They lie in pages that never change, so a commit writes a page once. Small pages merge as in a binary counter.
+Their names are kept in memory, for the checks, and are never written.
 """
 
 from collections.abc import Iterator, Sequence
@@ -9,9 +10,9 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from mistakebound.encoding.examples import Examples, Rows, shortened
+from mistakebound.encoding.examples import FORGOTTEN, Examples, Rows, shortened
 from mistakebound.numerics.arrays import Arrays, Ints, Records
-from mistakebound.numerics.storage import load_texts, require_all, save_texts, stored
+from mistakebound.numerics.storage import require_all, stored
 from mistakebound.store.sections import Section
 
 _PAGE_SIZE = 1 << 18  # Features and records. Two pages merge only into one that is smaller.
@@ -42,8 +43,9 @@ class Page:
         examples, rows = kept.examples, kept.examples.rows
         keys, used = np.zeros(len(examples.names), np.uint64), np.zeros(len(examples.names), bool)
         keys[examples.name_numbers], used[examples.name_numbers] = rows.keys, True
-        distinct, first = np.unique(keys[used], return_index=True)
-        chosen = used.nonzero()[0][first]
+        latest = used.nonzero()[0][::-1]  # An earlier one may have been forgotten.
+        distinct, first = np.unique(keys[latest], return_index=True)
+        chosen = latest[first]
         places = np.searchsorted(distinct, keys).astype(np.uint16 if len(distinct) < 1 << 16 else np.int32)
         columns = kept.numbers, rows.starts, rows.values, rows.weights, distinct, examples.owners[chosen]
         arrays = dict(zip(_KINDS, columns, strict=True)) | {"name_numbers": places[examples.name_numbers]}
@@ -65,12 +67,12 @@ class Page:
     @cached_property
     def section(self) -> Section:
         receipts = {f"receipts.{name}": self._receipts[name] for name in self._receipts.dtype.names}
-        return Section(self._arrays | receipts | save_texts("names", self._names))
+        return Section(self._arrays | receipts)
 
     @classmethod
     def load(cls, saved: Arrays, receipt: np.dtype[Any]) -> Self:
         arrays = {name: stored(saved, name, kind) for name, kind in _KINDS.items()}
-        names, starts, count = load_texts("names", saved), arrays["starts"], len(arrays["numbers"])
+        names, starts, count = [FORGOTTEN] * len(arrays["keys"]), arrays["starts"], len(arrays["numbers"])
         places = arrays["name_numbers"] = stored(
             saved, "name_numbers", "u2" if len(names) < 1 << 16 else "i4"
         )
@@ -84,8 +86,7 @@ class Page:
             "starts": starts[:1].sum() == 0
             and starts[-1:].sum() == len(places) == len(arrays["values"])
             and (np.diff(starts) >= 0).all(),
-            "names": len(names) == len(arrays["keys"]) == len(arrays["owners"])
-            and ((places >= 0) & (places < len(names))).all(),
+            "names": len(names) == len(arrays["owners"]) and ((places >= 0) & (places < len(names))).all(),
             "values": not np.isinf(arrays["values"]).any()
             and ((arrays["weights"] >= 0) & (arrays["weights"] <= 1e30)).all(),
             "receipts": all(np.isfinite(receipts[name]).all() for name in receipt.names or ()),

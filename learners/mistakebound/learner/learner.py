@@ -1,18 +1,19 @@
 """The learner: one model with its round, its promise, the watch on its fields, and its names."""
 
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
 from typing import Any, Self
 
 import numpy as np
 
 from mistakebound import kernels
 from mistakebound.bounds import witnesses
-from mistakebound.encoding.examples import Examples, Rows, field_of, shortened
+from mistakebound.encoding.examples import Examples, Rows
 from mistakebound.encoding.labels import ClassNames
 from mistakebound.kernels import Kernel
 from mistakebound.learner.binary.round import BinaryRound
 from mistakebound.learner.multiclass.round import MulticlassRound
+from mistakebound.learner.names import Names
 from mistakebound.learner.shared.forecasts import Forecasts
 from mistakebound.learner.shared.loop import Batch
 from mistakebound.learner.shared.report import Report
@@ -25,7 +26,7 @@ from mistakebound.monitoring.findings import Finding
 from mistakebound.monitoring.reasons import Reasons
 from mistakebound.monitoring.watch import Watch
 from mistakebound.numerics.arrays import Arrays, Floats, Ints, Record, Records
-from mistakebound.numerics.storage import load_texts, require, save_texts, stored
+from mistakebound.numerics.storage import require, stored
 from mistakebound.promise import decision
 from mistakebound.settings import FIRST_READING, Settings
 from mistakebound.theory.kernel import new_kernel
@@ -36,9 +37,9 @@ _NONE = np.zeros(0, np.uint64)
 class Scorer:
     """It predicts and reports. One from `Learner.scorer` is a copy, for any thread, and cannot learn."""
 
-    def __init__(self, settings: Settings, held: Round, watch: Watch, names: list[str]) -> None:
+    def __init__(self, settings: Settings, held: Round, watch: Watch, names: Names) -> None:
         self.settings, self._round, self._watch = settings, held, watch
-        self._names = names  # By slot. They are kept only to be shown.
+        self._names = names
         self.prior = 0.0  # For questions, as in a step.
         self._scratch_space = threading.Lock()
 
@@ -76,7 +77,8 @@ class Scorer:
 
     def report(self, fields: bool = True) -> Report:
         """The fields' importance takes some milliseconds."""
-        found = self._round.report(self.settings, self._names)
+        keys, common = self.model.memory.features.vocabulary.slots["key"], self._watch.common()
+        found = self._round.report(self.settings, lambda slot: self._names.shown(slot, keys, common))
         found["fields"] = self._watch.fields(self._log_odds) if fields else []
         for field in found["fields"]:
             field["warned"] &= not self.settings.is_history(field["name"])
@@ -86,9 +88,15 @@ class Scorer:
     def findings(self) -> Iterator[Finding]:
         return self._watch.findings(self.settings.is_history)
 
-    def known_fields(self) -> set[str]:
+    def known_fields(self) -> Set[str]:
         """Those that it has learned from."""
-        return {*self._names[1:], *map(field_of, self._names[1:])}
+        return self._names.fields(self.common_fields())
+
+    def common_fields(self) -> set[str]:
+        return set(self._watch.common().values())
+
+    def usual_fields(self) -> set[str]:
+        return self._watch.usual()
 
     def _ask(self, rows: Rows, whole: bool, fields: Ints = _NONE) -> Batch:
         batch = self._round.new_batch(rows, fields, at_once(rows.labels, True), None, whole)
@@ -117,7 +125,8 @@ class Learner(Scorer):
     def __init__(
         self, settings: Settings | None = None, saved: Arrays | None = None, kernel: Kernel | None = None
     ) -> None:
-        settings, names = settings or Settings(), load_texts("names", saved) if saved else [""]
+        settings = settings or Settings()
+        names = Names.load(saved, whole_witness=settings.scale == "none")
         kind = MulticlassRound if settings.multiclass else BinaryRound
         super().__init__(
             settings,
@@ -148,7 +157,7 @@ class Learner(Scorer):
             self._advance(examples, batch, done, done := i)
             reasons |= self._watch.explain(examples, i, i + 1, explain, self._log_odds)
         self._advance(examples, batch, done, len(steps))
-        self._note_names(examples, batch.slots)
+        self._names.note(examples, batch.slots)
         self._decide(batch)
         if receipts is not None:
             batch.forecasts[: len(steps)][steps["answered"]] = batch.forecasts[
@@ -161,13 +170,6 @@ class Learner(Scorer):
     def _advance(self, examples: Examples, batch: Batch, first: int, end: int) -> None:
         self._round.advance(batch, first, end)
         self._watch.run(examples, batch.steps, first, end)
-
-    def _note_names(self, examples: Examples, slots: Ints) -> None:
-        new = (slots < 0).nonzero()[0]
-        if not len(new):
-            return
-        for slot, number in zip((-slots[new]).tolist(), examples.name_numbers[new].tolist(), strict=True):
-            self._names[slot : slot + 1] = [shortened(examples.names[number])]
 
     def counts(self) -> Counts:
         memory = self.model.memory
@@ -185,15 +187,13 @@ class Learner(Scorer):
 
     def save(self) -> Arrays:
         """Everything that shapes a later result, as plain arrays. Equal states give equal arrays."""
-        return (
-            self._round.save() | self._watch.save() | self._weights.save() | save_texts("names", self._names)
-        )
+        return self._round.save() | self._watch.save() | self._weights.save() | self._names.save()
 
     @classmethod
     def load(cls, settings: Settings, saved: Arrays) -> Self:
         """The learner that `save` described, under the settings that it had. Raises ValueError for damage."""
         kernel = None
-        require(saved, "names.text", "is missing")
+        require(saved, "names.owners", "is missing")
         if settings.kernel == "designed":
             coefficients = stored(saved, "kernel.coefficients", "f8")
             usable = (

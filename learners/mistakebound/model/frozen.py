@@ -1,6 +1,6 @@
 """A model as it was at one moment. It answers and reports from any thread, and learns nothing."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence, Set
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -14,6 +14,7 @@ from mistakebound.history.stored import Journal
 from mistakebound.learner.learner import Scorer
 from mistakebound.learner.shared.forecasts import Forecasts
 from mistakebound.model.answers import Answers, Prediction
+from mistakebound.model.public import named_in, with_only
 from mistakebound.monitoring.checks.strangers import stranger_warning
 from mistakebound.monitoring.findings import Finding
 from mistakebound.rejection import Rejection, Spell
@@ -35,13 +36,26 @@ class Frozen:
     def __post_init__(self) -> None:
         self.settings, self._encoder = self.scorer.settings, Encoder(self.scorer.settings)
 
-    def report(self) -> dict[str, Any]:
-        return self._report
+    def report(self, public: bool = False) -> dict[str, Any]:
+        """A `public` one has no record's value, and no name that few records have."""
+        return self._public_report if public else self._report
+
+    def warnings(self, public: bool = False) -> list[str]:
+        """One for each finding."""
+        names = self._public_names if public else None
+        return [finding.text(self.spell, names) for finding in self.findings]
+
+    @cached_property
+    def _public_names(self) -> set[str]:
+        return self.scorer.common_fields() | named_in(self.settings)
+
+    @cached_property
+    def _public_report(self) -> dict[str, Any]:
+        return with_only(self._public_names, self._report) | {"warnings": self.warnings(public=True)}
 
     @cached_property
     def _report(self) -> dict[str, Any]:
-        warnings = [finding.text(self.spell) for finding in self.findings]
-        return {"model": self.number, **self.scorer.report(), **self.counts, "warnings": warnings}
+        return {"model": self.number, **self.scorer.report(), **self.counts, "warnings": self.warnings()}
 
     def predict(self, messages: Sequence[Any], explain: int | None = None) -> list[Prediction | Rejection]:
         """A prediction or a rejection for each. Labels are not read."""
@@ -77,5 +91,5 @@ class Frozen:
             prediction["warning"] = warning.text()
 
     @cached_property
-    def _known_fields(self) -> set[str]:
+    def _known_fields(self) -> Set[str]:
         return self.scorer.known_fields()

@@ -13,6 +13,9 @@ EDGES = 24
 NUMBER_BINS = 2 * EDGES + 1  # One between each two edges, and one on each, for a value that is common.
 NAME_BINS = 64  # Categories and words share these by their keys.
 SAMPLE_ROWS, SAMPLE_FEATURES = 128, 1 << 14
+# A name is common once a tenth of the watched records have had it, within these limits.
+FEWEST_TO_NAME, ENOUGH_TO_NAME = 30, 1000
+WANTS_NAME = -1
 MISSING, SHIFTED = 1, 2  # The bits of `warned`.
 _BUCKETS = 4 * MAX_FIELDS
 
@@ -29,7 +32,9 @@ _STATUS = layout(
 FIELD = layout(
     key=np.uint64,  # 0 for a free place.
     kinds=np.int64,  # A bit for each kind of name that it has given.
-    named_by=np.int64,  # Until its name is noted: 1 more than the feature of the batch that brought it.
+    named_by=np.int64,  # Until it is named: WANTS_NAME, then 1 more than the batch's feature that has it.
+    to_name=np.int64,  # Watched records that have had it, until it is common.
+    common=np.int64,  # Only then is its name saved or public: a map's key may be someone's address.
     last_record=np.int64,
     most_in_record=np.int64,  # Of its categories or words.
     in_record=np.int64,

@@ -15,6 +15,7 @@ from mistakebound.encoding.examples import (
     Rows,
     field_of,
     shortened,
+    unnamed,
 )
 from mistakebound.monitoring import reasons, windows
 from mistakebound.monitoring.findings import Finding
@@ -26,6 +27,7 @@ from mistakebound.monitoring.state import (
     SAMPLE_FEATURES,
     SAMPLE_ROWS,
     SHIFTED,
+    WANTS_NAME,
     State,
     new_state,
 )
@@ -47,7 +49,7 @@ _LISTING: Listing = {
     "watch.fields": {
         "u8": "key last_name",
         "i8": "kinds last_record most_in_record in_record seen windows odd_windows warned comparisons "
-        "numbers edge_count",
+        "numbers edge_count to_name common",
         "f8": "missing usual_missing missing_swing shift usual_shift usual_count edges last_number",
         "f4": "now usual",
     },
@@ -69,6 +71,7 @@ _WARNINGS = {
     SHIFTED: ("shifted", "far from the usual values", "see whether a unit or a spelling has changed"),
 }
 _MOST_NAMED = 20
+_FEWEST_LISTED = 10  # Watched records, or a tenth of them. Fewer say nothing of a field's health.
 
 
 class Watch:
@@ -79,7 +82,7 @@ class Watch:
     def run(self, examples: Examples, steps: Records, first: int, end: int) -> None:
         if self._run(self.watch, examples.rows, examples.name_numbers, examples.owners, steps, first, end):
             named_by = self.watch.fields["named_by"]
-            for place in named_by.nonzero()[0].tolist():
+            for place in (named_by > 0).nonzero()[0].tolist():
                 self._names[place], named_by[place] = _field(examples, named_by[place] - 1), 0
 
     def copy(self) -> Self:
@@ -93,6 +96,17 @@ class Watch:
             fields[gone] = 0
             self.watch.status.free += len(gone)
             windows.index(self.watch)
+
+    def common(self) -> dict[int, str]:
+        """By key, the names that many records have had."""
+        fields = self.watch.fields
+        return {int(fields["key"][at]): self._names[at] for at in fields["common"].nonzero()[0].tolist()}
+
+    def usual(self) -> set[str]:
+        """Those of them that nearly every record has."""
+        fields, window = self.watch.fields, max(int(self.watch.status.in_window), 1)
+        missing = np.where(fields["windows"] > 0, fields["usual_missing"], 1 - fields["seen"] / window)
+        return {self._names[at] for at in ((fields["common"] > 0) & (missing < 0.05)).nonzero()[0].tolist()}
 
     def explain(
         self, examples: Examples, first: int, end: int, most: int, log_odds: LogOdds
@@ -114,7 +128,10 @@ class Watch:
     def fields(self, log_odds: LogOdds) -> list[dict[str, Any]]:
         """Each one's health, the most important first."""
         status, fields, importance = self.watch.status, self.watch.fields, self._importance(log_odds)
-        places, in_window, listed = fields["key"].nonzero()[0], int(status.in_window), []
+        telling = (fields["common"] > 0) | (
+            fields["to_name"] >= np.clip(status.watched // 10, 1, _FEWEST_LISTED)
+        )
+        places, in_window, listed = telling.nonzero()[0], int(status.in_window), []
         # By columns, since numpy is slow to give a record's numbers one by one.
         columns = "key", "kinds", "windows", "seen", "missing", "usual_missing", "shift", "warned"
         rows = zip(places.tolist(), *(fields[name][places].tolist() for name in columns), strict=True)
@@ -175,8 +192,8 @@ class Watch:
 
     def save(self) -> Arrays:
         names = [
-            name if key else ""
-            for name, key in zip(self._names, self.watch.fields["key"].tolist(), strict=True)
+            name if common else ""
+            for name, common in zip(self._names, self.watch.fields["common"].tolist(), strict=True)
         ]
         values = self.watch.sample.values  # Apart, since NaN is out of every range.
         numbers = {
@@ -205,6 +222,9 @@ class Watch:
         }
         require_all("watch", facts)
         sample.values[: len(values)] = values
+        for place in fields["key"].nonzero()[0].tolist():
+            if not (fields["common"][place] or self._names[place]):
+                self._names[place], fields["named_by"][place] = unnamed(int(fields["key"][place])), WANTS_NAME
         windows.index(self.watch)
         return self
 

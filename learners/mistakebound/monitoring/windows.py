@@ -7,6 +7,8 @@ import numpy as np
 from mistakebound.encoding.examples import KIND_BITS, NUMBER, WEEKDAY, Rows
 from mistakebound.monitoring.state import (
     EDGES,
+    ENOUGH_TO_NAME,
+    FEWEST_TO_NAME,
     MAX_FIELDS,
     MISSING,
     NAME_BINS,
@@ -14,6 +16,7 @@ from mistakebound.monitoring.state import (
     SAMPLE_FEATURES,
     SAMPLE_ROWS,
     SHIFTED,
+    WANTS_NAME,
     State,
     bucket_of,
     owner_of,
@@ -96,11 +99,15 @@ def _count(state: State, owner: np.uint64, key: np.uint64, value: float, feature
             return False
         state.buckets[bucket] = _free_place(state)
     field = state.fields[state.buckets[bucket]]
+    is_new = is_new or field.named_by == WANTS_NAME
     if is_new:
         field.key, field.named_by = owner | KIND_BITS, feature + 1
     if field.last_record != status.watched:
         field.last_record, field.in_record = status.watched, 0
         field.seen += 1
+        if not field.common:
+            field.to_name += 1
+            field.common = field.to_name >= min(max(status.watched // 10, FEWEST_TO_NAME), ENOUGH_TO_NAME)
     field.kinds |= 1 << kind
     if kind == NUMBER:
         _count_number(field, value)
@@ -161,7 +168,7 @@ def _close_window(state: State) -> None:
             _relearn(field)
         elif crowded and field.windows > 1 and min(field.missing, field.usual_missing) > _RARE:
             _relearn(field)
-            field.key = field.kinds = field.most_in_record = field.named_by = 0
+            field.key = field.kinds = field.most_in_record = field.named_by = field.to_name = field.common = 0
             status.free += 1
     status.in_window = 0
     if crowded:

@@ -52,15 +52,13 @@ def read_if_marked(path: os.PathLike[str] | str) -> bytes:
 
 
 def replace_file(path: os.PathLike[str] | str, data: bytes) -> None:
-    """Whatever happens, the file has either its old content or all of the new."""
+    """Whatever happens, the file has either its old content or all of the new. Only its owner may read it."""
     target = Path(path).resolve()
     draft = target.with_name(f".{secrets.token_hex(8)}.tmp")
     try:
         if target.exists() and not target.is_file():
             raise OSError(errno.EINVAL, "it is not a regular file")
-        with open(draft, "xb") as file:
-            if target.exists():
-                draft.chmod(target.stat().st_mode)
+        with open(draft, "xb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
             file.write(data)
             file.flush()
             os.fsync(file.fileno())

@@ -27,9 +27,9 @@ class Array(Struct):
 class Library(Struct):
     """What only the library's classifier reads. The daemon keeps it."""
 
-    own_labels: bool = False
+    own_labels: bool | None = None
     labels: list[tuple[str | bool, str | bool | int | float]] = []  # Each prediction, and the caller's label.
-    sparse: list[str] = []
+    sparse: list[Any] = []  # The keys of the fields whose zeros count as missing.
     guessed_positive: bool = False
 
 

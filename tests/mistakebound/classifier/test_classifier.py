@@ -128,7 +128,7 @@ def test_a_parameter_that_cannot_take_effect_is_refused(name, value):
 @pytest.mark.parametrize(
     ("settings", "x", "y", "named"),
     [
-        ({}, {}, "spam", "positive="),
+        ({"threshold": 0.3}, {}, "spam", "positive="),
         ({}, {"a": "inf"}, 1, "categorical="),
         ({"scale": "none"}, {"a": 2}, 1, "scale='none'"),
     ],

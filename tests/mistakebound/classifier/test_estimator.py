@@ -47,11 +47,8 @@ def test_river_scores_it_on_the_callers_own_labels(no, yes, settings, mode):
     assert set(model.predict_proba_one({"a": 2})) == {no, yes} and model.predict_one({"a": 2}) == yes
 
 
-def test_without_them_it_warns_once_and_a_third_label_is_refused():
-    with pytest.warns(UserWarning, match="own_labels=True") as caught:
-        learned(X, np.where(Y, 1, -1))
-    assert len(caught) == 1
-    model = learned(X, np.where(Y, "spam", "ham"), own_labels=True)
+def test_a_third_label_is_refused():
+    model = learned(X, np.where(Y, "spam", "ham"))
     with pytest.raises(Rejection, match="multiclass"):
         model.learn_one({"a": 1}, "eggs")
 

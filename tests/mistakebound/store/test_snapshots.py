@@ -9,7 +9,7 @@ from mistakebound.settings import Settings
 from mistakebound.store import file, names
 from mistakebound.store.sections import Snapshot
 from perceptrond import snapshots
-from perceptrond.errors import SnapshotError, UsageError
+from perceptrond.errors import Failure, SnapshotError
 from perceptrond.pipeline import Pipeline
 from perceptrond.snapshots import Place, SettingsChanged, TopicPlace
 from tests.released.recorded import assert_holds
@@ -136,7 +136,7 @@ def test_a_failed_write_leaves_the_old_file(tmp_path, monkeypatch):
 
     snapshots.write(tmp_path / "model", Snapshot(b"old"))
     monkeypatch.setattr(os, "fsync", full)
-    with pytest.raises(UsageError, match="No space left"):
+    with pytest.raises(Failure, match="No space left"):
         snapshots.write(tmp_path / "model", Snapshot(b"new"))
     assert [file.read_bytes() for file in tmp_path.iterdir()] == [b"old"]
 

@@ -1,6 +1,7 @@
 import json
 import os
 import pty
+import resource
 import signal
 import subprocess
 from contextlib import suppress
@@ -135,3 +136,17 @@ def test_the_summary_survives_an_ascii_locale():
 def test_a_full_disk_names_the_file_and_the_cause():
     result = invoke("replay", "-", "--predictions", "/dev/full", input=as_table(ROWS))
     assert result.exit_code == 1 and "/dev/full: No space left on device" in result.stderr
+
+
+@pytest.mark.parametrize(("flags", "shown"), [([], "600 examples"), (["--json"], '"examples":600')])
+def test_a_disk_with_no_room_for_the_model_leaves_the_summary_and_the_old_file(flags, shown, tmp_path):
+    json_of("replay", "-", "--save", tmp_path / "model", input=as_lines(ROWS[:50]))
+    old, limits = (tmp_path / "model").read_bytes(), resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (len(old), limits[1]))
+    try:
+        result = invoke("replay", "-", "--save", tmp_path / "model", *flags, input=as_lines(ROWS))
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert result.exit_code == 1 and "cannot write" in result.stderr
+    assert shown.replace(" ", "") in result.stdout.replace(" ", "")
+    assert [path.read_bytes() for path in tmp_path.iterdir()] == [old]

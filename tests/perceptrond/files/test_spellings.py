@@ -12,6 +12,7 @@ import pandas as pd
 import pytest
 import zstandard
 
+from mistakebound.encoding.examples import keys_of
 from tests.support.cli import json_of
 from tests.support.tables import as_lines, as_table, people, write
 
@@ -88,7 +89,8 @@ SPELLINGS = {
 def clean():
     report = json_of("replay", "-", input=LINES)
     assert (report["examples"], report["rejected"]) == (len(ROWS), 0)
-    assert {"age", "income", "city=Köln", 'city=The "Loop"'} <= set(report["theorem10"]["witness"])
+    cities = {f"city=#{key:016x}" for key in keys_of(["city=Köln", 'city=The "Loop"']).tolist()}
+    assert {"age", "income", *cities} <= set(report["theorem10"]["witness"])
     return report
 
 

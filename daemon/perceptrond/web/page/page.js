@@ -4,7 +4,7 @@ const POLL_MS = 1000;
 const PATIENCE_MS = 5000;
 const NO_CURVES = { examples: [] };
 
-const page = { span: "lifetime", status: null, heardAt: null, draw: null };
+const page = { span: "lifetime", status: null, heardAt: null, draw: null, token: "" };
 
 // The choice is kept in the address, so that it outlives a reload and can be sent to someone.
 function shownModel() {
@@ -56,6 +56,12 @@ function about({ version }, report, { partitions, checkpoints }) {
   return `perceptrond ${version}` + (report ? `, ${report.kernel} kernel${fed}${kept}` : "");
 }
 
+function showAccess({ withheld, takes_token: takesToken }, offered) {
+  const mend = !takesToken ? " The log has them." : offered ? " That token is wrong." : "";
+  write("withheld", withheld ? `Records’ values and rare names are withheld.${mend}` : "");
+  byId("login").hidden = !(withheld && takesToken);
+}
+
 function show() {
   const { status } = page;
   const model = shownModel();
@@ -82,7 +88,8 @@ function showLost(refusal) {
 async function ask() {
   try {
     const url = `status.json?curves=${shownModel()}`;
-    const answer = await fetch(url, { signal: AbortSignal.timeout(PATIENCE_MS) });
+    const headers = page.token ? { Authorization: `Bearer ${page.token}` } : {};
+    const answer = await fetch(url, { headers, signal: AbortSignal.timeout(PATIENCE_MS) });
     // The daemon asks no password of the page, so this is a proxy's.
     if (answer.status === 401) return { error: "The password for this page was refused. Reload it to log in again." };
     return await answer.json();
@@ -92,11 +99,13 @@ async function ask() {
 }
 
 async function poll() {
+  const offered = page.token;
   const status = await ask();
   setTimeout(poll, POLL_MS);
   byId("lost").hidden = Boolean(status.models);
   if (!status.models) return showLost(status.error);
   Object.assign(page, { status, heardAt: new Date() });
+  showAccess(status, offered);
   show();
 }
 
@@ -107,5 +116,11 @@ for (const button of byId("span").children) {
     show();
   });
 }
+// The token is kept nowhere but in this page's memory.
+byId("login").addEventListener("submit", (event) => {
+  event.preventDefault();
+  page.token = byId("token").value.trim();
+  byId("login").reset();
+});
 byId("model").addEventListener("change", ({ target }) => choose(target.value));
 poll();

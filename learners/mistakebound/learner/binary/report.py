@@ -1,7 +1,7 @@
 """The report of a model of two classes, with Theorem 10."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable
 from functools import lru_cache
 from typing import Any
 
@@ -17,20 +17,21 @@ from mistakebound.monitoring import quality
 from mistakebound.settings import Settings
 
 OUTCOMES = ("true_positive", "false_positive", "true_negative", "false_negative")
+BIAS_NAME, PRESENT = "(bias)", " (present)"
 _NAMES_SHOWN = 20
 
 
-def report(model: Model, settings: Settings, names: Sequence[str]) -> Report:
+def report(model: Model, settings: Settings, name_of: Callable[[int], str]) -> Report:
     """For two classes."""
     histograms = model.memory.quality
     scores = quality.scores(histograms, quality.LIFE), quality.scores(histograms, *quality.RECENT)
     found = common(model, settings, epochs.open_terms(model), *scores)
     found["outcomes"] = {outcome: int(model.memory.tally[outcome]) for outcome in OUTCOMES}
-    found["theorem10"] = _theorem10(model, settings, names)
+    found["theorem10"] = _theorem10(model, settings, name_of)
     return found
 
 
-def _theorem10(model: Model, settings: Settings, names: Sequence[str]) -> dict[str, Any] | None:
+def _theorem10(model: Model, settings: Settings, name_of: Callable[[int], str]) -> dict[str, Any] | None:
     memory, pool, rounds = model.memory, model.memory.witnesses, int(model.memory.tally.rounds)
     if not pool.frozen_at.any():
         return None
@@ -49,8 +50,8 @@ def _theorem10(model: Model, settings: Settings, names: Sequence[str]) -> dict[s
         **{name: getattr(bound, name) for name in ("gamma", "alpha", "B", "polynomial", "margin_errors")},
         "margin_error_ratio": bound.margin_errors / rounds,
         "frozen_at": bound.t0,
-        "witness": _witness(model, bound.witness, names),
-        "closed_form": None if memory.tally.evictions else _closed_form(model, settings, names),
+        "witness": _witness(model, bound.witness, name_of),
+        "closed_form": None if memory.tally.evictions else _closed_form(model, settings, name_of),
     }
 
 
@@ -69,7 +70,7 @@ def _designed(gamma: float, alpha: float, sizes: tuple[float, ...]) -> tight.Pol
     return tight.designed(gamma, alpha, beta) if proved else None
 
 
-def _closed_form(model: Model, settings: Settings, names: Sequence[str]) -> dict[str, Any]:
+def _closed_form(model: Model, settings: Settings, name_of: Callable[[int], str]) -> dict[str, Any]:
     """The paper's own formula, which allows no eviction."""
     pool, rounds, Bx = model.memory.witnesses, int(model.memory.tally.rounds), kernels.Bx
     if settings.kernel == "designed":  # Lemma 9: B = Bx = ‖β‖₁, at the kernel's own γ and α.
@@ -92,19 +93,16 @@ def _closed_form(model: Model, settings: Settings, names: Sequence[str]) -> dict
         "margin_errors": choice.margin_errors,
         "margin_error_ratio": L,
         "frozen_at": int(pool.frozen_at[choice.witness]),
-        "witness": _witness(model, choice.witness, names),
+        "witness": _witness(model, choice.witness, name_of),
     }
 
 
-def _witness(model: Model, place: int, names: Sequence[str]) -> dict[str, float]:
+def _witness(model: Model, place: int, name_of: Callable[[int], str]) -> dict[str, float]:
     """The heaviest weights by name. Unscaled, every name of a small vocabulary, weightless or not."""
     w, most = model.memory.witnesses.frozen[:, place], _NAMES_SHOWN if model.rules.standard else None
-    listed = w != 0
-    if most is None and len(names) <= witnesses.MAX_WEIGHTS:
-        listed[2 : 2 * len(names) : 2] = True
+    listed, slots = w != 0, model.memory.features.vocabulary.counts.names + 1
+    if most is None and slots <= witnesses.MAX_WEIGHTS:
+        listed[2 : 2 * slots : 2] = True
     coordinates = np.flatnonzero(listed)
     heaviest = coordinates[np.argsort(-np.abs(w[coordinates]), kind="stable")[:most]].tolist()
-    return {
-        "(bias)" if c == BIAS else names[c // 2] + (" (present)" if c % 2 else ""): float(w[c])
-        for c in heaviest
-    }
+    return {BIAS_NAME if c == BIAS else name_of(c // 2) + PRESENT * (c % 2): float(w[c]) for c in heaviest}

@@ -1,6 +1,6 @@
 """The round for two classes."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable
 from typing import Any, Self
 
 import numpy as np
@@ -81,8 +81,8 @@ class BinaryRound(Round):
     def outcomes(self, batch: Batch, labels: Ints) -> Ints:
         return labels.astype(np.int32)
 
-    def report(self, settings: Settings, names: Sequence[str]) -> Report:
-        return report.report(self.model, settings, names)
+    def report(self, settings: Settings, name_of: Callable[[int], str]) -> Report:
+        return report.report(self.model, settings, name_of)
 
     def change_rules(self, rules: Rules, settings: Settings) -> None:
         self.forest = (self.forest or Forest()) if settings.trees else None

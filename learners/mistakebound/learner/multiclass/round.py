@@ -1,6 +1,6 @@
 """The round for more than two classes."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Any, Self
 
@@ -98,7 +98,7 @@ class MulticlassRound(Round):
         said = batch.forecasts["labels"][batch.steps["served"], 0]
         return np.where(labels == said, 1, -1).astype(np.int32) * (labels > 0)
 
-    def report(self, settings: Settings, names: Sequence[str]) -> Report:
+    def report(self, settings: Settings, name_of: Callable[[int], str]) -> Report:
         memory = self.model.memory
         scores = tally.scores(memory, LIFE), tally.scores(memory, *RECENT)
         found = report.common(self.model, settings, epochs.open_terms(self.model), *scores)

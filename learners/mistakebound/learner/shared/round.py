@@ -1,7 +1,7 @@
 """What a learner needs of a kind of round, and what the kinds share."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable
 from copy import copy
 from typing import Any, ClassVar, Self
 
@@ -73,7 +73,7 @@ class Round(ABC):
         """A label for each step, as a promise reads it: 1, −1, or 0 for none."""
 
     @abstractmethod
-    def report(self, settings: Settings, names: Sequence[str]) -> Report: ...
+    def report(self, settings: Settings, name_of: Callable[[int], str]) -> Report: ...
 
     @abstractmethod
     def change_rules(self, rules: Rules, settings: Settings) -> None: ...

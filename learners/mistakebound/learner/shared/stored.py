@@ -70,7 +70,7 @@ def points_of(rules: Rules, saved: Arrays, names: int) -> tuple[Room, Packed, Pa
 
 
 def _check_points(rules: Rules, room: Room, names: int, support: Packed, evicted: Packed) -> None:
-    require(1 <= names <= MAX_SLOTS, "names.lengths", "has too many names, or none")
+    require(1 <= names <= MAX_SLOTS, "names.owners", "has too many names, or none")
     require(
         rules.budget == NO_BUDGET or len(support.squared_norms) <= rules.budget, "points", "exceed the budget"
     )

@@ -1,7 +1,7 @@
 """Shows each piece of the stream to the checks, and gathers what they have to say."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Set
 from itertools import chain, islice
 
 from mistakebound.encoding.encoder import Block
@@ -21,7 +21,7 @@ _REJECTIONS_OVER = 100  # Records.
 
 class Checks:
     def __init__(
-        self, settings: Settings, seen: dict[float | str, object], known_fields: Callable[[], set[str]]
+        self, settings: Settings, seen: dict[float | str, object], known_fields: Callable[[], Set[str]]
     ) -> None:
         self._fields, self._leaks = FieldChecks(settings), Leaks(settings.multiclass)
         self._labels = LabelChecks(settings, seen)
@@ -38,8 +38,8 @@ class Checks:
 
     def watch(self, examples: Examples, known: Ints, recycled: int) -> None:
         """`known` has, for each record that was served, how many of its names the model had learned."""
-        self._fields.watch(examples, recycled)
-        self._leaks.watch(examples)
+        self._fields.watch(named := examples.with_names(), recycled)
+        self._leaks.watch(named)
         self._labels.watch(examples)
         self._strangers.watch(examples, known)
 

@@ -1,6 +1,6 @@
 """Names that match nothing: fields that the model has never learned, and settings that name no field."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Set
 from contextlib import suppress
 from difflib import get_close_matches
 from itertools import islice
@@ -18,7 +18,7 @@ _CLOSELY_READ, _LATER_READ = 1000, 2  # Records: the first of the stream, and th
 _MOST_NAMES, _LONGEST_NAME = 500, 100
 
 
-def stranger_warning(examples: Examples, known: set[str], whose: str) -> Finding | None:
+def stranger_warning(examples: Examples, known: Set[str], whose: str) -> Finding | None:
     """Unless the model knows one of the examples' fields, or has yet to learn any."""
     fields = dict.fromkeys(field_of(examples.names[number]) for number in examples.name_numbers.tolist())
     if not known or not known.isdisjoint(fields):
@@ -37,7 +37,7 @@ def _with_nearest(code: str, cause: str, name: str, names: Iterable[str], mend: 
 
 
 class Strangers:
-    def __init__(self, known_fields: Callable[[], set[str]]) -> None:
+    def __init__(self, known_fields: Callable[[], Set[str]]) -> None:
         self._known_fields = known_fields
         self._in_a_row, self._any_known = 0, False
         self._warning: Finding | None = None

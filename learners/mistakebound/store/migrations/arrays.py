@@ -5,12 +5,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from mistakebound.numerics.arrays import Arrays
-from mistakebound.numerics.storage import all_zero, require, stored
+from mistakebound.encoding.examples import KIND_BITS, NUMBER, Builder
+from mistakebound.monitoring.state import ENOUGH_TO_NAME, FEWEST_TO_NAME
+from mistakebound.monitoring.windows import WINDOW
+from mistakebound.numerics.arrays import Arrays, Ints
+from mistakebound.numerics.storage import all_zero, load_texts, require, stored
 from mistakebound.store.names import BINARY_ADDED_IN_2, COMMON_ADDED_IN_2, NO_ACCOUNTS, STEADY, VERSION
 
 _FOREST_GROWS = 1024  # Rounds before a saved model's blend begins to weigh its new forest.
 _TERMS_IN_2 = 12
+_SLOTS = "memory.features.vocabulary.slots"
 # What judges the served predictions, and not the learner that made them.
 _SERVED = ("majority_mistakes", "previous_mistakes", "_positive", "_negative", ".log_loss")
 
@@ -20,6 +24,23 @@ def migrated(saved: Arrays, version: int) -> Arrays:
     for step in (_from_1, _from_2)[version - 1 :]:
         saved = step(saved)
     return saved
+
+
+def _owners_from_2(saved: Arrays) -> Ints:
+    """Of each name, only its field's key is saved again. Only numbers have moments."""
+    names, builder = load_texts("names", saved), Builder()
+    for name in names:
+        builder.add({name: 0.0}, 0)
+    examples = builder.examples()
+    owners, keys = examples.owners[examples.name_numbers], _padded(saved, _SLOTS + ".key", "u8", len(names))
+    is_number = _padded(saved, "memory.features.moments.records", "i8", len(names)) > 0
+    return np.where(is_number, keys & ~KIND_BITS | np.uint64(NUMBER), owners)
+
+
+def _padded(saved: Arrays, name: str, kind: str, length: int) -> NDArray[Any]:
+    """With the trailing zeros that were not stored."""
+    array = stored(saved, name, kind)[:length]
+    return np.pad(array, (0, length - len(array)))
 
 
 def as_serving_copy(first: Arrays, copy: Arrays) -> Arrays:
@@ -66,12 +87,27 @@ def _quality_from_1(saved: Arrays) -> Arrays:
 
 
 def _from_2(saved: Arrays) -> Arrays:
-    added = all_zero(STEADY) | {"memory.promise.K": np.zeros(1)}
+    added = all_zero(STEADY) | {"memory.promise.K": np.zeros(1), "names.owners": _owners_from_2(saved)}
     if "forest.kept.targets" in saved:
         added["forest.kept.rounds"] = np.zeros(len(saved["forest.kept.targets"]), np.int64)
+    if "watch.fields.key" in saved:
+        added |= _common_from_2(saved)
     if "memory.classes.examples" in saved:
         added["memory.classes.judged"] = saved["memory.classes.examples"]
     return saved | added | _accounts_from_2(saved)
+
+
+def _common_from_2(saved: Arrays) -> Arrays:
+    """The records that had each field were not counted, but its usual share was kept."""
+    fields, watched = (
+        len(stored(saved, "watch.fields.key", "u8")),
+        stored(saved, "watch.status.watched", "i8"),
+    )
+    windows, seen = (_padded(saved, f"watch.fields.{name}", "i8", fields) for name in ("windows", "seen"))
+    share = 1 - _padded(saved, "watch.fields.usual_missing", "f8", fields).clip(0, 1)
+    records = seen + (WINDOW * windows * share).astype(np.int64)
+    common = records >= np.clip(watched.sum() // 10, FEWEST_TO_NAME, ENOUGH_TO_NAME)
+    return {"watch.fields.to_name": records, "watch.fields.common": common.astype(np.int64)}
 
 
 def _accounts_from_2(saved: Arrays) -> Arrays:

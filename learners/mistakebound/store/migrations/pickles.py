@@ -8,7 +8,7 @@ from mistakebound.encoding.examples import Builder, Examples
 from mistakebound.numerics.arrays import Arrays
 from mistakebound.settings import Settings
 from mistakebound.store.migrations.arrays import migrated
-from mistakebound.store.migrations.snapshots import FIRST_SETTINGS
+from mistakebound.store.migrations.snapshots import FIRST_SETTINGS, library_of
 from mistakebound.store.sections import Library
 
 
@@ -40,7 +40,7 @@ def opened(state: dict[str, Any]) -> Pickled:
     for name in ("ignore", "categorical", "text", "time"):
         given[name] = tuple(dict.fromkeys((*(given.get(name) or ()), *found.pop(name, ()))))
     settings = Settings(**FIRST_SETTINGS | {"label": "", "reading": state["reading"]} | given | found)
-    library = Library(attributes["own_labels"], labels, sparse, "positive" in found)
+    library = library_of(Library(attributes["own_labels"], labels, sparse, "positive" in found))
     return Pickled(
         attributes, settings, migrated(state["arrays"], state["version"]), library, pending.examples()
     )

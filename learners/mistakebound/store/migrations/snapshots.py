@@ -130,8 +130,15 @@ def _head(body: _Body) -> Head:
     if body.settings.get("unlabelled_is") == "dropped":  # It was the default.
         body.settings["unlabelled_is"] = "auto"
     return Head(
-        FIRST_SETTINGS | body.settings, body.model, body.place, body.rejected, body.library or Library()
+        FIRST_SETTINGS | body.settings, body.model, body.place, body.rejected, library_of(body.library)
     )
+
+
+def library_of(old: Library | None) -> Library:
+    """It predicted booleans by default, and held the names of sparse fields, which may be words."""
+    if old is None:
+        return Library(own_labels=False)
+    return msgspec.structs.replace(old, sparse=sorted(keys_of(list(map(str, old.sparse))).tolist()))
 
 
 def opened(
