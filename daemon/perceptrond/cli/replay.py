@@ -57,6 +57,7 @@ def command(
     FILE is CSV, TSV, JSON Lines, a JSON array, ARFF or LIBSVM, plain or compressed, or Parquet, or a folder
     of it; - is standard input. Each row is predicted before it is learned, exactly as the daemon would.
     """
+    from perceptrond import snapshots
     from perceptrond.cli.scoring import in_words
     from perceptrond.cli.summary import print_summary
 
