@@ -23,6 +23,8 @@ class Outcome(NamedTuple):
 
 def outcome(name: str, kind: str, target: float, p: np.ndarray, y: np.ndarray, delay: int) -> Outcome:
     state = new_promise(f"{kind}={target}")
+    if delay:  # Until a negative is learned, what is served is only a prior, which a promise reads as ½.
+        p = np.where(np.arange(len(p)) <= delay + (y < 0).argmax(), 0.5, p)
     bold, bad, counted = judged(kind, decide_all(state, p, y, delay), y)
     useful = {"error": np.ones_like(bold), "recall": y < 0}.get(kind, y > 0)
     achieved = bad.sum() / max(counted.sum(), 1)
@@ -32,7 +34,7 @@ def outcome(name: str, kind: str, target: float, p: np.ndarray, y: np.ndarray, d
         (bold & useful).sum() / best if best else np.nan,
         achieved <= state.epsilon,
         worst_window(bad - state.epsilon * counted),
-        state.S + 2 * state.U + state.F,
+        state.S + 2 * state.most_U + state.F,
     )
 
 

@@ -96,14 +96,29 @@ def promise() -> Iterator[timeseries.Panel]:
     yield panel(
         "Promise: slack",
         "In records. Any stretch of the stream may hold as many bad decisions over the target as the slack, "
-        "which grows with the labels awaited. Debt is the part in use now.",
+        "which grows with the labels awaited or corrected, and has what is forgiven. Debt is in use now.",
         "short",
         {
-            "Slack": gauge("promise_slack"),
+            "Slack": f"{gauge('promise_slack')} + {gauge('promise_forgiven_total')}",
             "Debt": gauge("promise_debt"),
             "Worst stretch so far": gauge("promise_worst_window"),
         },
     ).override_by_name("Slack", [DASHED])
+    yield panel(
+        "Promise: kept",
+        "1 while every stretch of the stream so far is within the slack. 0 is a bug.",
+        "none",
+        {"Kept": gauge("promise_kept")},
+        width=12,
+    ).max(1)
+    yield panel(
+        "The decisions' precision and recall",
+        "The promise's price: the share of flags that were right, and of positives caught, since it began. "
+        "These are of the decision. Those under Quality are of the prediction.",
+        RATIO,
+        {"Precision": gauge("promise_precision"), "Recall": gauge("promise_recall")},
+        width=12,
+    ).max(1)
 
 
 def fields() -> Iterator[timeseries.Panel]:
@@ -168,7 +183,8 @@ def quality() -> Iterator[timeseries.Panel]:
     yield panel(
         "Precision and recall",
         "Precision is the share of positive predictions that were right, and recall the share of positives "
-        "found. A lower --threshold trades the first for the second. A gap means no positives.",
+        "found. A lower --threshold trades the first for the second. A gap means no positives. "
+        "These are not the figures of a promise's decisions.",
         RATIO,
         {
             "Precision": f"{hits} / ({hits} + {rate('outcomes_total', outcome='false_positive')})",

@@ -257,23 +257,13 @@ tests:
         eval_time: 31m
         exp_samples: [{labels: '{alertname="PerceptrondBudgetTooSmall", model="0"}', value: 1}]
 
-  - name: a promise breached, by its debt or by its totals (2 is kept with equality)
+  - name: a promise breached, from the start or later (2 is kept)
     interval: 1m
     input_series:
       - *up
-      - {series: 'perceptrond_promise_debt{model="0"}', values: 21x20}
-      - {series: 'perceptrond_promise_slack{model="0"}', values: 20x20}
-      - {series: 'perceptrond_promise_bad_total{model="1"}', values: 73x20}
-      - {series: 'perceptrond_promise_counted_total{model="1"}', values: 1000x20}
-      - {series: 'perceptrond_promise_target_ratio{model="1"}', values: 0.05x20}
-      - {series: 'perceptrond_promise_forgiven_total{model="1"}', values: 2x20}
-      - {series: 'perceptrond_promise_slack{model="1"}', values: 20x20}
-      - {series: 'perceptrond_promise_debt{model="2"}', values: 20x20}
-      - {series: 'perceptrond_promise_bad_total{model="2"}', values: 72x20}
-      - {series: 'perceptrond_promise_counted_total{model="2"}', values: 1000x20}
-      - {series: 'perceptrond_promise_target_ratio{model="2"}', values: 0.05x20}
-      - {series: 'perceptrond_promise_forgiven_total{model="2"}', values: 2x20}
-      - {series: 'perceptrond_promise_slack{model="2"}', values: 20x20}
+      - {series: 'perceptrond_promise_kept{model="0"}', values: 0x20}
+      - {series: 'perceptrond_promise_kept{model="1"}', values: 1 0x19}
+      - {series: 'perceptrond_promise_kept{model="2"}', values: 1x20}
     promql_expr_test:
       - expr: *firing
         eval_time: 1m

@@ -165,12 +165,7 @@ groups:
   - name: perceptrond-promise
     rules:
       - alert: PerceptrondPromiseBreached
-        expr: |
-          max by (job, model) (
-            perceptrond_promise_debt > perceptrond_promise_slack + 1e-6
-            or perceptrond_promise_bad_total - perceptrond_promise_target_ratio * perceptrond_promise_counted_total
-              > perceptrond_promise_slack + perceptrond_promise_forgiven_total + 1e-6
-          )
+        expr: min by (job, model) (perceptrond_promise_kept) == 0
         labels: {severity: critical}
         annotations:
           summary: The decisions have broken the promise. This is a bug.

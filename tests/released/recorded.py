@@ -91,12 +91,20 @@ def assert_holds(now, then, where="result"):
 
 def assert_report(now, then):
     """The sharp bound may have been tightened, so long as it is still a bound."""
-    then = _with_one_theorem10(now, then)
+    then = _with_one_theorem10(now, with_records_order(now, then))
     for span, old in ((now, then), (now["recent"], then["recent"])):
         if old.get("sharp"):
             ceiling = old["sharp"]["ratio"] * (1 + ROUNDING["rel"])
             assert span["mistakes"] / span["rounds"] <= span["sharp"]["ratio"] <= ceiling
     assert_holds(now, _without(then, "sharp") | {"recent": _without(then["recent"], "sharp")}, "report")
+
+
+def with_records_order(now, then):
+    """A promise's slack no longer shrinks, and its worst window no longer follows the labels' order."""
+    if not (old := then.get("promise")):
+        return then
+    assert now["promise"]["kept"] and now["promise"]["slack"] >= old["slack"]
+    return then | {"promise": _without(old, "slack", *["worst_window"] * (old["slack"] > old["allowance"]))}
 
 
 def _with_one_theorem10(now, then):
@@ -124,7 +132,7 @@ def assert_went_on(predictions, report, then):
             flipped += 1
     old = then["report"]
     if "examples" not in old:
-        return assert_holds(report, old)
+        return assert_holds(report, with_records_order(report, old))
     assert report["log_loss"] == pytest.approx(old["log_loss"], abs=SERVED_DRIFT)
     assert report["outcomes"] == pytest.approx(old["outcomes"], abs=flipped)
     for span, old_span in ((report, old), (report["recent"], old["recent"])):

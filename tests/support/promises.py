@@ -43,6 +43,7 @@ def steps_of(served, ends, labels):
     """Each step serves a record that waits, or ends its wait, with a label or none."""
     steps, ends = np.zeros(len(served), STEP), np.asarray(ends)
     steps["served"], steps["serves"], steps["waits"] = served, ~ends, ~ends
+    steps["number"] = -1
     steps["ends"], steps["books"], steps["learns"] = ends, ends, np.asarray(labels) != 0
     return steps
 

@@ -98,7 +98,8 @@ def _predictions(report: Report) -> Parts:
     yield _table(["", "in all", *lately], [*figures, *_mistakes(report)])
     if outcomes is None:
         return
-    yield " ".join(_precision_and_recall(outcomes))
+    scope = ["That is `prediction`, by --threshold: the decisions are below."] if report["promise"] else []
+    yield " ".join([*_precision_and_recall(outcomes), *scope])
     baselines = report["baseline_mistakes"]
     if baselines["previous"] < min(report["served_mistakes"], baselines["majority"] / 2):
         yield "Labels come in runs, so the previous label would make a good field."
@@ -133,12 +134,13 @@ def _precision_and_recall(outcomes: dict[str, int]) -> Iterator[str]:
 def _promise(report: Report) -> Parts:
     if not (made := report["promise"]):
         return
-    target, results, slack = promise.wording(made)
+    target, results, slack, verdict = promise.wording(made)
     yield sentence(target)
+    yield verdict
     if results:
         yield f"Achieved: {'; '.join(results)}."
     yield slack
-    if promise.is_breached(made):
+    if not made["kept"]:
         yield promise.BREACH
     if hollow := promise.hollowness(report, made["records"], made["bold"]):
         yield hollow

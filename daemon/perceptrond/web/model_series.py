@@ -99,5 +99,6 @@ def _promise(promise: Report, labels: Labels) -> Iterator[Sample]:
     yield Sample("promise_target_ratio", promise["epsilon"], labels)
     for name in ("allowance", "slack", "debt", "worst_window", "threshold"):
         yield Sample(f"promise_{name}", promise[name], labels)
+    yield from _known({f"promise_{name}": promise[name] for name in ("kept", "precision", "recall")}, labels)
     for name in ("records", "bold", "counted", "bad", "vetoes", "forgiven", "unverified"):
         yield Sample(f"promise_{name}_total", promise[name], labels)

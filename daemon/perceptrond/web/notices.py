@@ -9,7 +9,7 @@ from mistakebound.monitoring.findings import Level
 from mistakebound.rejection import HARMLESS
 from perceptrond.web.published import Board, Routine
 from perceptrond.web.recent import Lately
-from perceptrond.wording import Report, budget, promise, quality, rejections
+from perceptrond.wording import Report, bounds, budget, promise, quality, rejections
 from perceptrond.wording.spelling import count, percent, sentence
 
 Found = Iterator[tuple[Level, str]]
@@ -80,13 +80,15 @@ class Notices:
         report = view.report()
         if mend := quality.MENDS.get(quality.standing(report)):
             yield "warn", mend
+        if bounds.is_breached(report):
+            yield "bad", bounds.BREACH
         if report["promise"]:
             yield from self._of_promise(model, report)
         if budget.is_too_small(report):
             yield "advice", budget.advice(report)
 
     def _of_promise(self, model: int, report: Report) -> Found:
-        if promise.is_breached(report["promise"]):
+        if not report["promise"]["kept"]:
             yield "bad", promise.BREACH
         if chances := promise.chances_a_record(report):
             records, gains = self._bold[model].over(promise.ENOUGH_CHANCES / chances + _STEADY_OVER)

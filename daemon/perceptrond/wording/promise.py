@@ -10,7 +10,6 @@ from perceptrond.wording.spelling import count, percent
 _HOLLOW_SHARE = 0.05
 ENOUGH_CHANCES = 200
 _EXAMPLES_TO_SETTLE = 1000
-_ROUNDING = 1e-6
 
 BREACH = "The promise has been breached. That is a bug in perceptrond: please report it."
 
@@ -34,6 +33,7 @@ class Wording(NamedTuple):
     target: str
     results: list[str]
     slack: str
+    verdict: str
 
 
 def wording(promise: Report) -> Wording:
@@ -43,11 +43,28 @@ def wording(promise: Report) -> Wording:
         f"Any stretch of the stream may hold up to {promise['slack'] + promise['forgiven']:,.0f} more "
         f"{kind.bad} than {target} allows. The worst so far held {promise['worst_window']:,.0f} more."
     )
-    if promise["slack"] > promise["allowance"]:
-        slack += " The slack grows and shrinks with the number of labels awaited."
+    if promise["slack"] > promise["allowance"] + promise["corrections"] + promise["overdraft"] + 1:
+        slack += " The slack grows with the most labels that were ever awaited at once."
+    if promise["corrections"] >= 1:
+        slack += f" Labels that were corrected later make up {promise['corrections']:,.0f} of the slack."
     if promise["unverified"]:
         slack += f" It leaves out {count(promise['unverified'], 'decision')} whose label never came."
-    return Wording(kind.target.format(target), _results(promise), slack)
+    return Wording(kind.target.format(target), _results(promise), slack, _verdict(promise))
+
+
+def _verdict(promise: Report) -> str:
+    """With its price, in the decisions' own figures."""
+    price = [
+        words.format(percent(promise[name]))
+        for name, words in (
+            ("recall", "caught {} of the positives"),
+            ("precision", "were right in {} of their flags"),
+        )
+        if promise[name] is not None
+    ]
+    return ("Kept." if promise["kept"] else "Not kept.") + (
+        f" The decisions {', and '.join(price)}." if price else ""
+    )
 
 
 def _results(promise: Report) -> list[str]:
@@ -61,11 +78,6 @@ def _results(promise: Report) -> list[str]:
         verb = "answered" if name == "error" else "flagged"
         results.append(f"{percent(acted / records)} {verb}, of {count(records, 'record')}")
     return results
-
-
-def is_breached(promise: Report) -> bool:
-    excess = promise["bad"] - promise["epsilon"] * promise["counted"] - promise["forgiven"]
-    return bool(max(excess, promise["debt"]) > promise["slack"] + _ROUNDING)
 
 
 def chances_a_record(report: Report) -> float:

@@ -2,7 +2,7 @@
 
 from mistakebound.encoding.examples import UNLABELLED
 from mistakebound.join import ids, unlabelled
-from mistakebound.join.state import ANSWERED, CLOSED, EARLY, GONE, NEGATIVE, NOT_YET, WAITING, State
+from mistakebound.join.state import ANSWERED, CLOSED, DROPPED, EARLY, GONE, NEGATIVE, NOT_YET, WAITING, State
 from mistakebound.numerics.arrays import Record
 from mistakebound.numerics.compiler import compiled, never_inline
 
@@ -115,8 +115,12 @@ def finish(state: State, step: Record, entry: Record, label: int, has_turn: bool
         step.learns, step.taught, entry.taught = label != UNLABELLED, entry.taught, label
         step.assumes = entry.state == WAITING
         cursors.rounds += step.learns
+    # Where negatives are assumed, a positive waits for its turn, or it would count long before them.
+    counts = has_turn or entry.shown != UNLABELLED or state.status.mode == DROPPED
+    if state.rules.promises and counts and label != entry.shown:
+        step.shows, step.shown, entry.shown = True, entry.shown, label
     step.round, step.predicts = entry.round, step.serves or step.learns
     step.notes = state.rules.has_history and _known_label(entry) != step.noted
-    if step.predicts or step.notes or step.judges or step.books or step.taught:
+    if step.predicts or step.notes or step.judges or step.books or step.shows or step.taught:
         cursors.steps += 1
         cursors.revived_size += 0 if step.serves else entry.size

@@ -132,6 +132,11 @@ class Join:
             kept = Kept(plan.steps["number"][new], examples.select(new), forecasts.take(new))
             self.pages.add(Page.of(kept))
 
+    def kept_numbers(self) -> Ints:
+        """Of the records whose labels may still change."""
+        entries = self._state.entries[: self._state.cursors.entries]
+        return entries["number"][is_kept(entries)]
+
     def tidied(self) -> tuple[Records, Ints]:
         """The entries that are not gone, and the numbers of the kept records. All else is let go."""
         entries = self._state.entries[: self._state.cursors.entries]

@@ -28,6 +28,7 @@ ENTRY = layout(
     label=np.int16,  # The latest that came. It is 0 after a withdrawal.
     judged=np.int16,  # What the figures take it for, and what the predictors do.
     taught=np.int16,
+    shown=np.int16,  # And the decisions' precision and recall.
     state=np.int8,
     source=np.int8,
 )

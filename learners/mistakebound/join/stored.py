@@ -56,6 +56,7 @@ _COLUMNS = {
         "label": "i2",
         "judged": "i2",
         "taught": "i2",
+        "shown": "i2",
         "state": "i1",
         "source": "i1",
     },

@@ -28,6 +28,7 @@ from mistakebound.monitoring.watch import Watch
 from mistakebound.numerics.arrays import Arrays, Floats, Ints, Record, Records
 from mistakebound.numerics.storage import require, stored
 from mistakebound.promise import decision
+from mistakebound.promise.windows import Windows
 from mistakebound.settings import FIRST_READING, Settings
 from mistakebound.theory.kernel import new_kernel
 
@@ -42,6 +43,7 @@ class Scorer:
         self._names = names
         self.prior = 0.0  # For questions, as in a step.
         self._scratch_space = threading.Lock()
+        self.windows = Windows()
 
     @property
     def model(self) -> AnyModel:
@@ -79,6 +81,7 @@ class Scorer:
         """The fields' importance takes some milliseconds."""
         keys, common = self.model.memory.features.vocabulary.slots["key"], self._watch.common()
         found = self._round.report(self.settings, lambda slot: self._names.shown(slot, keys, common))
+        found["promise"] = decision.report(self.model.memory.promise, self.windows)
         found["fields"] = self._watch.fields(self._log_odds) if fields else []
         for field in found["fields"]:
             field["warned"] &= not self.settings.is_history(field["name"])
@@ -135,7 +138,8 @@ class Learner(Scorer):
             names,
         )
         self._weights = Weights.load(saved, self.model.memory.status)
-        decision.adopt(self.model.memory.promise, settings)
+        if not decision.adopt(self.model.memory.promise, settings):
+            self.windows = Windows.load(saved or {})
 
     def run(
         self,
@@ -158,7 +162,10 @@ class Learner(Scorer):
             reasons |= self._watch.explain(examples, i, i + 1, explain, self._log_odds)
         self._advance(examples, batch, done, len(steps))
         self._names.note(examples, batch.slots)
+        self.windows.prepare(self.model.memory.promise, steps)
         self._decide(batch)
+        if self.settings.promise:
+            self.windows.note(self.model.memory.promise, steps)
         if receipts is not None:
             batch.forecasts[: len(steps)][steps["answered"]] = batch.forecasts[
                 steps["served"][steps["answered"]]
@@ -176,18 +183,22 @@ class Learner(Scorer):
         return Counts(*memory.tally.item(), int(memory.features.vocabulary.counts.recycled))  # type: ignore[call-arg]
 
     def scorer(self) -> Scorer:
-        return Scorer(self.settings, self._round.for_scoring(), self._watch.copy(), self._names.copy())
+        copy = Scorer(self.settings, self._round.for_scoring(), self._watch.copy(), self._names.copy())
+        copy.windows = self.windows.copy()
+        return copy
 
     def reconfigure(self, settings: Settings) -> None:
         """Take new values of the settings that are not fixed. The bounds stay valid."""
         self.settings = settings
         self._watch.forget({*settings.ignore, settings.id or "", settings.weight or ""} - {""})
         self._round.change_rules(_rules(settings, self.model.rules.kernel), settings)
-        decision.adopt(self.model.memory.promise, settings)
+        if decision.adopt(self.model.memory.promise, settings):
+            self.windows = Windows()
 
     def save(self) -> Arrays:
         """Everything that shapes a later result, as plain arrays. Equal states give equal arrays."""
-        return self._round.save() | self._watch.save() | self._weights.save() | self._names.save()
+        parts = self._round, self._watch, self._weights, self.windows, self._names
+        return {name: array for part in parts for name, array in part.save().items()}
 
     @classmethod
     def load(cls, settings: Settings, saved: Arrays) -> Self:

@@ -11,7 +11,7 @@ from mistakebound.numerics.compiler import entry_point
 LABELS_MISSED = 0.05
 
 STEP = layout(
-    number=np.int64,  # Of the record, if the join keeps it.
+    number=np.int64,  # Of the record, if the join keeps it, and else −1.
     round=np.int64,  # At which a kept record was first judged.
     prior=np.float64,  # If not 0, the probability to serve while no negative has been learned.
     event=np.int32,  # The message that brought the example, or −1 for a kept record's.
@@ -24,6 +24,7 @@ STEP = layout(
     noted=np.int16,  # And for the entities' history.
     notes=np.bool_,
     repeats=np.bool_,  # Its record has come before.
+    shown=np.int16,  # And for the decisions' precision and recall.
     predicts=np.bool_,
     serves=np.bool_,  # It is a record of the stream, and no mere question.
     answered=np.bool_,  # Another copy of the model has answered it, with the forecast at `served`.
@@ -33,6 +34,10 @@ STEP = layout(
     assumes=np.bool_,  # Its label is only taken for negative, and a positive one may yet come.
     judges=np.bool_,
     books=np.bool_,
+    shows=np.bool_,
+    # The promise's answer: what booking a kept record's label has added to its counts.
+    bad=np.int8,
+    counted=np.int8,
 )
 
 
@@ -47,6 +52,6 @@ def at_once(labels: Ints, asking: bool = False) -> Records:
 def _fill(steps: Records, labels: Ints, asking: bool) -> None:
     for i in range(len(steps)):
         step, labelled = steps[i], labels[i] != UNLABELLED
-        step.event = step.served = i
+        step.number, step.event, step.served = -1, i, i
         step.label, step.predicts, step.serves = labels[i], True, labelled or not asking
-        step.learns = step.notes = step.judges = step.books = step.ends = labelled
+        step.learns = step.notes = step.judges = step.books = step.shows = step.ends = labelled

@@ -167,6 +167,8 @@ class Model:
             learned = _learned_before(plan.steps, learner)[plan.steps["serves"]].tolist()
             forecasts = learner.run(plan.examples, plan.steps, receipts, explain)
             self.join.keep(plan, forecasts.records, forecasts.weights)
+            if learner.windows.is_crowded:
+                self._settle_windows()
             end = positions[plan.taken] if plan.taken < len(positions) else events.end
             rejections = [each for each in events.rejections if start <= each[0] < end]
             rejections += [(positions[event], events.doubts[positions[event]]) for event in plan.rejected]
@@ -186,6 +188,10 @@ class Model:
             return examples
         times = events.times[steps["event"]] if events.times is not None and len(events.times) else None
         return self.history.take(examples, steps, times)
+
+    def _settle_windows(self) -> None:
+        if self.settings.promise:
+            self.learner.windows.settle(self.join.kept_numbers(), int(self.join.status.arrivals))
 
     def forget_waiting(self) -> int:
         """Drop the waiting records unlearned, where their labels will be skipped. Returns how many."""
@@ -244,6 +250,7 @@ class Model:
             sections.stored_settings(self.settings), self.number, place, rejected, self.library, self.lineage
         )
         head.forgotten, head.last_time = self.forgotten, self._last_time
+        self._settle_windows()
         learned = {name: Section(arrays) for name, arrays in sections.by_prefix(self.learner.save()).items()}
         learned |= self.journal.save(afresh=whole) if self.journal else ()
         return sections.pack(head, learned | dict(stored.save(self.join, afresh=whole)), whole)
@@ -278,6 +285,8 @@ class Model:
             if model.journal:
                 model.journal = earlier if earlier and earlier.held(head) else model.journal
                 model.journal.load(head, found, whole)
+            if whole:
+                model._settle_windows()
         model.rejected, model.library, model.place = Counter(head.rejected), head.library, head.place
         model.lineage, model.forgotten, model._last_time = head.lineage, head.forgotten, head.last_time
         if settings is not None:

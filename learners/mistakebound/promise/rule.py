@@ -14,6 +14,9 @@ from mistakebound.numerics.compiler import compiled
 NONE, ERROR, PRECISION, RECALL, FLAGS = range(5)  # After NONE, in the order of config.PROMISES.
 FIRST_AGE = 4.0
 _SUREST = 1e-9
+# A bad stretch is forgiven so much at the full rate, which then falls by a factor e for each further _FADE.
+_FREE, _FADE = 10.0, 3.0
+_MOST_DOUBT = 4.0
 
 PROMISE = layout(
     number=np.int64,  # Of the promises that this model has made. A new one ignores the last one's labels.
@@ -26,12 +29,16 @@ PROMISE = layout(
     W=np.int64,  # Bold records that await their labels.
     waiting=np.int64,  # All that do.
     U=np.int64,
+    most_U=np.int64,
     peak=np.int64,
     K=np.float64,  # The most by which a copy's bold decision has overdrawn the guard.
     F=np.float64,  # Debt forgiven.
+    G=np.float64,  # The part of it from this bad stretch.
+    surplus=np.float64,  # The most by which a stretch that ends now is under the target.
+    doubt=np.float64,  # Like Q, but capped, and as if there were no guard.
     m=np.float64,  # The tracker's threshold on z.
     k=np.float64,  # And its age.
-    window_debt=np.float64,  # Like Q, but begun at 0 and never forgiven.
+    window_debt=np.float64,  # Like Q, but begun at 0 and never forgiven. `Windows` has the join's records.
     worst_window=np.float64,
     records=np.int64,
     bold=np.int64,
@@ -39,6 +46,10 @@ PROMISE = layout(
     bad=np.int64,
     vetoes=np.int64,
     unverified=np.int64,
+    # Of the labelled records: those decided positive, the positives, and those that are both.
+    flagged=np.int64,
+    positives=np.int64,
+    caught=np.int64,
 )
 
 
@@ -108,6 +119,7 @@ def _arrive(promise: Record, window: int) -> None:
         promise.peak = 0
     promise.peak = max(promise.peak, promise.waiting if promise.kind == RECALL else promise.W)
     promise.U = max(promise.U, promise.peak)
+    promise.most_U = max(promise.most_U, promise.U)
     promise.waiting += 1
 
 
@@ -116,21 +128,46 @@ def _veto(promise: Record) -> None:
     promise.vetoes += 1
     promise.k = FIRST_AGE
     if is_selective(promise):  # Or a run of wrong answers would force it to abstain for ever.
-        forgiven = min(promise.Q, promise.epsilon / 10.0)
-        promise.Q -= forgiven
-        promise.F += forgiven
+        _forgive(promise)
 
 
 @compiled
-def book(promise: Record, bold: bool, probability: float, label: int, earlier: int) -> None:
+def _forgive(promise: Record) -> None:
+    """Ever less while a bad stretch lasts, and nothing while the vetoed records show that it does."""
+    rate = promise.epsilon / 10.0
+    if promise.G > _FREE and promise.doubt > _MOST_DOUBT - 1.0:
+        promise.doubt -= rate  # They may get no labels.
+        return
+    forgiven = min(promise.Q, rate * math.exp(-max(promise.G - _FREE, 0.0) / _FADE))
+    promise.Q -= forgiven
+    promise.F += forgiven
+    promise.G += forgiven
+
+
+@compiled
+def book(promise: Record, step: Record, bold: bool, probability: float, label: int, earlier: int) -> None:
     """A record's cost under its label, less its cost under an earlier one. With no label it has none."""
     bad, counted = _change(promise, bold, probability, label, earlier)
     cost = bad - promise.epsilon * counted
     promise.bad += bad
     promise.counted += counted
     promise.Q = max(0.0, promise.Q + cost)
-    promise.window_debt = max(0.0, promise.window_debt + cost)
-    promise.worst_window = max(promise.worst_window, promise.window_debt)
+    promise.surplus = max(0.0, promise.surplus - cost)
+    if promise.surplus >= _FREE:
+        promise.G = promise.surplus = 0.0
+    if step.number >= 0 and promise.kind != FLAGS:
+        step.bad, step.counted = bad, counted
+    else:  # It is final, and in the records' order.
+        promise.window_debt = max(0.0, promise.window_debt + cost)
+        promise.worst_window = max(promise.worst_window, promise.window_debt)
+
+
+@compiled
+def count_outcome(promise: Record, flagged: bool, label: int, earlier: int) -> None:
+    positives = int(label > 0) - int(earlier > 0)
+    promise.flagged += flagged * (int(label != 0) - int(earlier != 0))
+    promise.positives += positives
+    promise.caught += flagged * positives
 
 
 @compiled
@@ -141,6 +178,7 @@ def track(promise: Record, probability: float, label: int, earlier: int) -> None
         return
     bad, counted = _change(promise, z < promise.m, probability, label, earlier)
     cost = bad - epsilon * counted
+    promise.doubt = min(max(promise.doubt + cost, 0.0), _MOST_DOUBT)
     if earlier:
         counted = 0
     elif is_selective(promise) and not counted:

@@ -55,8 +55,9 @@ COMMON_ADDED_IN_2: Listing = {
     "memory.epoch": {"f8": "growth"},
     "memory.budget_mark": _TALLY,
     "memory.promise": {
-        "i8": "number kind of_classes W waiting U peak records bold counted bad vetoes unverified",
-        "f8": "target epsilon S Q K F m k window_debt worst_window",
+        "i8": "number kind of_classes W waiting U peak records bold counted bad vetoes unverified "
+        "most_U flagged positives caught",
+        "f8": "target epsilon S Q K F G surplus doubt m k window_debt worst_window",
     },
 }
 STEADY: Listing = {"memory.steady": {"u8": "field key", "i8": "streak"}}

@@ -11,7 +11,7 @@ from perceptrond.pipeline import Pipeline
 from perceptrond.wording.bounds import is_breached, scope
 from tests.released import recorded
 from tests.support.runs import pipeline_for, reopened
-from tests.support.streams import changed, examples_of, messages, on_sphere
+from tests.support.streams import changed, encode, examples_of, messages, on_sphere
 from tests.support.web import halfspace
 
 
@@ -70,6 +70,16 @@ def test_a_correction_is_one_more_round_and_breaches_nothing(multiclass):
             pipeline = reopened(pipeline)
         assert_within_bounds(report := pipeline.report())
     assert report["rounds"] > report["examples"] and "moment of learning" in scope(report)
+
+
+def test_recycled_names_breach_nothing():
+    rng, learner = np.random.default_rng(0), Learner(Settings(budget=4, window=16))
+    for t in range(130):
+        label = int(rng.choice([-1, 1]))
+        record = {"sign": label} | {f"n{t}_{k}": 1.0 for k in range(2000)}
+        learner.run(encode([record], [label if t < 100 else -label]))
+        assert_within_bounds(learner.report(fields=False))
+    assert learner.counts().names_recycled > 100_000
 
 
 @pytest.mark.parametrize("name", recorded.names_in("snapshots"))

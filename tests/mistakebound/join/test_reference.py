@@ -59,7 +59,7 @@ def fast(stream, settings, rng):
                 for answers in model.take(events, origin=lambda at, start=start: b"%d" % (start + at)):
                     assert not answers.rejections
                     served += [start + at for at in answers.positions]
-                    unmatched += map(int, answers.unmatched)
+                    unmatched += [int(origin) for _, origin in answers.unmatched]
             start += len(part)
             if rng.random() < 0.3:
                 model = Model.load(model.save(whole=rng.random() < 0.5))

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 from mistakebound.predictors.blend import FORECAST
 from mistakebound.promise import decision, rule
+from mistakebound.promise.windows import Windows
 from mistakebound.settings import PROMISES
 from tests.support.promises import decide_all, judged, new_promise, steps_of, worst_window
 
@@ -76,10 +77,10 @@ def without_W(promise):
 
 
 def with_negative_debt(book):
-    def booking(promise, bold, probability, label, earlier):
+    def booking(promise, step, bold, probability, label, earlier):
         bad, counted = rule._judged(promise, bold, probability, label)
         debt = promise.Q + int(bad) - promise.epsilon * counted
-        book(promise, bold, probability, label, earlier)
+        book(promise, step, bold, probability, label, earlier)
         promise.Q = debt
 
     return booking
@@ -107,7 +108,7 @@ def test_calibrated_probabilities_use_nearly_all_of_the_target(promise, delay):
     (p, y), state, kind = calibrated(40_000), new_promise(promise), promise.partition("=")[0]
     bold, bad, counted = judged(kind, decide_all(state, p, y, delay), y)
     assert 0.85 * state.epsilon < bad.sum() / counted.sum() < 1.03 * state.epsilon
-    report = decision.report(state)
+    report = decision.report(state, Windows())
     assert (report["bold"], report["bad"], report["counted"]) == (bold.sum(), bad.sum(), counted.sum())
     assert report["worst_window"] == pytest.approx(worst_window(bad - state.epsilon * counted))
 
@@ -117,7 +118,21 @@ def test_a_long_good_run_banks_nothing_and_a_bad_one_is_recovered_from():
     y[100_000:110_000] = -1
     answered = decide_all(new_promise("error=0.05"), p, y) != 0
     assert answered[100_000:110_000].sum() < 100
-    assert answered[-10_000:].mean() > 0.9
+    assert answered[110_500:].mean() > 0.99
+
+
+def test_forgiveness_grows_as_the_logarithm_of_a_bad_stretch():
+    """Labels agree with the model while it abstains, and contradict every answer."""
+    state, forecasts, forgiven = new_promise("error=0.05"), np.zeros(1, FORECAST), {}
+    forecasts["probability"] = 0.999
+    serve, end, none = steps_of([0], [False], [0]), steps_of([0], [True], [1]), np.zeros(1, np.int32)
+    for row in range(1, 90_001):
+        decision.run(state, forecasts, serve, none, none, 1000)
+        decision.run(state, forecasts, end, none + (-1 if forecasts["bold"][0] else 1), none, 1000)
+        forgiven[row] = state.F
+    assert forgiven[10_000] < forgiven[30_000] < 1.3 * forgiven[10_000]
+    assert forgiven[90_000] < 10 + 3 * math.log(1 + 0.05 * 90_000 / 30)
+    assert (decide_all(state, [0.999] * 100_000, [1] * 100_000)[-1000:] != 0).all() and state.G == 0
 
 
 @pytest.mark.parametrize(("promise", "safe"), [("error=0.5", 0), ("precision=0.1", -1), ("flags=0.9", -1)])

@@ -63,5 +63,6 @@ def test_a_promise_that_noise_keeps_is_called_hollow(made, how, said):
 
 def test_a_breach_is_called_a_bug(said):
     report = report_of(halfspace(500), promise="error=0.05")
-    report["promise"]["bad"] += 100
-    assert promise.BREACH in said(report)
+    assert "Kept. The decisions caught" in said(report)
+    report["promise"]["kept"] = False
+    assert promise.BREACH in said(report) and "Not kept." in said(report)

@@ -72,8 +72,8 @@ def expected_from(report):
     }
     for name in ("gamma", "alpha", "margin_error_ratio"):
         expected[f"theorem10_{name}{{model=0}}"] = theorem10[name]
-    for name in ("allowance", "slack", "debt", "worst_window", "threshold"):
-        expected[f"promise_{name}{{model=0}}"] = report["promise"][name]
+    for name in ("allowance", "slack", "debt", "worst_window", "threshold", "kept", "precision", "recall"):
+        expected[f"promise_{name}{{model=0}}"] = float(report["promise"][name])
     for name in ("records", "bold", "counted", "bad", "vetoes", "forgiven", "unverified"):
         expected[f"promise_{name}_total{{model=0}}"] = report["promise"][name]
     for span, part in (("lifetime", report), ("recent", recent)):

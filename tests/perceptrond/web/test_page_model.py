@@ -25,6 +25,8 @@ def test_a_promise_is_on_the_first_screen_and_a_hollow_one_at_the_top(visit):
     expect(promise).to_contain_text(f"{percent(made['bold'] / 3000)} answered, of 3,000 records")
     assert made["slack"] == 20
     expect(promise).to_contain_text(f"up to {20 + made['forgiven']:.0f} more wrong answers than 10% allows")
+    expect(promise).to_contain_text(f"Kept. The decisions caught {percent(made['recall'])} of the positives")
+    expect(page.locator("#outcomes")).not_to_contain_text("Lifetime precision")
     expect(promise).to_be_in_viewport()
     expect(page.locator("#warnings")).not_to_contain_text("promise")
 

@@ -8,6 +8,7 @@ function showPromise({ promise }) {
   if (!promise) return;
   write("promise-target", `Promise: ${promise.target}`);
   fill("promise-results", promise.results.map((result) => make("li", "", result)));
+  write("promise-verdict", promise.verdict);
   write("promise-slack", promise.slack);
 }
 
@@ -64,7 +65,7 @@ function showFields({ fields = [] }) {
   write("more-fields", more(fields.length - MOST_FIELDS));
 }
 
-function showBaselines({ recent, outcomes }) {
+function showBaselines({ recent, outcomes, promise }) {
   const mistakes = [
     ["Served", recent.served_mistakes, "served"],
     ["Perceptron", recent.rounds && (recent.mistakes * recent.examples) / recent.rounds, "mistakes"],
@@ -72,7 +73,7 @@ function showBaselines({ recent, outcomes }) {
     ["Repeating the previous label", recent.baseline_mistakes.previous, "baseline"],
   ];
   fill("baselines", barChart(mistakes, (n) => percent(recent.examples ? n / recent.examples : null)));
-  write("outcomes", precisionAndRecall(outcomes));
+  write("outcomes", promise ? "These are of the prediction, by --threshold. The promise above has the decisions' figures." : precisionAndRecall(outcomes));
 }
 
 function showBudget({ budget, support_vectors: held, recent: { eviction_loss: loss } }, summary) {

@@ -7,7 +7,6 @@ from mistakebound.bounds import sharp
 from mistakebound.learner.shared.state import AnyModel
 from mistakebound.learner.shared.tally import Counts
 from mistakebound.monitoring import quality
-from mistakebound.promise import decision
 from mistakebound.settings import Settings
 
 
@@ -69,7 +68,7 @@ def common(
         "restarts": counts.restarts,
         "features": int(memory.features.vocabulary.counts.names),
         "theorem10": None,
-        "promise": decision.report(memory.promise),
+        "promise": None,
         "classes": None,
         "fields": [],
         "warnings": [],

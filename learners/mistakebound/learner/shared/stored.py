@@ -37,7 +37,7 @@ _RANGES: Ranges = {
     "promise.kind": (0, 4),
     "promise.number": (0, 2**30),
     "promise.m": (-20, 20),
-    **dict.fromkeys(("promise.Q", "promise.F", "promise.S"), (0, 1e18)),
+    **dict.fromkeys(("promise.Q", "promise.F", "promise.G", "promise.S"), (0, 1e18)),
     **dict.fromkeys(("moments.mean", "trial_mean", "fences.sample", "centre"), (-2e150, 2e150)),
     "spread": (0, 1e151),
     **dict.fromkeys(("variance", "trial_variance"), (0, 1e301)),

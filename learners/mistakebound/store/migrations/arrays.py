@@ -94,7 +94,21 @@ def _from_2(saved: Arrays) -> Arrays:
         added |= _common_from_2(saved)
     if "memory.classes.examples" in saved:
         added["memory.classes.judged"] = saved["memory.classes.examples"]
-    return saved | added | _accounts_from_2(saved)
+    return saved | added | _promise_from_2(saved) | _accounts_from_2(saved)
+
+
+def _promise_from_2(saved: Arrays) -> Arrays:
+    """The greatest U was not kept. It was at least today's, and what the worst window shows."""
+    U, S, F, worst = (
+        stored(saved, f"memory.promise.{name}", kind).sum()
+        if len(saved.get(f"memory.promise.{name}", ()))
+        else 0
+        for name, kind in (("U", "i8"), ("S", "f8"), ("F", "f8"), ("worst_window", "f8"))
+    )
+    added = all_zero({"memory.promise": {"i8": "flagged positives caught", "f8": "G surplus doubt"}})
+    return added | {
+        "memory.promise.most_U": np.array([max(U, np.ceil((worst - S - F) / 2))]).astype(np.int64)
+    }
 
 
 def _common_from_2(saved: Arrays) -> Arrays:
