@@ -187,7 +187,8 @@ def test_a_restored_model_goes_on_in_every_partition_of_the_labels(group):
 
 def test_an_entitys_history_survives_a_kill_and_a_burst_is_flagged_by_owner_and_standby(group):
     group.create()
-    stream, flags = visits(4000, cards=2000), ["--entity", "card", "--event-time", "t"]
+    stream = [record | {"id": f"v{record['id']}"} for record in visits(4000, cards=2000)]
+    flags = ["--entity", "card", "--event-time", "t"]
     first = start(group, *flags)
     group.send(stream[:2500])
     first.until(lambda: first.examples() > 1000, "some examples")

@@ -6,6 +6,6 @@ BEFORE_THE_OFFSETS = "kafka.producing:TransactionalProducer.commit"
 AWAITING_THE_BROKER = "kafka.producing:TransactionalProducer._await"  # For the offsets, then for the commit.
 READING_A_SNAPSHOT = "topics.state:StateReader._piece"
 FENCING = "kafka.producing:TransactionalProducer.fence"
-LEARNING = "pipeline:Pipeline._outputs"
+LEARNING = "counters:Counters.add"
 FENCING_AN_OWNER = "topics.rewriting:Rewrite._fence"
 BEFORE_A_RESTORE = "topics.state:StateReader.read_settled"

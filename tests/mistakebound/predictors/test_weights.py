@@ -84,7 +84,8 @@ def test_a_waiting_record_keeps_its_weight():
     ]
     feed(late, [half for pair in halves for half in pair], batch=3)
     feed(prompt, records)
-    assert learned_state(late) == learned_state(prompt)
+    differing = {name for name, _ in learned_state(late).items() ^ learned_state(prompt).items()}
+    assert all(name.startswith("memory.steady.") for name in differing)  # Only lagging labels need those.
 
 
 @pytest.mark.parametrize("weight", [-1, "inf", float("inf"), "heavy", [1]], ids=repr)
