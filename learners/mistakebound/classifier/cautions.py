@@ -14,7 +14,8 @@ from mistakebound.model.model import Model
 from mistakebound.monitoring.checks.strangers import stranger_warning
 from mistakebound.monitoring.findings import Finding
 
-_BATCH = 100  # Records.
+_FIRST_BATCHES, _LATER_BATCHES = 100, 256  # Records.
+_ALL_SHOWN, _LATER_ONE_IN = 1000, 11  # Of single records. The first with each label is shown too.
 _NONE_SERVED = np.zeros(0, np.int64)
 _OF_THE_DAEMON = rf"\{{(?!(?:{'|'.join(SETTINGS)})\b)\w+\}}"
 
@@ -25,13 +26,18 @@ class Cautions:
         self._model, self._said, self._is_stream = model, said, is_stream
         self._records: list[dict[str, Any]] = []
         self._rows, self._tables = Builder(), list[Examples]()
-        self._count = 0
+        self._count = self._singles = 0
+        self._labels: set[int] = set()
 
     def learned_one(self, record: dict[str, Any], features: dict[str, float], label: int) -> None:
+        self._count += 1
+        self._singles += 1
+        if self._singles > _ALL_SHOWN and self._singles % _LATER_ONE_IN and label in self._labels:
+            return
+        self._labels.add(label)
         self._records.append(record)
         if not self._is_stream:
             self._rows.add(features, label)
-        self._count += 1
 
     def learned_many(self, examples: Examples) -> None:
         if not self._is_stream:
@@ -40,13 +46,15 @@ class Cautions:
 
     @property
     def due(self) -> bool:
-        return self._count >= _BATCH
+        return self._count >= (_LATER_BATCHES if self._singles > _ALL_SHOWN else _FIRST_BATCHES)
 
     def check(self) -> list[str]:
         """The warnings that stand."""
         model = self._model
         if self._count:
-            examples = Builder().examples().join(*self._tables, self._take_rows())
+            examples = self._take_rows()
+            if self._tables:
+                examples = self._tables[0].join(*self._tables[1:], examples)
             list(model.checks.looked_over([self._records]))
             self._records, self._tables, self._count = [], [], 0
             model.checks.watch(examples, _NONE_SERVED, model.learner.counts().names_recycled)
