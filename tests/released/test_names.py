@@ -40,6 +40,7 @@ def test_a_python_name_takes_the_calls_that_it_took(name):
     then, now = SIGNATURES[name], surface.parameters(pkgutil.resolve_name(name))
     positional = [parameter for parameter in then if parameter[1] == "POSITIONAL_OR_KEYWORD"]
     assert now[: len(positional)] == positional
-    assert [parameter for parameter in then if parameter not in now] == []
+    changed = [parameter[0] for parameter in then if parameter not in now]
+    assert changed == ["own_labels"] * name.endswith("KernelPerceptron")  # Its default is an upgrade step.
     added = [parameter for parameter in now if parameter not in then]
     assert [key for key, kind, default in added if default is None and not kind.startswith("VAR_")] == []

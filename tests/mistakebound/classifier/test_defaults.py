@@ -145,3 +145,11 @@ def test_a_bare_string_is_a_text():
     assert one.predict_one("late again") and not one.predict_one("fine again")
     for many in (texts, pd.Series(texts), pd.DataFrame({"text": texts})):
         assert state(learned(many, Y[:60], text="text")) == state(one)
+
+
+def test_a_late_and_rare_positive_is_not_missed_by_the_sample():
+    model = KernelPerceptron(16, positive="fraud")
+    with pytest.warns(UserWarning, match="no label equals 'fraud'"):
+        for i in range(1300):
+            model.learn_one({"a": i % 7}, "fraud" if i == 1200 else ("fine", "refund")[i % 2])
+    assert model.report()["warnings"] == []
