@@ -85,7 +85,7 @@ def test_only_positives_labelled_across_kills(group):
         daemon.kill()
     [report] = group.learn([], *flags, *group.outputs)
     assert report == group.replay([message for *_, message in events], *flags)
-    assert report["examples"] + report["waiting_records"] == 6000
+    assert sum(report["late_labels"].values()) + report["waiting_records"] == 6000
     labelled = group.replay([message for *_, message in every_label], "--label-wait", WAIT)
     assert served_mistakes(group, batch) <= labelled["served_mistakes"] + 0.01 * 6000
 
@@ -107,7 +107,7 @@ def test_a_backlog_of_ten_waiting_rooms_on_both_topics_loses_no_label_across_kil
     group.start(*flags)
 
     [report] = group.settle(group.labels)
-    assert report["late_labels"] == {"matched": len(batch), "expired": 0, "repeated": 0, "unmatched": 0}
+    assert report["late_labels"] == dict.fromkeys(report["late_labels"], 0) | {"matched": len(batch)}
     assert report == group.replay([message for *_, message in events], *model)
     assert report["served_mistakes"] == served_mistakes(group, batch)
 
@@ -126,7 +126,7 @@ def test_a_backlog_over_several_partitions_and_models_loses_no_label(group):
 
 def test_waiting_records_are_written_once_and_deleted_when_they_have_left(group):
     group.create()
-    batch, flags = records(12_000), ["--label-wait", 20_000]
+    batch, flags = records(12_000), ["--label-wait", 20_000, "--keep-checkpoints", "none"]
     for half in (batch[:6000], batch[6000:]):
         group.learn(map(unlabelled, half), *flags)
     assert group.start(*flags).until_ready().status()["models"][0]["waiting_records"] == 12_000
@@ -169,7 +169,7 @@ def test_a_start_without_the_labels_topic_keeps_its_place_there(group):
         [report] = group.settle(group.labels)
         assert daemon.stop() == 0
         if not first:
-            group.learn(records(1, 1000), *flags[:2])
+            group.learn(records(1, 1000), *flags[:3], "none")
             assert "without --labels-topic" in group.daemons[-1].log
     assert [report["late_labels"][key] for key in ("matched", "repeated", "unmatched")] == [600, 0, 0]
 
@@ -194,7 +194,8 @@ def test_a_restore_to_a_later_time_teaches_no_waiting_record_as_negative(group, 
     group.start(*flags)
     [report] = group.settle(*others)
     assert (report["late_labels"]["expired"], report["waiting_records"]) == (0 if own_topic else 100, 200)
-    assert report["examples"] == report["late_labels"]["matched"] == (100 if own_topic else 0)
+    positives = report["outcomes"]["true_positive"] + report["outcomes"]["false_negative"]
+    assert positives == report["late_labels"]["matched"] == (100 if own_topic else 0)
 
 
 @pytest.mark.slow
