@@ -55,7 +55,7 @@ def _limit(state: Record, weights: Floats, steps: Records) -> None:
     for i in range(len(steps)):
         if not steps[i].serves:
             weights[i] = weights[steps[i].served if steps[i].served < len(steps) else i]
-        elif weights[i] > 0.0:
+        elif weights[i] > 0.0 and (steps[i].label or steps[i].waits):  # Not one that is only scored.
             weights[i] = _limited(state, min(weights[i], _MOST))
 
 

@@ -113,5 +113,6 @@ def test_scoring_changes_only_the_watch_on_fields(label_wait):
     by_topic = [json.loads(text) for _, text in pipeline.process(unlabelled).predictions]
     assert pipeline.view().predict(unlabelled) == by_topic
     changed = {name for name, array in learned_state(pipeline).items() if array != before[name]}
-    assert changed and all(name.startswith("watch.") for name in changed)
+    may_change = ("watch.", "weights.") if label_wait else "watch."  # A weight is limited as its wait begins.
+    assert changed and all(name.startswith(may_change) for name in changed)
     assert pipeline.report()["waiting_records"] == label_wait
