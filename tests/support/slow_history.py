@@ -7,6 +7,7 @@ from types import SimpleNamespace
 class SlowHistory:
     def __init__(self, fields, limit, pairs=()):
         self.fields, self.limit, self.pairs = fields, limit, pairs
+        self.credit, self.followed = {}, set()
         self.entities = {}  # The least recently seen first.
         self.share, self.labelled, self.everyone = 0.5, 0, SimpleNamespace(rating=0.0, doubt=4.0)
 
@@ -38,6 +39,10 @@ class SlowHistory:
         return found | {"entities: odds": odds}
 
     def see(self, record, now):
+        self.credit = {name: max(credit - 1, 0) for name, credit in self.credit.items()}
+        for name in (name for name, x in record.items() if isinstance(x, float)):
+            self.credit[name] = self.credit.get(name, 0) + 10
+            self.followed |= {name} if self.credit[name] > 270 else set()
         for key in self._keys(record):
             new = SimpleNamespace(count=0, last=0, hits=0.0, labels=0.0, rating=0.0, doubt=0.5, usual={})
             past = self.entities[key] = self.entities.pop(key, new)
@@ -75,4 +80,8 @@ class SlowHistory:
         return [(field, record[field]) for field in self.fields if record.get(field) is not None]
 
     def _numbers(self, record):
-        return [(name, copysign(log1p(abs(x)), x)) for name, x in record.items() if isinstance(x, float)]
+        return [
+            (name, copysign(log1p(abs(x)), x))
+            for name, x in record.items()
+            if x is not None and name in self.followed
+        ]

@@ -75,18 +75,38 @@ def run(table: Table, rules: Rules, batch: Batch, first: int, values: Floats, pl
 
 @compiled
 def _numbers(status: Record, batch: Batch, i: int, sees: bool, values: Floats) -> None:
-    """The record's followed numbers, on a scale of logarithms. The first that come are followed."""
+    """The record's followed numbers, on a scale of logarithms. The first that prove common are followed."""
     rows = batch.rows
     for j in range(MAX_NUMBERS):
         values[j] = math.nan
+    for place in range(len(status.credits) if sees else 0):
+        status.credits[place] = max(status.credits[place] - 1, 0)
     for k in range(rows.starts[i], rows.starts[i + 1]):
         j = 0
         while j < status.followed and status.numbers[j] != rows.keys[k]:
             j += 1
-        if j == status.followed < MAX_NUMBERS and sees and len(batch.followable) and batch.followable[k]:
+        may_follow = j == status.followed < MAX_NUMBERS and sees and len(batch.followable) > 0
+        if may_follow and batch.followable[k] and _is_common(status, rows.keys[k]):
             status.numbers[j], status.followed = rows.keys[k], j + 1
         if j < status.followed:
             values[j] = math.copysign(math.log1p(abs(rows.values[k])), rows.values[k])
+
+
+@compiled
+def _is_common(status: Record, key: np.uint64) -> bool:
+    """It must have come 30 times, and in over a tenth of the records, as a map's keys do not."""
+    place = -1
+    for other in range(len(status.credits)):
+        if status.credits[other] and status.candidates[other] == key:
+            place = other
+            break
+        if place < 0 and not status.credits[other]:
+            place = other
+    if place < 0:
+        return False
+    status.candidates[place] = key
+    status.credits[place] += 10
+    return status.credits[place] > 270
 
 
 @compiled

@@ -31,8 +31,8 @@ _IN_A_FILE = 1 << 16  # Entities a section.
 _PREFIX = "entities."
 _STATUS: Listing = {
     "history": {
-        "i8": "records sightings evicted evictions timed labelled followed",
-        "u8": "numbers",
+        "i8": "records sightings evicted evictions timed labelled followed credits",
+        "u8": "numbers candidates",
         "f8": "late_returns now base rating doubt",
     }
 }

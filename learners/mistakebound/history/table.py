@@ -37,6 +37,8 @@ STATUS = layout(
     base=np.float64,  # The share of positives.
     rating=np.float64,  # The one that all records share.
     doubt=np.float64,
+    candidates=(np.uint64, 4 * MAX_NUMBERS),  # Numbers that may turn out common, and their credit.
+    credits=(np.int64, 4 * MAX_NUMBERS),
     followed=np.int64,
     numbers=(np.uint64, MAX_NUMBERS),  # The keys of those whose usual values are kept.
 )

@@ -202,6 +202,12 @@ def test_replay_and_the_library_agree(tmp_path):
     ]
 
 
+def test_a_maps_keys_are_not_followed():
+    pipeline = pipeline_for(**SMALL | LATE)
+    feed(pipeline, [record | {"by": {f"user{n}@example.org": 1.0}} for n, record in enumerate(visits(200))])
+    assert pipeline.model.history.followed == ["amount"]
+
+
 def test_what_cannot_work_is_refused_by_name():
     with pytest.raises(Changed, match="entity was 'card'"):
         Model.load(Model(Settings(entity=("card",))).save(), Settings(entity=("card", "shop")))
