@@ -129,8 +129,9 @@ def test_a_snapshot_larger_than_the_message_limit_that_then_shrinks(group):
     group.broker.create_topic(group.state, 1, {"cleanup.policy": "compact", "max.message.bytes": "20000"})
 
     def live_chunks():
+        """Beyond each part's first."""
         latest = {each.key: each.value for each in group.read(group.state)}
-        return sum(key.startswith(b"snapshot/") and value is not None for key, value in latest.items())
+        return sum(key.startswith(b"part/") and not key.endswith(b"/0") for key in latest if latest[key])
 
     group.learn(records(3000))
     assert group.learn(records(500, 3000)) == [group.replay(records(3500))]
