@@ -1,7 +1,7 @@
 """Which encoding a file is in."""
 
-# Offered more code pages, chardet takes a table with a few Western accents for Baltic or Cyrillic.
-WINDOWS = "cp1252"
+# Offered a second code page of single bytes, chardet takes a few Western accents for Polish or Cyrillic.
+CODE_PAGES = ("cp1252", "cp932", "cp949", "gb18030", "big5hkscs")
 _UNICODE = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
 
 

@@ -23,6 +23,7 @@ from perceptrond.counters import Counters, totals_of
 from perceptrond.errors import Unavailable, UsageError
 from perceptrond.logs import say_compiling
 from perceptrond.messages.batch import Batch, Payload
+from perceptrond.messages.json import as_record
 from perceptrond.messages.decoder import Decoder
 from perceptrond.messages.posted import Answer, posted_in
 from perceptrond.settings import MessageSettings, flag
@@ -131,7 +132,7 @@ class Pipeline:
             records = list(block.records() if isinstance(block, Table) else block)
             for index, at in zip(range(len(records)), positions, strict=False):
                 if at in is_label:
-                    record = self.decoder.record(batch.payloads[at])
+                    record = as_record(batch.payloads[at])
                     records[index] = LabelOnly(record) if is_label[at] and type(record) is dict else record
             yield records
 
@@ -198,7 +199,7 @@ class Pipeline:
 
     def view(self, place: Any = None) -> Frozen:
         """`place` is how far it has read."""
-        view = self.model.frozen(flag, [*self.decoder.findings, *self._damaged], self.decoder.record)
+        view = self.model.frozen(flag, [*self.decoder.findings, *self._damaged], as_record)
         view.place, view.clock = place, time.time
         return view
 

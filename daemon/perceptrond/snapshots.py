@@ -107,7 +107,7 @@ def load(
 
 def under(model: Model, settings: Settings) -> Model:
     with _refusing(), when_compiling(say_compiling):
-        model.reconfigure(replace(settings, reading=model.settings.reading))
+        model.reconfigure(settings)
     return model
 
 

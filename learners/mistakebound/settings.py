@@ -27,8 +27,7 @@ ODDS = "entities: odds"
 USUAL_WAIT = 1_000_000  # Records, where another setting turns waiting on.
 A_DURATION = "a duration above 0, such as 90s, 15m, 12h or 3d"
 LEAST_TARGET = 1e-6  # And as far from 1.
-# How values are read. A saved model keeps the reading that it learned under.
-FIRST_READING, READING = 1, 2
+DATE_ORDERS = ("dmy", "mdy")
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
 
 
@@ -83,7 +82,7 @@ class Settings:
     max_entities: int = _setting(1_000_000, _whole(1, 1 << 30))
     event_time: str | None = None  # These two may have another role too.
     label_time: str | None = None
-    reading: int = _setting(READING, _whole(FIRST_READING, READING), fixed=True)
+    date_order: str | None = _setting(None, _one_of(*DATE_ORDERS))
 
     budget: int | None = _setting(256, _whole(1, MAX_BUDGET))
     scale: str = _setting("standard", _one_of(*SCALES), fixed=True)

@@ -68,12 +68,12 @@ class Backtest:
         undated = None
         with open_records(path, shared, self._settings) as file:
             source, decoder = Partition(f"{file.name}, {file.unit}", 1), Decoder(self._settings, messages)
-            for record, position, _ in decoded(decoder, file.batches(self._settings.reading), source):
+            for record, position, _ in decoded(decoder, file.batches(), source):
                 try:
                     if isinstance(record, Rejection):
                         raise record
                     flat = self._fields.flat(record)
-                    time = instant(self._label_time, flat.get(self._label_time))
+                    time = instant(self._label_time, flat.get(self._label_time), self._settings.date_order)
                 except Rejection as rejection:
                     if rejection.reason in HARMLESS:
                         continue
@@ -139,7 +139,7 @@ class Backtest:
         """A bad one is the model's to reject."""
         with suppress(Rejection):
             if (name := self._settings.event_time) and isinstance(record, dict):
-                return instant(name, self._fields.flat(record).get(name))
+                return instant(name, self._fields.flat(record).get(name), self._settings.date_order)
         return None
 
     def _note_order(self, time: int | None, now: int, message: Message) -> None:

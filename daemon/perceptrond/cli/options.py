@@ -10,6 +10,7 @@ import click
 from click.core import ParameterSource
 
 from mistakebound.settings import (
+    DATE_ORDERS,
     FIXED,
     KERNELS,
     SCALES,
@@ -66,8 +67,11 @@ _RECORD = {
     "positive": setting(types.LABEL_VALUE, "The label that is positive. Every other is then negative."),
     "ignore": setting(FIELD, "A field to drop. Repeatable.", multiple=True),
     "categorical": setting(FIELD, "A field whose values are categories. Repeatable.", multiple=True),
-    "text": setting(FIELD, "A field to split into words. Repeatable.", multiple=True),
-    "time": setting(FIELD, "A field of epoch seconds or milliseconds. Repeatable.", multiple=True),
+    "text": setting(FIELD, "A field that is only its words. Repeatable.", multiple=True),
+    "time": setting(FIELD, "A field of epoch times, of any size. Repeatable.", multiple=True),
+    "date_order": setting(
+        choice(*DATE_ORDERS), "For a date such as 03/04/2026, where nothing else settles it."
+    ),
     "id": setting(FIELD, "The field that identifies a record. It is never a feature."),
 }
 _SCALE = setting(choice(*SCALES), "With none, the numbers are the vector: keep its norm within 1.")

@@ -18,7 +18,7 @@ from perceptrond.cli import options
 from perceptrond.cli.message_options import message_options
 from perceptrond.cli.types import DELAY, EXISTING_FILE, INPUT_FILE, OUTPUT_FILE, OUTPUT_FILE_OR_DASH, Delay
 from perceptrond.errors import Failure, UsageError
-from perceptrond.settings import ROW, FileFormat, MessageSettings
+from perceptrond.settings import ROW, FileFormat, MessageSettings, flag
 
 if TYPE_CHECKING:
     from mistakebound.model.model import Model
@@ -175,12 +175,12 @@ def _replay(
             messages=messages,
             origin=unmatched.origin,
         )
-        model, reading = pipeline.model, pipeline.model.settings.reading
+        model = pipeline.model
         model.join.origins.clear()  # A daemon's are no lines of these files.
         backtest = Backtest(model.settings, delay, int(model.join.status.arrivals))
         if labels:
             backtest.read_labels(labels, format, messages)
-        with _output(predictions) as write, batches_with_progress(source, "Learning", reading) as batches:
+        with _output(predictions) as write, batches_with_progress(source, "Learning") as batches:
             batches, merges = account.of(batches, settings.event_time), bool(labels or delay)
             if merges:
                 batches = backtest.batches(decoded(pipeline.decoder, batches, Partition(source.unit, 0)))
@@ -199,12 +199,20 @@ def _replay(
     account.check(lacks_labels=labelled and not (counters.examples or any(counters.late_labels.values())))
     pipeline.end()
     report = pipeline.report()
+    _check_labels(model, source.name, report)
     if disorder := backtest.disorder():
         log.warning("%s", disorder)
         report["warnings"].insert(0, disorder)
     early = unmatched.end(model)
     has_scored = scored.rows > counters.examples and not merges
     return model, report, early, scored.report(counters.examples, account.rejected) if has_scored else None
+
+
+def _check_labels(model: "Model", name: str, report: dict[str, Any]) -> None:
+    """A daemon can only warn of these. A saved model's positives show that its setting is right."""
+    for finding in model.findings():
+        if finding.code == "three_labels" or (finding.code == "no_positive" and not report["positives"]):
+            raise UsageError(f"{name}: {finding.text(flag)}.")
 
 
 @contextmanager

@@ -3,7 +3,8 @@
 import logging
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from itertools import islice
+from itertools import chain, islice
+from typing import Any
 
 from mistakebound.encoding.encoder import Record
 from mistakebound.encoding.roles import Fields
@@ -11,6 +12,7 @@ from mistakebound.rejection import Reason, Rejection, quoted
 from mistakebound.settings import Settings
 from perceptrond.files.arff_header import Attribute, read_attributes, words_of
 from perceptrond.files.columns import column_names, no_label
+from perceptrond.files.formats import HEAD_LINES
 from perceptrond.files.lines import text_blocks
 from perceptrond.messages.batch import Batch
 
@@ -18,6 +20,7 @@ from perceptrond.messages.batch import Batch
 MAX_FILLED_WIDTH = 1000
 _BATCH_CELLS = 1 << 17
 _MOST_LOGGED = 40
+_WEIGHT = "row_weight"
 
 log = logging.getLogger(__name__)
 
@@ -38,8 +41,13 @@ class Arff:
             for each in self._attributes
             if len(names) <= MAX_FILLED_WIDTH or each.name == settings.label
         }
-        self._has_weights = False
         self.settings = _with_declared(settings, self._attributes)
+        first = list(islice(chain.from_iterable(self._numbered()), HEAD_LINES))
+        self._block = chain(first, self._block)
+        self._weighs = self._warned = False
+        if not settings.weight and _WEIGHT not in names and any(_weight_in(line) for _, line in first):
+            self._weighs, self.settings = True, replace(self.settings, weight=_WEIGHT)
+            log.info("%s: its rows have weights, as under --weight %s. A daemon needs that flag too", name, _WEIGHT)
         for role in ("categorical", "text"):
             if added := getattr(self.settings, role)[len(getattr(settings, role)) :]:
                 more = f" and {len(added) - _MOST_LOGGED:,} more" * (len(added) > _MOST_LOGGED)
@@ -67,22 +75,23 @@ class Arff:
             return line
         if not (words := words_of(line)):
             return None
-        if len(words) > 3 and words[-3] == "{" and words[-1] == "}":
-            del words[-3:]
-            if not self._has_weights:
-                log.warning("%s: the weights at the ends of rows are left out", self._name)
-            self._has_weights = True
+        weight = _weight_in(line)
+        if weight and not (self._weighs or self._warned):
+            log.warning("%s: rows' weights are left out, since --weight is given or the first rows had none", self._name)
+            self._warned = True
         try:
-            return self._sparse(words) if words[0] == "{" else self._dense(words)
+            words = words[:-3] if weight else words
+            record = self._sparse(words) if words[0] == "{" else self._dense(words)
+            return record | {_WEIGHT: weight} if self._weighs else record
         except ValueError as error:
             return Rejection(Reason.BAD_ROW, str(error))
 
-    def _dense(self, words: list[str]) -> Record:
+    def _dense(self, words: list[str]) -> dict[str, Any]:
         if len(words) != len(self._attributes):
             raise ValueError(f"{len(self._attributes):,} values are declared, and the row has {len(words):,}")
         return {each.name: each.read(word) for each, word in zip(self._attributes, words, strict=True)}
 
-    def _sparse(self, words: list[str]) -> Record:
+    def _sparse(self, words: list[str]) -> dict[str, Any]:
         if words[-1] != "}" or len(words) % 2:
             raise ValueError("a sparse row must be {INDEX VALUE, INDEX VALUE}")
         cells = {}
@@ -94,6 +103,11 @@ class Arff:
                 raise ValueError(f"index {index} appears twice")
             cells[attribute.name] = attribute.read(word)
         return self._zeros | cells
+
+
+def _weight_in(line: str | Rejection) -> str | None:
+    words = words_of(line) if isinstance(line, str) and "{" in line else []
+    return words[-2] if len(words) > 3 and words[-3] == "{" and words[-1] == "}" else None
 
 
 def _with_declared(settings: Settings, attributes: list[Attribute]) -> Settings:

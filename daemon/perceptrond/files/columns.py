@@ -17,10 +17,15 @@ _MOST_LISTED = 40
 log = logging.getLogger(__name__)
 
 
-def column_names(names: list[str], where: str, settings: Settings, mend: str = "") -> list[str]:
-    """The names, in the letter case that the settings use. An unnamed column has an empty one."""
-    if repeated := [column for column, count in Counter(filter(None, names)).items() if count > 1]:
-        raise UsageError(f"{where}: two columns are named {quoted(repeated[0])}. Rename one.{mend}")
+def column_names(names: list[str], where: str, settings: Settings) -> list[str]:
+    """The names, in the letter case that the settings use. One that comes again is numbered: x, x_2."""
+    taken, counts, names = set(names), Counter[str](), list(names)
+    for place, column in enumerate(names):
+        counts[column] += 1
+        while column and counts[column] > 1 and names[place] in taken:
+            names[place] = f"{column}_{counts[column]}"
+            counts[column] += names[place] in taken
+        taken.add(names[place])
     lowered = [column.lower() for column in names]
     distinct = len(set(lowered)) == len(set(names))
     if settings.label not in names and settings.label in lowered and distinct:

@@ -6,7 +6,6 @@ from collections.abc import Iterable
 from operator import itemgetter
 
 from mistakebound.rejection import quoted
-from mistakebound.settings import FIRST_READING
 from perceptrond.errors import UsageError
 from perceptrond.files.grid import Grid
 
@@ -29,7 +28,8 @@ _SIGN = "(?:[A-Z]{0,2}[$¢-¥֏؋৳฿៛\u20a0-\u20c0﷼＄￠￡￥￦]|[%％
 _GAP = "[ \u00a0\u202f\u2009]*+"
 _MARKED = rf"([-+]?[\d{_SPACES}]*+[.,][\d.,{_SPACES}]*\d(?:[eE][-+]?\d+)?)"
 # The sign before, the number, and the sign after.
-_MARKED_CELL = re.compile(rf"(?m)^ *+([-+−(]?{_SIGN}{_GAP})?{_MARKED}({_GAP}{_SIGN}?\)?) *+$")
+_UNIT = rf"(?:{_SIGN}|(?:°|[^\W\d])[^\d\s.,]{{0,11}}+)"
+_MARKED_CELL = re.compile(rf"(?m)^ *+([-+−(]?{_UNIT}{_GAP})?{_MARKED}({_GAP}{_UNIT}?[-)]?) *+$")
 _WINNING_LEAD = 50
 
 log = logging.getLogger(__name__)
@@ -38,7 +38,7 @@ log = logging.getLogger(__name__)
 class Decimals:
     """Unless the mark is given, each number in the file's head that only one mark fits is a vote.
 
-    Numbers with a sign, such as 12,50 €, decide only where bare ones do not. With no votes it is the point.
+    Those with a unit, such as 12,50 €, decide only where bare ones do not. With no votes it is the point.
     """
 
     def __init__(self, name: str, mark: str | None, columns: list[int], head: Iterable[list[str]]) -> None:
@@ -53,37 +53,31 @@ class Decimals:
         columns = map(grid.columns.__getitem__, self._columns)
         return not any(_has_digit_groups(each.distinct[0]) for each in columns if not each.are_numbers)
 
-    def rewrite(self, rows: list[list[str]], lines: list[int], reading: int) -> None:
+    def rewrite(self, rows: list[list[str]], lines: list[int]) -> None:
         number, plain = _NUMBER[self.mark].fullmatch, _PLAIN[self.mark]
-        has_signs = reading != FIRST_READING  # An older model knows 12,50 € as a category.
         for column in self._columns:
             if self.mark == "." and not _has_digit_groups(map(itemgetter(column), rows)):
                 continue
             for row, line in zip(rows, lines, strict=True):
                 cell = row[column]
                 if self._may_warn and self.mark == "." and "," in cell:
-                    self._check_comma(cell, line, has_signs)
+                    self._check_comma(cell, line)
                 if number(cell):
                     row[column] = cell.translate(plain)
-                elif (
-                    self.mark == ","
-                    and has_signs
-                    and (parts := _MARKED_CELL.fullmatch(cell))
-                    and number(parts[2])
-                ):
+                elif self.mark == "," and (parts := _MARKED_CELL.fullmatch(cell)) and number(parts[2]):
                     row[column] = f"{parts[1] or ''}{parts[2].translate(plain)}{parts[3]}"
 
-    def _check_comma(self, cell: str, line: int, has_signs: bool) -> None:
+    def _check_comma(self, cell: str, line: int) -> None:
         signed, point, comma = _vote(cell)
         where = f"{self._name}, line {line}"
-        if not comma or (signed and (point or not has_signs)):  # $1,234 needs no flag.
+        if not comma or signed:  # $1,234 and 6,5 kg need no flag.
             return
         if not self._settled:
             raise UsageError(
                 f"{where}: the start of the file does not show whether the mark in {quoted(cell)} is a "
                 "decimal mark or separates thousands. Name the decimal mark: --decimal , or --decimal ."
             )
-        if not (point or signed):
+        if not point:
             self._may_warn = False
             log.warning(
                 "%s: %s is read as a category, because other numbers have a decimal point. "

@@ -31,6 +31,7 @@ class Header:
     delimiter: str
     cells: list[str]
     has_row_names: bool = False
+    filled: int = 0  # The columns up to the last that has values.
 
     @classmethod
     def of(cls, number: int, line: str, delimiter: str) -> "Header":
@@ -38,13 +39,16 @@ class Header:
 
     @property
     def names(self) -> list[str]:
-        """An unnamed column has an empty name, and those at the end are left off."""
+        """An index before them has no name. Any other column that lacks one is named by its place."""
         names = [cell.strip() for cell in self.cells]
         names[:1] = [name.removeprefix("# ") for name in names[:1]]  # As numpy.savetxt writes it.
-        names = ["" if _UNNAMED.fullmatch(name) else name for name in names]
-        while names and not names[-1]:
+        index = 0
+        while index < len(names) and _UNNAMED.fullmatch(names[index]) and (names[index] or not index):
+            index += 1
+        while len(names) > max(self.filled, index) and _UNNAMED.fullmatch(names[-1]):
             names.pop()
-        return [""] * self.has_row_names + names
+        names = [str(place) if _UNNAMED.fullmatch(name) else name for place, name in enumerate(names, 1)]
+        return [""] * (self.has_row_names + index) + names[index:]
 
     def names_column(self, name: str) -> bool:
         return name.casefold() in map(str.casefold, self.names)
@@ -75,6 +79,7 @@ def find_header(lines: Lines, name: str, format: FileFormat, label: str) -> Head
     elif not format.header_line:
         above = any(row.line < header.line and len(row.cells) == len(header.cells) for row in full)
         _check_for_values(header, below, above, name, label)
+    header = replace(header, filled=max((n for row in below for n, cell in enumerate(row, 1) if cell.strip()), default=0))
     if header.line != rows[0].line:
         log.info("%s: the header is on line %d. If it is not, pass --header-line", name, header.line)
     return header

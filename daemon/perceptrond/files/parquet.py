@@ -31,6 +31,7 @@ _READ_ROWS = 64  # A dictionary may make each of them a megabyte, which nothing 
 _BLOCK_ROWS, _BLOCK_VALUES = 4096, 1 << 17
 _PANDAS_INDEX = re.compile(r"__index_level_\d+__")
 _SUFFIXES = (".parquet", ".parq", ".pq")
+_TABLES = {"_delta_log": "a Delta", ".hoodie": "a Hudi", "metadata/*.metadata.json*": "an Iceberg"}
 _NO_PARTITION = "__HIVE_DEFAULT_PARTITION__"
 
 
@@ -54,7 +55,7 @@ class Parquet:
         try:
             with open(part, "rb") if isinstance(part, Path) else nullcontext(part) as file:
                 yield ParquetFile(
-                    file, buffer_size=1 << 14, pre_buffer=False, page_checksum_verification=True
+                    file, buffer_size=1 << 14, pre_buffer=False, page_checksum_verification=True, coerce_int96_timestamp_unit="us"
                 )
         except MemoryError:
             raise
@@ -64,6 +65,8 @@ class Parquet:
     def _names(self, file: Any, partition: dict[str, str | None]) -> dict[str, str]:
         """Each column's name as a field."""
         own = [column for column in file.schema_arrow.names if not _PANDAS_INDEX.fullmatch(column)]
+        if len(set(own)) < len(own):
+            raise ValueError(f"two columns are named {quoted(max(own, key=own.count))}")
         stored = own + [key for key in partition if key not in own]
         return dict(zip(stored, column_names(stored, self._name, self._roles), strict=True))
 
@@ -180,10 +183,9 @@ def _rows_a_block(chunks: list[Any], rows: int) -> int:
 
 def _parts_of(folder: Path) -> list[tuple[BinaryIO | Path, dict[str, str | None]]]:
     """Its files in order, each with the values that the folders above it name, as in day=2024-01-31."""
-    if (folder / "_delta_log").exists():
-        raise UsageError(
-            f"{folder} is a Delta table, whose files include deleted rows. Export it as Parquet."
-        )
+    for mark, kind in _TABLES.items():
+        if any(folder.glob(mark)):
+            raise UsageError(f"{folder} is {kind} table, whose files include deleted rows. Export it as Parquet.")
     paths = []
     for parent, folders, files in os.walk(folder):
         folders[:] = [name for name in folders if "=" in name or not name.startswith(("_", "."))]

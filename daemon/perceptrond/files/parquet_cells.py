@@ -1,5 +1,7 @@
 """Arrow's arrays as JSON's plain values, the same that a row has as Avro or Protobuf."""
 
+from contextlib import suppress
+from datetime import datetime, tzinfo
 from decimal import Decimal
 from itertools import islice
 from typing import Any
@@ -51,7 +53,21 @@ def _each(values: list[Any], convert: Convert) -> list[Any]:
 def _of_ticks(kind: Any) -> Convert:
     if types.is_date(kind):  # Parquet stores days, whatever its writer had.
         return plain.of_date
-    return (plain.instants if types.is_timestamp(kind) else plain.seconds)(_PER_SECOND[kind.unit])
+    per_second = _PER_SECOND[kind.unit]
+    if types.is_duration(kind):
+        return plain.seconds(per_second)
+    if types.is_time(kind):
+        return lambda ticks: (plain.of_instant(ticks, per_second) or "")[len("1970-01-01T") : -1]
+    if kind.tz in (None, "UTC"):
+        return plain.instants(per_second)
+    zone = pa.lib.string_to_tzinfo(kind.tz)
+    return lambda ticks: _in_zone(plain.of_instant(ticks, per_second), zone)
+
+
+def _in_zone(instant: str | None, zone: tzinfo) -> str | None:
+    with suppress(OverflowError):
+        return instant and datetime.fromisoformat(instant).astimezone(zone).isoformat()
+    return instant
 
 
 def _of_decimal(number: Decimal) -> int | float:

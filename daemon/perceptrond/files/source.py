@@ -14,8 +14,8 @@ from typing import Any, BinaryIO
 
 from xopen import xopen
 
-from mistakebound.settings import READING, Settings
-from perceptrond.charsets import WINDOWS, encoding_of
+from mistakebound.settings import Settings
+from perceptrond.charsets import CODE_PAGES, encoding_of
 from perceptrond.errors import UsageError
 from perceptrond.files.arff import Arff
 from perceptrond.files.formats import PARQUET_MARK, format_of, read_head
@@ -39,7 +39,7 @@ class Source:
         self.name, self.settings, self.size, self.unit = name, settings, 0, "line"
         self.is_typed = False  # Otherwise every cell of a row is a string.
         self._position = lambda: 0
-        self._reader: Iterable[Batch] | Table
+        self._reader: Iterable[Batch]
         head = b""
         if not isinstance(place, Path) and place.seekable():
             start = place.tell()
@@ -64,14 +64,14 @@ class Source:
     def _open_text(self, file: BinaryIO, format: FileFormat, labelled: bool) -> None:
         name, rest = self.name, _unpacked(file, self.name)
         head = read_head(rest, name)
-        encoding = format.encoding or encoding_of(head, WINDOWS)
+        encoding = format.encoding or encoding_of(head, *CODE_PAGES)
         kind = format.format or (
             "csv" if format.no_header else format_of(head.decode(encoding, "ignore"), name)
         )
         if kind in ("jsonl", "json"):  # Always Unicode. As on a topic, a bad byte costs only its own record.
             encoding = format.encoding or json.detect_encoding(head)
-        elif encoding == WINDOWS and not format.encoding:
-            log.warning("%s is not UTF-8, and is read as Windows-1252. If it is not, pass --encoding", name)
+        elif encoding in CODE_PAGES and not format.encoding:
+            log.warning("%s is not UTF-8, and is read as %s. If it is not, pass --encoding", name, encoding)
         chunks = _as_utf8(chain([head], rest), encoding, name)
         if kind == "jsonl":
             self._reader = json_lines(chunks, name)
@@ -94,9 +94,9 @@ class Source:
         """How much of `size` has been read."""
         return self._position()
 
-    def batches(self, reading: int = READING) -> Iterator[Batch]:
+    def batches(self) -> Iterator[Batch]:
         """The records in order. A position is the line on which one begins, or its row, as `unit` says."""
-        return filter(len, self._reader.batches(reading) if isinstance(self._reader, Table) else self._reader)
+        return filter(len, self._reader)
 
 
 @contextmanager

@@ -11,6 +11,7 @@ from mistakebound.encoding.columns import Columns
 from mistakebound.rejection import MAX_RECORD_BYTES, Reason, Rejection
 from mistakebound.settings import Settings
 from perceptrond.files.columns import AsWritten, column_names, no_label
+from perceptrond.files.dates import Dates
 from perceptrond.files.decimals import Decimals
 from perceptrond.files.formats import HEAD_LINES
 from perceptrond.files.grid import Grid, grid_of
@@ -39,12 +40,12 @@ class Table:
         header = find_header(sample[: skipped + _HEADER_LINES], name, format, settings.label)
         self._delimiter = header.delimiter
         self._header = None if format.no_header else header.cells
-        self._names = names = column_names(header.names, f"{name}, line {header.line}", settings, IF_VALUES)
+        self._names = names = column_names(header.names, f"{name}, line {header.line}", settings)
         if labelled and settings.label not in names:
             mend = " If that is several columns, pass --delimiter or --format." * (len(names) == 1)
             raise no_label(name, settings.label, names, mend=mend + IF_VALUES * (not format.no_header))
-        if unnamed := [str(number) for number, column in enumerate(names, 1) if not column]:
-            log.info("%s: columns with no name are left out: number %s", name, ", ".join(unnamed[:10]))
+        if "" in names:
+            log.info("%s: the unnamed index before the first column is left out", name)
         as_written = AsWritten(settings)
         numeric = [
             index
@@ -53,17 +54,18 @@ class Table:
         ]
         rows = partial(Rows, first_line=header.line + 1, delimiter=header.delimiter, width=len(names))
         head = rows(iter([sample[header.line : skipped + HEAD_LINES]])).runs(lambda _: None)
-        cells = (row for run, lines in head for row in self._sorted_out(list(run), lines)[0])
+        cells = [row for run, lines in head for row in self._sorted_out(list(run), lines)[0]]
+        self._dates = Dates([index for index in numeric if names[index] != settings.label], cells)
         self._decimals = Decimals(name, format.decimal, numeric, cells)
         self._rows = rows(chain([sample[header.line :]], blocks))
 
-    def batches(self, reading: int) -> Iterator[Batch]:
+    def __iter__(self) -> Iterator[Batch]:
         for run, all_lines in self._rows.runs(self._as_grid):
             if isinstance(run, Grid):
                 yield self._batch(run, all_lines, {})
             else:
                 rows, lines, refused = self._sorted_out(run, all_lines)
-                self._decimals.rewrite(rows, lines, reading)
+                self._decimals.rewrite(rows, lines)
                 yield self._batch(rows, lines, refused)
 
     def _as_grid(self, lines: Lines) -> Grid | None:
@@ -71,18 +73,18 @@ class Table:
         return grid if grid and self._decimals.leaves_alone(grid) else None
 
     def _batch(self, rows: list[list[str]] | Grid, lines: list[int], refused: dict[int, Rejection]) -> Batch:
+        by_column: list[Any] = list(rows.columns if isinstance(rows, Grid) else zip(*rows, strict=False))
+        for column in self._dates.orders if by_column else ():
+            by_column[column] = self._dates.rewritten(column, by_column[column])
+        columns: Columns = dict(zip(self._names, by_column, strict=False))
+        columns.pop("", None)
+
         def records() -> Iterator[dict[str, Any]]:
-            for row in rows:
-                record = dict(zip(self._names, row, strict=False))
-                record.pop("", None)
-                yield record
+            return (dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True))
 
         if refused:
             merged: dict[int, encoder.Record] = {**dict(zip(lines, records(), strict=True)), **refused}
             return Batch([merged[line] for line in sorted(merged)], sorted(merged))
-        by_column: Iterable[Any] = rows.columns if isinstance(rows, Grid) else zip(*rows, strict=False)
-        columns: Columns = dict(zip(self._names, by_column, strict=False))
-        columns.pop("", None)
         table: Any = encoder.Table(len(rows), columns, records)
         return Batch(table, lines)
 

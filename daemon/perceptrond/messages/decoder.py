@@ -1,12 +1,11 @@
 """From a batch to blocks of records: one record a message, in order."""
 
 from collections.abc import Iterable, Iterator
-from functools import partial
 
 from mistakebound.encoding.encoder import LONGEST_RUN, Block, Table
 from mistakebound.encoding.roles import LabelOnly
 from mistakebound.monitoring.findings import Finding
-from mistakebound.settings import FIRST_READING, Settings
+from mistakebound.settings import Settings
 from perceptrond.messages import registry
 from perceptrond.messages.batch import Batch, Partition
 from perceptrond.messages.debezium import ChangeEvents
@@ -25,13 +24,11 @@ class Decoder:
         self, settings: Settings, messages: MessageSettings = _PLAIN_JSON, labels_topic: str | None = None
     ) -> None:
         registry.check(messages)
-        # An older model knows a decimal by its base64.
-        self.record = partial(as_record, logical_types=settings.reading > FIRST_READING)
         only_numbers = not (settings.id or settings.categorical or settings.text or settings.multiclass)
-        self._runs = JsonRuns(only_numbers, self.record)
+        self._runs = JsonRuns(only_numbers)
         awaited = settings.label if settings.label_wait else None
         self._framed = (
-            Framed(shared_readers(messages), self.record, awaited) if messages.schema_registry else None
+            Framed(shared_readers(messages), awaited) if messages.schema_registry else None
         )
         self._only_events = messages.envelope == "debezium"
         self._events = None if messages.envelope == "none" else ChangeEvents(settings, self._only_events)
@@ -72,4 +69,4 @@ class Decoder:
         if not as_dicts:
             return self._runs.blocks(payloads)
         starts = range(0, len(payloads), LONGEST_RUN)
-        return (list(map(self.record, payloads[start : start + LONGEST_RUN])) for start in starts)
+        return (list(map(as_record, payloads[start : start + LONGEST_RUN])) for start in starts)

@@ -11,15 +11,15 @@ from mistakebound.rejection import MAX_FIELDS, MAX_RECORD_BYTES, Reason, Rejecti
 from perceptrond.errors import Unavailable
 from perceptrond.messages.batch import Batch, Payload
 from perceptrond.messages.framing import id_of, unframe
-from perceptrond.messages.json import record_of, too_large
+from perceptrond.messages.json import as_record, record_of, too_large
 from perceptrond.messages.readers import PATIENCE_SECONDS, Key, Readers, described
 from perceptrond.messages.schema import Reader
 
 
 class Framed:
-    def __init__(self, readers: Readers, unframed: Callable[[Payload], Record], label: str | None) -> None:
+    def __init__(self, readers: Readers, label: str | None) -> None:
         """`label` is the label's field, where records may wait for it."""
-        self._readers, self._unframed = readers, unframed
+        self._readers = readers
         self._label_paths = [label.split("."), ["after", *label.split(".")]] if label else []
 
     def blocks(self, batch: Batch) -> Iterator[list[Record]]:
@@ -33,7 +33,7 @@ class Framed:
         ):
             try:
                 if type(payload) is not bytes or not (framed := unframe(payload, headers)):
-                    block.append(self._unframed(payload))
+                    block.append(as_record(payload))
                 elif len(payload) > MAX_RECORD_BYTES:
                     block.append(too_large(payload))
                 else:

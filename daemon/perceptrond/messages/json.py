@@ -72,21 +72,20 @@ def unregistered(body: bytes) -> Any:
     )
 
 
-def as_record(payload: Payload, logical_types: bool = True) -> Record:
-    """Without `logical_types`, the values in Connect's envelope stay as they are written."""
+def as_record(payload: Payload) -> Record:
     if not isinstance(payload, bytes):
-        return record_of(payload, logical_types)
+        return record_of(payload)
     try:
         value = parse(payload)
     except Rejection as rejection:
         return rejection.with_traceback(None)
-    return _not_object(value) if value is None else record_of(value, logical_types)
+    return _not_object(value) if value is None else record_of(value)
 
 
-def record_of(value: Any, logical_types: bool = True) -> Record:
+def record_of(value: Any) -> Record:
     if type(value) is dict and len(value) == 2 and value.keys() == ENVELOPE:
         try:
-            value = payload_of(value) if logical_types else value["payload"]
+            value = payload_of(value)
         except Rejection as rejection:
             return rejection.with_traceback(None)
     if type(value) is dict or isinstance(value, Rejection):

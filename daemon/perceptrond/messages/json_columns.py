@@ -52,9 +52,9 @@ class _Shape:
 class JsonRuns:
     """How messages are grouped decides only how fast they are read."""
 
-    def __init__(self, as_floats: bool, record: Callable[[Payload], Record] = as_record) -> None:
+    def __init__(self, as_floats: bool) -> None:
         """`as_floats` is false where a number may be a name or an id, whose every digit counts."""
-        self._as_floats, self._record = as_floats, record
+        self._as_floats = as_floats
         self._shape: _Shape | None = None
         self._backoff, self._wasted = Backoff(), False
 
@@ -62,7 +62,7 @@ class JsonRuns:
         start = 0
         while run := payloads[start : start + LONGEST_RUN]:
             if len(run) < SHORTEST_RUN or type(run[0]) is dict or not self._backoff.allows(len(run)):
-                yield list(map(self._record, run))
+                yield list(map(as_record, run))
             else:
                 count, columns = self._leading(run)
                 # What fits no shape goes a few at a time, so that one odd message costs little.
@@ -76,7 +76,7 @@ class JsonRuns:
 
     def _again(self, payloads: Sequence[Payload]) -> list[Record]:
         self._wasted = True
-        return list(map(self._record, payloads))
+        return list(map(as_record, payloads))
 
     def _leading(self, messages: Sequence[Any]) -> tuple[int, Columns]:
         if max(map(length_hint, messages)) > MAX_RECORD_BYTES:

@@ -80,7 +80,7 @@ def restore(cluster: Cluster, group: GroupSettings, snapshot: Snapshot, only: in
         if running or model.number not in models:
             _check_fit(group, saved, model, running)
     if there:
-        Choice(offered=[name for name in asdict(like.settings) if name != "reading"]).tell(
+        Choice(offered=list(asdict(like.settings))).tell(
             like.settings, saved.settings
         )
     layout = layout_of(cluster, group)
@@ -118,7 +118,7 @@ def _check_fit(group: GroupSettings, saved: Model, there: Model, running: bool) 
     try:
         settings = Choice(given).over(saved.settings)
         saved.settings.check_change(settings, saved.waiting > 0)
-        settings.check_change(replace(there.settings, reading=settings.reading), waiting=False)
+        settings.check_change(there.settings, waiting=False)
         check_waiting(group, settings)
     except (Changed, UsageError) as error:
         cause = error.worded(flag) if isinstance(error, Changed) else str(error).rstrip(".")

@@ -31,7 +31,7 @@ from mistakebound.learner.shared.forecasts import Forecasts
 from mistakebound.learner.shared.report import Report
 from mistakebound.model.model import Model
 from mistakebound.rejection import MAX_FIELDS, Reason, Rejection
-from mistakebound.settings import FIRST_READING, Settings
+from mistakebound.settings import Settings
 from mistakebound.store.file import Damaged, read_if_marked, replace_file
 from mistakebound.store.migrations import pickles
 from mistakebound.store.sections import Snapshot
@@ -84,6 +84,8 @@ class KernelPerceptron(base.MiniBatchClassifier):
         The field that says when a record happened.
     entity, max_entities
         Fields that name a card, user or device whose past matters, and the most of them to remember.
+    date_order
+        `"dmy"` or `"mdy"`, for a date such as 03/04/2026.
 
     Examples
     --------
@@ -129,6 +131,7 @@ class KernelPerceptron(base.MiniBatchClassifier):
         event_time: str | None = None,
         entity: Iterable[str] | None = None,
         max_entities: int = Settings.max_entities,
+        date_order: str | None = None,
     ) -> None:
         given = locals()
         parameters = {name: as_parameter(name, given[name]) for name in SETTINGS}
@@ -245,14 +248,9 @@ class KernelPerceptron(base.MiniBatchClassifier):
     def explain_one(self, x: Features) -> dict[str, float]:
         """Each field's effect in log-odds, towards the positive label or the predicted class."""
         self._catch_up()
-        return dict(
-            (
-                self._learner.predict(
-                    self._with_history(self._pending.take(x), [x]), explain=MAX_FIELDS
-                ).reasons
-                or {}
-            )[0]
-        )
+        question = self._with_history(self._pending.take(x), [x])
+        reasons = (self._learner.predict(question, explain=MAX_FIELDS).reasons or {})[0]
+        return {field: effect for field, effect, _ in reasons}
 
     def learn_many(self, X: Any, y: Any, w: Any = None) -> None:
         """Learn the rows in order, exactly as `learn_one` would. If one is rejected, none is learned."""
@@ -415,7 +413,7 @@ class KernelPerceptron(base.MiniBatchClassifier):
 
     def _declare_categories(self, columns: dict[str, set[Any]]) -> None:
         """From now on, in dicts too. Only where it matters, so that the daemon needs no further flags."""
-        if not columns or self._learner.settings.reading == FIRST_READING:
+        if not columns:
             return
         fields, known = self._model.encoder.fields, self._learner.known_fields()
         new = [

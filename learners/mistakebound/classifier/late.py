@@ -65,8 +65,8 @@ class Messages:
         name = self._model.settings.event_time
         if given is None and name and hasattr(x, "items"):
             flat = self._model.encoder.fields.flat({str(key): value for key, value in x.items()})
-            return instant(name, flat.get(name)) or UNDATED
-        return instant("time", given) or UNDATED
+            return instant(name, flat.get(name), self._model.settings.date_order) or UNDATED
+        return instant("time", given, self._model.settings.date_order) or UNDATED
 
 
 def read_id(given: object) -> Id:

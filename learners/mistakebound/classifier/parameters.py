@@ -8,7 +8,7 @@ from mistakebound.settings import FIELD_LISTS, USUAL_WAIT, read_duration
 SETTINGS = (
     *("budget", "scale", "window", "kernel", "gamma", "alpha", "threshold", "readout", "trees"),
     *("multiclass", "max_classes", "promise", "promise_slack", "positive", *FIELD_LISTS),
-    *("label_wait", "label_timeout", "unlabelled_is", "event_time", "entity", "max_entities"),
+    *("label_wait", "label_timeout", "unlabelled_is", "event_time", "date_order", "entity", "max_entities"),
 )
 _LISTS = (*FIELD_LISTS, "entity")
 

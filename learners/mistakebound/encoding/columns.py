@@ -7,8 +7,7 @@ then left to that slower way, which can name the cause.
 import struct
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
-from functools import partial
-from itertools import count, repeat
+from itertools import chain, count, repeat
 from operator import length_hint
 from typing import Any
 
@@ -17,9 +16,10 @@ import numpy as np
 
 from mistakebound.encoding.bags import MOST_CELLS, bag_table, word_table
 from mistakebound.encoding.examples import MISSING
-from mistakebound.encoding.readings import Features, Reading, tags
-from mistakebound.encoding.rows import BALL_TOLERANCE, IsBag, NameAllowance, RoleOf, check_field_count
+from mistakebound.encoding.readings import AGE, Features, Reading, tags, words_in
+from mistakebound.encoding.rows import BALL_TOLERANCE, NameAllowance, check_field_count
 from mistakebound.encoding.texts import Texts
+from mistakebound.encoding.times import LEAST_EPOCH
 from mistakebound.encoding.values import NO_NUMBER
 from mistakebound.numerics.arrays import Floats, Ints
 from mistakebound.rejection import MAX_DEPTH, MAX_FIELDS, MAX_NAME_CHARACTERS, Rejection
@@ -31,22 +31,21 @@ class Irregular(Exception):
     """These records must be read one by one."""
 
 
-def features(
-    fields: Columns, size: int, role_of: RoleOf, reading: Reading, in_ball: bool
-) -> tuple[list[str], Ints, Floats]:
+def features(fields: Columns, size: int, reading: Reading, in_ball: bool) -> tuple[list[str], Ints, Floats]:
     """The names, and two tables with a column a record: each feature's place among them, and value."""
-    fields, names = flatten(fields, reading.is_bag), _places()
+    fields, names = flatten(fields, reading), _places()
+    marked = [name for name in fields if ":" in name or "#" in name]
     parts: list[tuple[Ints, Floats]] = [(np.empty((0, size), np.int32), np.empty((0, size)))]
     depth = characters = 0
     for name in sorted(fields):
-        role, cells = role_of(name), fields[name]
+        role, cells = reading.role_of(name), fields[name]
         if role == "ignore" and not is_nested(cells):
             continue
         # With these marks, a field's name might be that of another's category or word.
         if (
             role == "ignore"
             or "=" in name
-            or (role == "text" and any(f"{name}:" in other for other in fields))
+            or any(other.startswith((f"{name}:", f"{name}#")) for other in marked)
         ):
             raise Irregular
         try:
@@ -57,19 +56,31 @@ def features(
         if depth > MAX_FIELDS or characters > MAX_NAME_CHARACTERS or depth * size > MOST_CELLS:
             raise Irregular
     numbers, table = map(np.concatenate, zip(*parts, strict=True))
+    if reading.event_time:
+        _count_ages(list(names), numbers, table, fields.get(reading.event_time, [None] * size), reading)
     if np.isinf(table).any() or (in_ball and not _well_inside_ball(table, numbers)):
         raise Irregular
     return list(names), numbers, table
+
+
+def _count_ages(
+    names: list[str], numbers: Ints, table: Floats, when: Sequence[Any], reading: Reading
+) -> None:
+    dates = np.array([*(name.endswith(AGE) for name in names), False])[numbers] & ~np.isnan(table)
+    if dates.any():
+        days, places = read_distinct(when, reading.today)
+        np.subtract(np.array(days)[places], table, table, where=dates)
+        numbers[dates & np.isnan(table)] = MISSING
 
 
 def _column(
     name: str, role: str | None, cells: Sequence[Any], reading: Reading, names: dict[str, int]
 ) -> tuple[Ints, Floats]:
     """One field's rows of the two tables. Looking a name up in `names` adds it."""
-    if role is None and (column := as_numbers(cells)) is not None:
+    if role is None and (column := as_numbers(cells)) is not None and not (column >= LEAST_EPOCH).any():
         return np.where(np.isnan(column), np.int32(MISSING), np.int32(names[name]))[None], column[None]
     if role == "text" or _is_list(_first(cells)):
-        numbers = _bags(name, role, cells, reading, names)
+        numbers = _bags(name, role, cells, names)
         return numbers, np.broadcast_to(NO_NUMBER, numbers.shape)
     if (
         role == "categorical"
@@ -78,31 +89,36 @@ def _column(
         and kinds & {int, float}
     ):
         raise Irregular  # To a dict, true is 1.
-    found, places = read_distinct(cells, partial(reading.features, name, role))
-    depth = max(map(len, found))
-    numbers, table = np.empty((depth, len(found)), np.int32), np.empty((depth, len(found)))
-    for row in range(depth):
-        numbers[row], table[row] = _row(found, row, names)
-    return numbers.take(places, 1), table.take(places, 1)
+
+    def read(cell: Any) -> Features:
+        if reading.opened(name, cell) is not cell:
+            raise Irregular
+        return reading.features(name, role, cell)
+
+    found, places = read_distinct(cells, read)
+    widths = np.fromiter(map(len, found), np.int64, len(found))
+    if (depth := int(widths.max())) * len(places) > MOST_CELLS:
+        raise Irregular
+    filled = np.arange(depth) < widths[:, None]
+    numbers, table = np.full(filled.shape, MISSING, np.int32), np.zeros(filled.shape)
+    if depth:
+        named, table[filled] = zip(*chain.from_iterable(found), strict=True)
+        numbers[filled] = list(map(names.__getitem__, named))
+    return numbers.T.take(places, 1), table.T.take(places, 1)
 
 
-def _row(found: list[Features], row: int, names: dict[str, int]) -> tuple[list[int], list[float]]:
-    numbers = [names[each[row][0]] if row < len(each) else MISSING for each in found]
-    return numbers, [each[row][1] if row < len(each) else 0.0 for each in found]
-
-
-def _bags(name: str, role: str | None, cells: Sequence[Any], reading: Reading, names: dict[str, int]) -> Ints:
+def _bags(name: str, role: str | None, cells: Sequence[Any], names: dict[str, int]) -> Ints:
     kinds = {str} if isinstance(cells, Texts) else set(map(type, cells)) - {type(None)}
     size = (cells.ends - cells.starts).sum() if isinstance(cells, Texts) else sum(map(length_hint, cells))
     if len(kinds) > 1 or isinstance(cells, np.ndarray) or size > MOST_CELLS // 4:  # Rows go a few at a time.
         raise Irregular
     if role != "text":
         table = bag_table(f"{name}=", [tags(name, cell or ()) for cell in cells], names)
-    elif kinds == {str} and reading.in_pieces:
+    elif kinds == {str}:
         texts = cells if isinstance(cells, Texts) else Texts.of([cell or "" for cell in cells])
         table = word_table(f"{name}:", texts, names)
     else:
-        table = bag_table(f"{name}:", [reading.words(name, cell) for cell in cells], names)
+        table = bag_table(f"{name}:", [words_in(name, cell) for cell in cells], names)
     if table is None:
         raise Irregular
     return table
@@ -136,10 +152,10 @@ def columns_of(records: Sequence[Any]) -> Columns:
     return {name: list(map(dict.get, records, repeat(name))) for name in names}
 
 
-def flatten(columns: Columns, is_bag: IsBag) -> Columns:
+def flatten(columns: Columns, reading: Reading) -> Columns:
     """Nested objects and arrays as dotted names, where the first record with that field has them."""
     try:
-        return _flattened(columns, 1, NameAllowance(), is_bag)
+        return _flattened(columns, 1, NameAllowance(), reading)
     except Rejection:
         raise Irregular from None
 
@@ -148,19 +164,22 @@ def is_nested(cells: Sequence[Any]) -> bool:
     return not isinstance(cells, np.ndarray | Texts) and not {dict, list}.isdisjoint(map(type, cells))
 
 
-def _flattened(columns: Columns, depth: int, allowance: NameAllowance, is_bag: IsBag) -> Columns:
+def _flattened(columns: Columns, depth: int, allowance: NameAllowance, reading: Reading) -> Columns:
     flat: Columns = {}
     for name, cells in columns.items():
+        first = cells[0] if isinstance(cells, Texts) else _first(cells)
+        if reading.opened(name, first) is not first:
+            cells = [None if cell == "" else reading.opened(name, cell) for cell in cells]
+            first = _first(cells)
         inner = {name: cells}
-        first = _first(cells)
-        if type(first) in (dict, list) and not _are_bags(cells, type(first), depth, is_bag):
+        if type(first) in (dict, list) and not _are_bags(name, cells, type(first), depth, reading):
             blank = {} if type(first) is dict else [None] * len(first or ())
             cells = [blank if cell is None else cell for cell in cells]
             nested = columns_of(cells) if type(first) is dict else _positions(cells)
             check_field_count(len(flat) + len(nested))
             allowance.spend(name, len(nested))
             inner = _flattened(
-                {f"{name}.{key}": column for key, column in nested.items()}, depth + 1, allowance, is_bag
+                {f"{name}.{key}": column for key, column in nested.items()}, depth + 1, allowance, reading
             )
         if not flat.keys().isdisjoint(inner) or len(flat) + len(inner) > MAX_FIELDS:
             raise Irregular
@@ -168,12 +187,13 @@ def _flattened(columns: Columns, depth: int, allowance: NameAllowance, is_bag: I
     return flat
 
 
-def _are_bags(cells: Sequence[Any], kind: type, depth: int, is_bag: IsBag) -> bool:
-    """Raises Irregular unless the cells are all objects, all bags, or all other lists."""
+def _are_bags(name: str, cells: Sequence[Any], kind: type, depth: int, reading: Reading) -> bool:
+    """Raises Irregular unless the cells are all objects, all bags, or all lists with places."""
     if set(map(type, cells)) - {kind, type(None)} or depth >= MAX_DEPTH:
         raise Irregular
-    verdicts = {is_bag(cell) for cell in cells if cell is not None} if kind is list else {False}
-    if len(verdicts) > 1:
+    lists = [cell for cell in cells if cell is not None] if kind is list else []
+    verdicts = {reading.is_bag(name, cell) for cell in lists} or {False}
+    if len(verdicts) > 1 or (False in verdicts and any(reading.is_gathered(name, cell) for cell in lists)):
         raise Irregular
     return verdicts.pop()
 
@@ -195,7 +215,8 @@ def as_numbers(cells: Sequence[Any]) -> Floats | None:
     except (struct.error, OverflowError):
         pass
     try:  # With gaps, or from CSV. This takes a subset of the spellings that `values.meaning` does.
-        return np.array(msgspec.convert(cells, list[float | None], strict=False), float)
+        column = np.array(msgspec.convert(cells, list[float | None], strict=False), float)
+        return None if np.isinf(column).any() else column
     except msgspec.ValidationError:
         return None
 

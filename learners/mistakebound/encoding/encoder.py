@@ -12,6 +12,7 @@ from mistakebound.encoding import columns, rows
 from mistakebound.encoding.columns import Columns, Irregular
 from mistakebound.encoding.events import EITHER, LABEL_OR_REJECTED, ONLY_LABEL, UNSAID, Events
 from mistakebound.encoding.examples import MISSING, UNLABELLED, Builder
+from mistakebound.encoding.labels import MINUS_ONE
 from mistakebound.encoding.roles import Fields, Id, LabelOnly, Unsaid
 from mistakebound.encoding.stamps import Stamps
 from mistakebound.numerics.arrays import Ints
@@ -77,7 +78,6 @@ class Encoder:
         """With `joins`, a message that has an id may be a label for an earlier record."""
         self.fields, self._settings = Fields(settings), settings
         self._in_ball, self._joins = settings.scale == "none", joins and settings.id is not None
-        self._role_of = self.fields.role_of if self.fields.roles else None
         self._stamps = Stamps(settings) if (joins or settings.entity) and settings.time_fields() else None
         self._backoff = Backoff()
 
@@ -102,6 +102,8 @@ class Encoder:
 
     def _events(self, piece: _Piece) -> Events:
         examples, classes = piece.builder.examples(), self.fields.labels.take_names()
+        minus_ones = examples.labels == MINUS_ONE
+        examples.labels[minus_ones] = -1
         kinds = np.frombuffer(piece.kinds, np.int8)
         times = np.array(piece.times, np.int64) if piece.times else None
         return Events(
@@ -114,13 +116,14 @@ class Encoder:
             piece.doubts,
             classes,
             times,
+            minus_ones=minus_ones,
         )
 
     def features(self, record: dict[str, Any]) -> dict[str, float]:
         return self._features(self.fields.split(record)[0])
 
     def _features(self, fields: dict[str, Any]) -> dict[str, float]:
-        return rows.features(fields, self._role_of, self.fields.reading, self._in_ball)
+        return rows.features(fields, self.fields.reading, self._in_ball)
 
     def _runs(self, blocks: Iterable[Block]) -> Iterator[Block]:
         for block in blocks:
@@ -142,7 +145,7 @@ class Encoder:
             if piece.keys and None in ids:
                 ids = list(map(self.fields.id_or_key, ids, piece.keys[start : start + size]))
             if labelling != "required" or labels.all():
-                table = columns.features(cells, size, self.fields.role_of, self.fields.reading, self._in_ball)
+                table = columns.features(cells, size, self.fields.reading, self._in_ball)
                 kinds = self._kinds(run, labels, ids, *table[:2]) if joins else bytes(size)
                 times: Sequence[int] = ()
                 if self._stamps and (labelling != "unread" or self._settings.entity):
@@ -190,7 +193,7 @@ class Encoder:
             fields, value, identity = self.fields.split(record)
             if piece.keys:
                 identity = self.fields.id_or_key(identity, piece.keys[piece.end])
-            label = UNLABELLED if labelling == "unread" else self.fields.labels.read(value)
+            label = UNLABELLED if labelling == "unread" else self.fields.labels.spelled(value)
             kind = self._kind(record, label, identity, labelling)
             features: dict[str, float] = {}
             weight = 1.0

@@ -31,6 +31,7 @@ class Events:
     classes: list[str] = field(default_factory=list)  # The names of the examples' labels, from 1.
     times: Ints | None = None  # In milliseconds.
     skipped: Ints | None = None  # Whether each had a label that is to be passed over.
+    minus_ones: Ints | None = None  # Whether each label was written as −1.
 
     def without(self, rejected: dict[int, Rejection]) -> Self:
         """`rejected` is by event."""
@@ -55,6 +56,7 @@ class Events:
             positions=[self.positions[event] for event in kept],
             ids=[self.ids[event] for event in kept],
             rejections=rejections,
+            minus_ones=None if self.minus_ones is None else self.minus_ones[kept],
             kinds=None if self.kinds is None else self.kinds[kept],
             skipped=None if self.skipped is None else self.skipped[kept],
             times=None if self.times is None else self.times[np.array(kept, int)],

@@ -1,5 +1,6 @@
 """A batch of examples as arrays: what the encoder makes and the compiled loop reads."""
 
+import re
 from array import array
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
@@ -19,6 +20,7 @@ NUMBER, CATEGORY, WORD, WEEKDAY = range(4)
 KIND_BITS = np.uint64(3)
 _REMEMBERED_SIZE = 2048
 _NAME_LENGTH = 100
+_PART = re.compile(r"#(month|date|age|hour|unit|sum|most|code)$")
 _EQUALS, _COLON = ord("="), ord(":")
 _BEFORE_WEEKDAY, _AFTER_WEEKDAY = (np.array(list(map(ord, text))) for text in ("=on ", "day"))
 
@@ -169,6 +171,11 @@ class Builder:
 def field_of(name: str) -> str:
     """The field that gave a category, which is named `field=value`, or a word, `field:word`."""
     return name.partition("=")[0] if "=" in name else name.rpartition(":")[0] or name
+
+
+def whole_of(field: str) -> str:
+    """A value's parts, such as `joined#month`, are fields to the model, but are shown as one."""
+    return _PART.sub("", field)
 
 
 def shortened(name: str) -> str:

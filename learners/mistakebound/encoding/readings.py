@@ -1,102 +1,185 @@
-"""A field's value into its features. A saved model keeps the reading that it learned under."""
+"""A field's value into its features: a number under the field's name, and anything else under its own."""
 
+import math
 import re
-from collections.abc import Callable, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import Any
 
-from mistakebound.encoding import times, values
+from mistakebound.encoding import spellings, structures, times, values
 from mistakebound.encoding.amounts import amount
-from mistakebound.encoding.times import Time
+from mistakebound.encoding.spellings import Written
 from mistakebound.encoding.values import NO_NUMBER, SHORT
-from mistakebound.encoding.words import words
+from mistakebound.encoding.words import are_several, words
 from mistakebound.rejection import Reason, Rejection, quoted
-from mistakebound.settings import FIRST_READING, READING
+from mistakebound.settings import FIELD_LISTS, Settings
 
 Features = tuple[tuple[str, float], ...]
 Items = Sequence[Any]
 
+AGE, UNKNOWN_MONTH = "#age", "#month=unknown"
 _TAG_TYPES = {str, type(None)}
+_BETWEEN_ITEMS = re.compile("[,;|]")
+_MOST_IN_A_NAME = 4  # Words. A longer text seldom comes twice, so it is no category.
+_MOST_READ = 1 << 15  # Characters of a text that no setting names.
+_DAY = 86_400_000
 
 
-class Reading(NamedTuple):
-    # By a field's name, role and value: a number under that name, and a category under one of its own.
-    features: Callable[[str, str | None, Any], Features]
-    words: Callable[[str, Any], list[str]]
-    is_bag: Callable[[Items], bool]  # Whether a list holds tags. Any other's items keep their places.
-    in_pieces: bool  # Whether its words are those of `words`, which the fast path finds in compiled code.
+class Gathered(list[Any]):
+    """One field's values from all the objects of a list."""
 
 
-def _features(name: str, role: str | None, value: Any) -> Features:
-    is_short_text = type(value) is str and len(name) + len(value) <= SHORT
-    return (_remembered_features if is_short_text else _read_features)(name, role, value)
+class Reading:
+    """What the settings say of how values are read."""
+
+    def __init__(self, settings: Settings) -> None:
+        self.roles = {name: role for role in (*FIELD_LISTS[1:], "ignore") for name in getattr(settings, role)}
+        if settings.weight:
+            self.roles[settings.weight] = "ignore"
+        if settings.label_time and settings.label_time != settings.event_time:
+            self.roles[settings.label_time] = "ignore"  # It is not known when a record is predicted.
+        self.event_time, self.order = settings.event_time, settings.date_order
+        self._whole = {settings.label, settings.id}
+        named = [*self.roles, *self._whole, *settings.time_fields()]
+        # A list keeps its places if a setting names one of them, as in items.0.price.
+        self._placed = {
+            name[: place.start()] for name in named if name for place in re.finditer(r"\.\d+(?=\.|$)", name)
+        }
+
+    def role_of(self, name: str) -> str | None:
+        if name in self.roles or "." not in name or not self.roles:
+            return self.roles.get(name)
+        outer = [known for known in self.roles if name.startswith(known + ".")]
+        return self.roles[max(outer, key=len)] if outer else None
+
+    def opened(self, name: str, value: Any) -> Any:
+        """A string as the structure that it holds, if any."""
+        if type(value) is not str or not value.startswith(structures.OPENERS):
+            return value
+        stays = name in self._whole or self.role_of(name) in ("text", "ignore")
+        return value if stays else structures.opened(name, value)
+
+    def is_bag(self, name: str, items: Items) -> bool:
+        """Whether a list holds tags. Numbers in quotes, some with a fraction, are still a vector."""
+        if _TAG_TYPES.issuperset(map(type, items[:1])) and _TAG_TYPES.issuperset(map(type, items)):
+            texts = list(filter(None, items))
+            return not (all(map(values.NUMBER.fullmatch, texts)) and "." in "".join(texts))
+        return self.role_of(name) == "categorical" and name not in self._placed and all(map(_is_code, items))
+
+    def is_gathered(self, name: str, items: Items) -> bool:
+        """Whether it is a list of objects, whose order means nothing."""
+        return name not in self._placed and all(isinstance(item, dict | None) for item in items)
+
+    def features(self, name: str, role: str | None, value: Any) -> Features:
+        """An age is still its date, in days from the epoch."""
+        is_short_text = type(value) is str and len(name) + len(value) <= SHORT
+        read = _remembered_features if is_short_text else _features
+        return read(name, role, value, self.order, self.event_time)
+
+    def of_gathered(self, name: str, role: str | None, gathered: Gathered) -> Features:
+        """All their categories and words, and the mean of each number. A whole number may also be a code."""
+        found: defaultdict[str, list[float]] = defaultdict(list)
+        for value in gathered:
+            read = bag(name, role, value) if role == "text" or type(value) is list else ()
+            for each, number in read or self.features(name, role, None if type(value) is list else value):
+                found[each].append(number)
+        merged = {each: math.fsum(n / len(numbers) for n in numbers) for each, numbers in found.items()}
+        if own := found.get(name):
+            merged |= {
+                f"{name}#sum": min(max(merged[name] * len(own), -1e300), 1e300),
+                f"{name}#most": max(own),
+            }
+            merged |= {f"{name}#code={n:.0f}": NO_NUMBER for n in own if n.is_integer()}
+        return tuple((each, n if n == n else NO_NUMBER) for each, n in sorted(merged.items()))
+
+    def today(self, value: Any) -> float:
+        """The value of the event time's field, in days from the epoch, or NaN."""
+        try:
+            return (times.instant("", value, self.order) or math.nan) / _DAY
+        except Rejection:
+            return math.nan
 
 
-def _read_features(name: str, role: str | None, value: Any) -> Features:
-    if role == "categorical":
-        is_time = isinstance(value, times.TYPES)
-        return _named(name, times.as_text(value) if is_time else values.category(name, value))
-    meant = meaning(name, value)
-    if role == "time" and type(meant) is float:
-        meant = times.of_epoch(meant)
-    if isinstance(meant, Time):
-        return _named(name, meant.weekday) + _named(name, meant.hour)
-    if role == "time" and meant is not None:
-        raise Rejection(
-            Reason.BAD_VALUE, f"field {quoted(name)} is {quoted(value)}, not an epoch time or an ISO 8601 one"
-        )
-    return _named(name, meant)
+def _is_code(item: Any) -> bool:
+    return type(item) in (int, str, type(None)) or (type(item) is float and item.is_integer())
 
 
-_remembered_features = lru_cache(maxsize=1 << 14)(_read_features)
+def bag(name: str, role: str | None, value: Any) -> Features:
+    """A text's words, or a list's tags."""
+    mark, found = (":", words_in(name, value)) if role == "text" else ("=", tags(name, value))
+    return tuple((f"{name}{mark}{each}", NO_NUMBER) for each in found)
 
 
-def meaning(name: str, value: Any) -> float | str | Time | None:
-    if isinstance(value, times.TYPES):
-        return times.of_object(value)
-    meant = values.meaning(name, value)
-    return _text_meaning(meant) if type(meant) is str and len(meant) <= SHORT else meant
-
-
-def _text_meaning(text: str) -> float | str | Time:
-    return times.of_text(text) or (text if (number := amount(text)) is None else number)
-
-
-def _named(name: str, meant: float | str | None) -> Features:
-    if meant is None:
-        return ()
-    return ((f"{name}={meant}", NO_NUMBER),) if isinstance(meant, str) else ((name, meant),)
-
-
-def _words(name: str, value: Any) -> list[str]:
+def words_in(name: str, value: Any) -> list[str]:
     if isinstance(value, list):
         value = " ".join(filter(None, value))
     return words(value if isinstance(value, str) else values.category(name, value) or "")
 
 
-def _is_bag(items: Items) -> bool:
-    """Numbers in quotes, some with a fraction, are still a vector."""
-    if not _TAG_TYPES.issuperset(map(type, items[:1])) or not _TAG_TYPES.issuperset(map(type, items)):
-        return False
-    return not (
-        all(map(values.NUMBER.fullmatch, filter(None, items))) and "." in "".join(filter(None, items))
+def tags(name: str, items: Iterable[Any]) -> list[str]:
+    return list(
+        dict.fromkeys(map(str.casefold, filter(None, (values.category(name, each) for each in items))))
     )
 
 
-def tags(name: str, items: Items) -> list[str]:
-    return list(dict.fromkeys(filter(None, (values.category(name, item) for item in items))))
+def _features(name: str, role: str | None, value: Any, order: str | None, event_time: str | None) -> Features:
+    is_time = isinstance(value, times.TYPES)
+    if role == "categorical":
+        text = times.as_text(value) if is_time else values.category(name, value)
+        return () if text is None else ((f"{name}={text.casefold()}", NO_NUMBER),)
+    place = None if name == event_time else AGE if event_time else "#date"
+    if is_time:
+        return _of_time(name, times.of_object(value), name, place)
+    if (meant := values.meaning(name, value)) is None:
+        return ()
+    if isinstance(meant, float):
+        if role == "time":
+            return _of_time(name, times.of_epoch(meant), name, place)
+        if times.is_epoch(meant):  # It may yet be a quantity, so it stays one.
+            return (
+                (name, meant),
+                *_of_time(name, times.of_epoch(meant), f"{name}#hour", event_time and place),
+            )
+        return ((name, meant),)
+    if written := spellings.read(meant, order):
+        return _of_time(name, written, name, place)
+    if len(meant) <= SHORT and (found := amount(meant)):
+        if role == "time":
+            return _features(name, role, found[0], order, event_time)
+        return ((name, found[0]), (f"{name}#unit={found[1]}", NO_NUMBER))[: 1 + bool(found[1])]
+    if role == "time":
+        raise Rejection(Reason.BAD_VALUE, f"field {quoted(name)} is {quoted(value)}, which is no time")
+    return tuple([(each, NO_NUMBER) for each in _of_text(name, meant)])
 
 
-def _first_features(name: str, role: str | None, value: Any) -> Features:
-    return _named(name, values.meaning(name, value) if role is None else values.category(name, value))
+def _of_text(name: str, text: str) -> Iterable[str]:
+    """A category, and its words if it has several. Each of a list of short items is a category too."""
+    if not are_several(text):
+        return [f"{name}={text.casefold()}"]
+    text = text[:_MOST_READ]
+    several, items = words(text), [item.strip() for item in _BETWEEN_ITEMS.split(text)]
+    named = [text] if len(several) <= _MOST_IN_A_NAME else []
+    if len(items) > 1 and all(item.count(" ") < _MOST_IN_A_NAME - 1 for item in items):
+        named = named * (", " in text) + list(filter(None, items))
+        several = words(" ".join(filter(are_several, items)))
+    categories = dict.fromkeys(f"{name}={each.casefold()}" for each in named)
+    return [*categories, *map(f"{name}:".__add__, several)]
 
 
-def _first_words(name: str, value: Any) -> list[str]:
-    text = value if isinstance(value, str) else values.category(name, value) or ""
-    return sorted(set(re.findall(r"\w+", values.normal(text).lower())))
+_remembered_features = lru_cache(maxsize=1 << 14)(_features)
 
 
-READINGS = {
-    FIRST_READING: Reading(_first_features, _first_words, lambda items: False, False),
-    READING: Reading(_features, _words, _is_bag, True),
-}
+def _of_time(name: str, written: Written, hour_name: str, place: str | None) -> Features:
+    moment, hour, has_day, or_else = written
+    found = []
+    if moment and has_day and not or_else:
+        found.append((f"{name}={times.WEEKDAYS[moment.weekday()]}", NO_NUMBER))
+    if hour is not None:
+        found.append((hour_name, hour))
+    if moment:
+        found.append((name + UNKNOWN_MONTH if or_else else f"{name}#month={moment.month}", NO_NUMBER))
+    if moment and place:
+        since = times.milliseconds(moment)
+        found.append((name + place, ((since + times.milliseconds(or_else)) / 2 if or_else else since) / _DAY))
+    return tuple(found)

@@ -3,15 +3,18 @@
 import math
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import partial
 from itertools import repeat
 from typing import Any
 
 import msgspec
 import numpy as np
 
-from mistakebound.encoding import columns, readings, rows, values
+from mistakebound.encoding import columns, rows, values
+from mistakebound.encoding.amounts import amount
 from mistakebound.encoding.columns import Columns, Irregular
 from mistakebound.encoding.labels import ManyLabels, TwoLabels
+from mistakebound.encoding.readings import Reading
 from mistakebound.numerics.arrays import Floats, Ints
 from mistakebound.rejection import Reason, Rejection, quoted
 from mistakebound.settings import Settings
@@ -35,43 +38,30 @@ class Fields:
         self._label, self._id, self._ignore, self._weight = (
             settings.label,
             settings.id,
-            settings.ignore,
+            set(settings.ignore) - {settings.event_time},  # Ages are counted from it.
             settings.weight,
         )
         self._times = settings.time_fields()
         self._nested = "." in "".join(
             (settings.label, settings.id or "", settings.weight or "", *self._times)
         )
-        self.reading, name = readings.READINGS[settings.reading], settings.label or "y"
+        self.reading, name = Reading(settings), settings.label or "y"
         self.labels = ManyLabels(name) if settings.multiclass else TwoLabels(name, settings.positive)
-        self.roles = {
-            name: role
-            for role in ("categorical", "text", "time", "ignore")
-            for name in getattr(settings, role)
-        }
-        if settings.weight:
-            self.roles[settings.weight] = "ignore"
-        if settings.label_time and settings.label_time != settings.event_time:
-            self.roles[settings.label_time] = "ignore"  # It is not known when a record is predicted.
-
-    def role_of(self, name: str) -> str | None:
-        if name in self.roles or "." not in name:
-            return self.roles.get(name)
-        outer = [known for known in self.roles if name.startswith(known + ".")]
-        return self.roles[max(outer, key=len)] if outer else None
+        self.role_of = self.reading.role_of
 
     def is_a_category(self, value: object) -> bool:
-        """Whether it means the same in a categorical field as in any other."""
+        """Whether it is the same category in a categorical field as in any other."""
         with suppress(Rejection):
-            return self.reading.features("", None, value) == self.reading.features("", "categorical", value)
+            read = partial(self.reading.features, "", value=value)
+            return self.reading.opened("x", value) is value and read(None)[:1] == read("categorical")
         return False
 
     def flat(self, record: dict[str, Any]) -> dict[str, Any]:
         """With the label, id, weight and times under their own names. It may be the record itself."""
-        return rows.flatten(record, self.reading.is_bag) if self._nested else record
+        return rows.flatten(record, self.reading) if self._nested else record
 
     def flat_columns(self, fields: Columns) -> Columns:
-        return columns.flatten(fields, self.reading.is_bag) if self._nested else fields
+        return columns.flatten(fields, self.reading) if self._nested else fields
 
     def split(self, record: dict[str, Any]) -> tuple[dict[str, Any], object, Id]:
         """The fields that give features or the weight, the label as it came, and the id."""
@@ -96,7 +86,7 @@ class Fields:
         if read_labels and cells is not None:
             if isinstance(self.labels, ManyLabels) and not _is_uniform(cells):
                 raise Irregular
-            distinct, places = columns.read_distinct(cells, self.labels.read)
+            distinct, places = columns.read_distinct(cells, self.labels.spelled)
             labels = np.array(distinct)[places]
         return {name: cells for name, cells in fields.items() if name not in self._ignore}, labels, checked
 
@@ -153,7 +143,9 @@ def _is_uniform(cells: Sequence[Any]) -> bool:
 
 def read_weight(name: str, value: object) -> float:
     try:
-        weight = readings.meaning(name, value)
+        weight = values.meaning(name, value)
+        if isinstance(weight, str) and len(weight) <= values.SHORT:
+            weight = (amount(weight) or [weight])[0]
     except Rejection:
         weight = math.inf
     if weight is None:

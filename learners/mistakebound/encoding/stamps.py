@@ -15,7 +15,8 @@ from mistakebound.settings import Settings
 class Stamps:
     def __init__(self, settings: Settings) -> None:
         self._own, self._late = settings.event_time or "", settings.label_time or settings.event_time or ""
-        self._names = tuple(self._own + mark for mark in "=:.") if self._own else ()
+        self._names = tuple(self._own + mark for mark in "=:.#") if self._own else ()
+        self._order = settings.date_order
 
     def is_feature(self, name: str) -> bool:
         """Whether the event time gave this name."""
@@ -39,13 +40,13 @@ class Stamps:
         return stamps, verdicts
 
     def _read(self, own: object, late: object, labelled: bool, only_label: bool) -> tuple[int, bool]:
-        if not only_label and (stamp := times.instant(self._own, own)):
+        if not only_label and (stamp := times.instant(self._own, own, self._order)):
             return stamp, False
-        if stamp := times.instant(self._late, late):
+        if stamp := times.instant(self._late, late, self._order):
             return stamp, only_label or (labelled and bool(self._own))
         # A record should have a time, so the clock counts one without as wrong. A label need not.
         lacking = UNDATED if labelled or only_label or not self._own else 0
-        return times.instant(self._own, own) or lacking, only_label
+        return times.instant(self._own, own, self._order) or lacking, only_label
 
 
 def _cells(cells: Sequence[Any] | None, size: int) -> list[Any]:

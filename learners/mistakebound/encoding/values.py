@@ -1,4 +1,4 @@
-"""Plain numbers, categories and missing values, as every reading, label and id has them."""
+"""Plain numbers, categories and missing values, as features, labels and ids have them."""
 
 import math
 import re
@@ -16,8 +16,7 @@ NO_NUMBER = math.nan  # The value of a category or a word.
 NUMBER = re.compile(r"[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([eE][+-]?[0-9]+)?")
 _PIECE = re.compile(r"\S{1,256}")
 _SPELLINGS: dict[str, float | None] = {
-    **dict.fromkeys(("", "na", "n/a", "nan", "-nan", "null", "?")),
-    **dict.fromkeys(("inf", "+inf", "-inf", "infinity", "+infinity", "-infinity"), math.inf),
+    **dict.fromkeys(("", "na", "n/a", "#n/a", "nan", "-nan", "null", "\\n", "?")),
     "true": 1.0,
     "false": 0.0,
 }
@@ -37,15 +36,14 @@ def meaning(name: str, value: object) -> float | str | None:
         return meant
     if math.isnan(meant):
         return None
-    mend = "; if it is a name, pass {categorical}" if isinstance(value, str) else ""
-    raise Rejection(
-        Reason.BAD_VALUE, f"field {quoted(name)} is infinite, or too large for a 64-bit float", mend
-    )
+    raise Rejection(Reason.BAD_VALUE, f"field {quoted(name)} is infinite, or too large for a 64-bit float")
 
 
 def _text_meaning(text: str) -> float | str | None:
     text = normal(text)
-    return float(text) if NUMBER.fullmatch(text) else _SPELLINGS.get(text.lower(), text)
+    if NUMBER.fullmatch(text) and math.isfinite(number := float(text)):  # 12e4567 is someone's code.
+        return number
+    return _SPELLINGS.get(text.lower(), text)
 
 
 def normal(text: str) -> str:

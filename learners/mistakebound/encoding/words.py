@@ -15,10 +15,19 @@ _TOKEN = regex.compile(
     regex.VERSION1,
 )
 _CHARACTER = regex.compile(r"\P{M}\p{M}*|\p{M}+")  # With its marks.
+# Hyphens, points and underscores also hold codes together, so alone they part no words.
+_PARTED = regex.compile(rf"[^\w.:'-]|[{_UNSPACED}].", regex.VERSION1)
+_LONGEST_WORD = 256
 # For each byte of UTF-8: a letter in lower case, and a space for whatever cuts.
 FOLDED = bytes(ord(c.lower() if c.isalnum() or c == "_" else " ") for c in map(chr, range(128))) + bytes(
     range(128, 256)
 )
+
+
+def are_several(text: str) -> bool:
+    """Whether it has several words. A long run of ASCII with no space, such as base64, has none."""
+    is_data = len(text) > _LONGEST_WORD and text.isascii() and not any(map(text.__contains__, " ,;|"))
+    return not is_data and _PARTED.search(text) is not None
 
 
 def words(text: str) -> list[str]:

@@ -29,7 +29,7 @@ from mistakebound.numerics.arrays import Arrays, Floats, Ints, Record, Records
 from mistakebound.numerics.storage import require, stored
 from mistakebound.promise import decision
 from mistakebound.promise.windows import Windows
-from mistakebound.settings import FIRST_READING, Settings
+from mistakebound.settings import Settings
 from mistakebound.theory.kernel import new_kernel
 
 _NONE = np.zeros(0, np.uint64)
@@ -222,7 +222,6 @@ def _rules(settings: Settings, kernel: Kernel | None = None) -> Rules:
     return Rules(
         kernel=kernel,
         standard=settings.scale == "standard",
-        robust=settings.reading > FIRST_READING,
         budget=int(settings.budget or NO_BUDGET),
         readout=bool(settings.readout) and settings.budget is not None,
         window=min(int(settings.window), 1 << 60),

@@ -29,5 +29,7 @@ class Answers(NamedTuple):
             for prediction, decision in zip(predictions, self.forecasts.decisions, strict=True):
                 prediction["decision"] = decision
         for index, reasons in (self.forecasts.reasons or {}).items():
-            predictions[index]["reasons"] = [{"field": field, "effect": effect} for field, effect in reasons]
+            predictions[index]["reasons"] = [
+                {"field": field, "effect": effect} | ({"words": words} if words else {}) for field, effect, words in reasons
+            ]
         return predictions

@@ -6,12 +6,12 @@ import numpy as np
 
 from mistakebound.encoding.events import LABEL_OR_REJECTED, Events
 from mistakebound.encoding.labels import ClassNames
-from mistakebound.rejection import Rejection
+from mistakebound.rejection import Reason, Rejection
 
 
 def numbered(events: Events, classes: ClassNames) -> Events:
     """With the model's numbers as labels, and without the events for whose class there is no room."""
-    numbers = np.array([0, *(classes.numbers.get(name, 0) for name in events.classes)])
+    numbers = np.array([0, *map(classes.find, events.classes)])
     own, rejected = events.examples.labels, {}
     labels = numbers[own]
     for event in ((own > 0) & (labels == 0)).nonzero()[0].tolist():
@@ -20,7 +20,7 @@ def numbered(events: Events, classes: ClassNames) -> Events:
             if (
                 events.kinds is not None
                 and events.kinds[event] == LABEL_OR_REJECTED
-                and name not in classes.numbers
+                and not classes.find(name)
             ):
                 raise events.doubts[events.positions[event]]
             labels[event] = classes.number(name)
@@ -28,3 +28,17 @@ def numbered(events: Events, classes: ClassNames) -> Events:
             rejected[event] = rejection.with_traceback(None)
     events = replace(events, examples=events.examples.with_labels(labels))
     return events.without(rejected) if rejected else events
+
+
+def with_one_negative(events: Events, negative: int | None) -> tuple[Events, int | None]:
+    """The first of −1 and 0 to come is the `negative` label. The other would be a third, and is rejected."""
+    if events.minus_ones is None or not (negatives := events.examples.labels < 0).any():
+        return events, negative
+    if negative is None:
+        negative = -int(events.minus_ones[negatives.argmax()])
+    thirds = (negatives & (events.minus_ones != bool(negative))).nonzero()[0].tolist()
+    if not thirds:
+        return events, negative
+    cause = f"the label {-1 - negative} is a third, since the negative label is {negative}"
+    why = Rejection(Reason.BAD_LABEL, cause, "; if each is a class, pass {multiclass}")
+    return events.without(dict.fromkeys(thirds, why)), negative

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -21,7 +20,7 @@ from mistakebound.learner.learner import Learner, Scorer
 from mistakebound.learner.steps import at_once
 from mistakebound.model import decided, timeline
 from mistakebound.model.answers import Answers
-from mistakebound.model.classes import numbered
+from mistakebound.model.classes import numbered, with_one_negative
 from mistakebound.model.decided import Receipt
 from mistakebound.model.frozen import Frozen
 from mistakebound.monitoring.checks.checks import Checks
@@ -43,6 +42,7 @@ class Model:
         self.number, self.learner, self.join = number, learner or Learner(settings), join or Join(settings)
         self.rejected: Counter[str] = Counter()
         self.library = Library()
+        self.negative: int | None = None  # How that label is written: −1 or 0.
         self.group, self.lineage = "replay", 0  # What its predictions' versions begin with.
         self.place: Any = None  # Where in its input the snapshot that it came from was taken.
         self.journal = Journal(History(settings)) if settings.entity else None
@@ -123,6 +123,7 @@ class Model:
         events = dated.events if dated else events
         if self.learner.classes:
             events = numbered(events, self.learner.classes)
+        events, self.negative = with_one_negative(events, self.negative)
         self.checks.watch_rejections(len(events.positions) + len(events.rejections), events.rejections)
         points = self.settings.budget or int(self.learner.model.points.counts.points)
         pieces = events.cut(steps_for(events.examples.widths(), points) if explain else [])
@@ -251,6 +252,7 @@ class Model:
         )
         head.forgotten, head.last_time = self.forgotten, self._last_time
         self._settle_windows()
+        head.negative = self.negative
         learned = {name: Section(arrays) for name, arrays in sections.by_prefix(self.learner.save()).items()}
         learned |= self.journal.save(afresh=whole) if self.journal else ()
         return sections.pack(head, learned | dict(stored.save(self.join, afresh=whole)), whole)
@@ -289,8 +291,9 @@ class Model:
                 model._settle_windows()
         model.rejected, model.library, model.place = Counter(head.rejected), head.library, head.place
         model.lineage, model.forgotten, model._last_time = head.lineage, head.forgotten, head.last_time
+        model.negative = head.negative
         if settings is not None:
-            model.reconfigure(replace(settings, reading=then.reading))
+            model.reconfigure(settings)
         return model
 
 

@@ -14,7 +14,7 @@ from mistakebound.monitoring.state import NAME_BINS, NUMBER_BINS, State, bucket_
 from mistakebound.numerics.arrays import Floats, Ints, Record, Records, layout
 from mistakebound.numerics.compiler import compiled, entry_point
 
-Reasons = list[tuple[str, float]]  # Fields and their effects, the largest first.
+Reasons = list[tuple[str, float, list[str]]]  # Fields, their effects and their words, the largest first.
 LogOdds = Callable[[Rows, Ints], Floats]  # Of rows, each towards what is predicted for the row named.
 
 _STAND_INS = 3  # The field's values at 1/6, 1/2 and 5/6 of the way through the usual ones.

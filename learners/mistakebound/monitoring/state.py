@@ -32,6 +32,7 @@ _STATUS = layout(
 FIELD = layout(
     key=np.uint64,  # 0 for a free place.
     kinds=np.int64,  # A bit for each kind of name that it has given.
+    by_kind=(np.int64, 4),  # How many of each.
     named_by=np.int64,  # Until it is named: WANTS_NAME, then 1 more than the batch's feature that has it.
     to_name=np.int64,  # Watched records that have had it, until it is common.
     common=np.int64,  # Only then is its name saved or public: a map's key may be someone's address.

@@ -16,10 +16,12 @@ from mistakebound.encoding.examples import (
     field_of,
     shortened,
     unnamed,
+    whole_of,
 )
 from mistakebound.monitoring import reasons, windows
 from mistakebound.monitoring.findings import Finding
 from mistakebound.monitoring.reasons import LogOdds, Reasons
+from mistakebound.monitoring.words import with_words
 from mistakebound.monitoring.state import (
     EDGES,
     MAX_FIELDS,
@@ -49,7 +51,7 @@ _LISTING: Listing = {
     "watch.fields": {
         "u8": "key last_name",
         "i8": "kinds last_record most_in_record in_record seen windows odd_windows warned comparisons "
-        "numbers edge_count to_name common",
+        "numbers edge_count to_name common by_kind",
         "f8": "missing usual_missing missing_swing shift usual_shift usual_count edges last_number",
         "f4": "now usual",
     },
@@ -65,7 +67,9 @@ _RANGES: Ranges = {
     "edge_count": (0, EDGES),
     "widths": (0, SAMPLE_FEATURES),
 }
-_KINDS = {WEEKDAY: "time", WORD: "text", NUMBER: "number", CATEGORY: "category"}
+# With what each of its features counts for: a time is also a number, and a category may have a few words.
+_KINDS = {WEEKDAY: ("time", 6), WORD: ("text", 1), NUMBER: ("number", 3), CATEGORY: ("category", 3)}
+_MOVING_ON = ("#month", "#date", "#age", "#hour")
 _WARNINGS = {
     MISSING: ("missing", "missing far more often than usual", "look for a dropped or renamed field"),
     SHIFTED: ("shifted", "far from the usual values", "see whether a unit or a spelling has changed"),
@@ -112,18 +116,18 @@ class Watch:
         self, examples: Examples, first: int, end: int, most: int, log_odds: LogOdds
     ) -> dict[int, Reasons]:
         """By example, so many of its fields that moved its prediction most."""
-        rows, found = examples.rows, {i: [] for i in range(first, end)}  # type: ignore[var-annotated]
+        rows, found = examples.rows, {i: {} for i in range(first, end)}  # type: ignore[var-annotated]
         span = slice(rows.starts[first], rows.starts[end])
         owners = np.empty(len(rows.keys), np.uint64)
         owners[span] = np.where(
             np.isnan(rows.values[span]), examples.owners[examples.name_numbers[span]], rows.keys[span]
         )
         for part in reasons.effects(self.watch, rows, owners, first, end, log_odds):
-            order = np.argsort(-abs(part.effects), kind="stable")
-            for i, feature, effect in zip(*(column[order].tolist() for column in part), strict=True):
-                if len(found[i]) < most:
-                    found[i].append((_field(examples, feature), effect))
-        return found
+            for i, feature, effect in zip(*(column.tolist() for column in part), strict=True):
+                field = whole_of(_field(examples, feature))
+                found[i][field] = found[i].get(field, 0.0) + effect
+        largest = {i: sorted(own.items(), key=lambda each: -abs(each[1]))[:most] for i, own in found.items()}
+        return {i: with_words(examples, i, effects, log_odds) for i, effects in largest.items()}
 
     def fields(self, log_odds: LogOdds) -> list[dict[str, Any]]:
         """Each one's health, the most important first."""
@@ -131,25 +135,31 @@ class Watch:
         telling = (fields["common"] > 0) | (
             fields["to_name"] >= np.clip(status.watched // 10, 1, _FEWEST_LISTED)
         )
-        places, in_window, listed = telling.nonzero()[0], int(status.in_window), []
+        places, in_window = telling.nonzero()[0], int(status.in_window)
+        places = places[np.argsort([len(self._names[place]) for place in places], kind="stable")]
+        listed: dict[str, dict[str, Any]] = {}
         # By columns, since numpy is slow to give a record's numbers one by one.
-        columns = "key", "kinds", "windows", "seen", "missing", "usual_missing", "shift", "warned"
+        columns = "key", "by_kind", "windows", "seen", "missing", "usual_missing", "shift", "warned"
         rows = zip(places.tolist(), *(fields[name][places].tolist() for name in columns), strict=True)
         for place, key, kinds, closed, seen, missing, usual_missing, shift, warned in rows:
             if in_window and not closed:
                 missing = 1 - seen / in_window
-            listed.append(
-                {
-                    "name": self._names[place],
-                    "kind": next((name for kind, name in _KINDS.items() if kinds >> kind & 1), "number"),
-                    "missing_ratio": missing,
-                    "usual_missing_ratio": usual_missing if closed else missing,
-                    "shift": shift,
-                    "importance": importance.get(key, 0.0),
-                    "warned": bool(warned),
-                }
-            )
-        return sorted(listed, key=lambda field: (-field["importance"], field["name"]))
+            name = whole_of(self._names[place])
+            if name in listed:
+                listed[name]["importance"] += importance.get(key, 0.0)
+                continue
+            kind = max(_KINDS, key=lambda kind: kinds[kind] * _KINDS[kind][1])
+            moves_on = self._names[place].endswith(_MOVING_ON)
+            listed[name] = {
+                "name": name,
+                "kind": _KINDS[WEEKDAY if moves_on else kind][0],
+                "missing_ratio": missing,
+                "usual_missing_ratio": usual_missing if closed else missing,
+                "shift": 0.0 if moves_on else shift,
+                "importance": importance.get(key, 0.0),
+                "warned": bool(warned) and not moves_on,
+            }
+        return sorted(listed.values(), key=lambda field: (-field["importance"], field["name"]))
 
     def _importance(self, log_odds: LogOdds) -> dict[int, float]:
         """By a field's key, its share of the effects on the sample's predictions."""

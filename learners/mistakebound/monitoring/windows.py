@@ -102,6 +102,8 @@ def _count(state: State, owner: np.uint64, key: np.uint64, value: float, feature
     is_new = is_new or field.named_by == WANTS_NAME
     if is_new:
         field.key, field.named_by = owner | KIND_BITS, feature + 1
+        for each in range(len(field.by_kind)):
+            field.by_kind[each] = 0
     if field.last_record != status.watched:
         field.last_record, field.in_record = status.watched, 0
         field.seen += 1
@@ -109,6 +111,7 @@ def _count(state: State, owner: np.uint64, key: np.uint64, value: float, feature
             field.to_name += 1
             field.common = field.to_name >= min(max(status.watched // 10, FEWEST_TO_NAME), ENOUGH_TO_NAME)
     field.kinds |= 1 << kind
+    field.by_kind[kind] += 1
     if kind == NUMBER:
         _count_number(field, value)
     else:

@@ -44,6 +44,7 @@ class Head(Struct):
     lineage: Count = 0
     forgotten: list[tuple[Count, Count]] = []  # Spans of record time.
     last_time: Count = 0
+    negative: Annotated[int, Meta(ge=-1, le=0)] | None = None
     sections: dict[str, str] = {}  # Each one's digest.
     parts: dict[str, bytes] = {}  # By digest, unless they are stored elsewhere.
 

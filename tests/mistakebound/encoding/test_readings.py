@@ -8,12 +8,12 @@ import pytest
 
 from mistakebound.encoding.encoder import Encoder
 from mistakebound.rejection import Rejection
-from mistakebound.settings import FIRST_READING, READING, Settings
+from mistakebound.settings import Settings
 from tests.support.runs import served_ratio
 
 
-def read(value, reading=READING, **roles):
-    features = Encoder(Settings(**roles, reading=reading)).features({"x": value})
+def read(value, **roles):
+    features = Encoder(Settings(**roles)).features({"x": value})
     return {name: number if number == number else None for name, number in features.items()}
 
 
@@ -124,13 +124,6 @@ def test_strings_in_a_list_are_tags_and_numbers_keep_their_places():
 )
 def test_words_in_every_script(text, words):
     assert list(read(text, text=("x",))) == [f"x:{word}" for word in words]
-
-
-def test_the_first_reading_is_as_it_was():
-    for text in ("$12.50", "1,234", "2026-03-06T14:30:00Z"):
-        assert read(text, FIRST_READING) == {f"x={text}": None}
-    assert read(["b", "a"], FIRST_READING) == dict.fromkeys(["x.0=b", "x.1=a"])
-    assert list(read("दिल b A", FIRST_READING, text=("x",))) == ["x:a", "x:b", "x:द", "x:ल"]
 
 
 def test_money_is_learned_as_well_as_plain_numbers():

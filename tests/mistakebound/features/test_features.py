@@ -4,7 +4,7 @@ import pytest
 from mistakebound.encoding.examples import keys_of
 from mistakebound.features.vocabulary import MAX_SLOTS
 from mistakebound.learner.learner import Learner
-from mistakebound.settings import FIRST_READING, Settings
+from mistakebound.settings import Settings
 from tests.support import reference
 from tests.support.streams import assert_finite, encode, examples_of, learn, names_for
 
@@ -25,7 +25,7 @@ def test_the_map_into_the_ball_equals_the_slow_reference():
     X[:, 1][np.random.default_rng(1).random(300) < 0.3] = np.nan
     X[200, 0] = 9.0  # Its z-score is clipped.
     records = [dict(zip(names_for(X), row, strict=True)) for row in X.tolist()]
-    scores = Learner(Settings(budget=None, reading=FIRST_READING)).run(encode(records, y)).score
+    scores = Learner(Settings(budget=None)).run(encode(records, y)).score
     np.testing.assert_allclose(scores, reference.textbook_scores(reference.unit_ball(X), y), atol=1e-8)
 
 

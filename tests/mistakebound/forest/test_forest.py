@@ -102,12 +102,12 @@ def test_it_may_come_and_go_between_starts():
 
 def test_a_model_of_format_1_takes_the_forest_in_later():
     X, y = boxes(9000)
-    saved = learn(X[:1000], y[:1000], trees=False, reading=1)[0].save()
+    saved = learn(X[:1000], y[:1000], trees=False)[0].save()
     saved["memory.blend.covariance"] = saved["memory.blend.covariance"][:, :7, :7]
     saved |= {"memory.epoch.u_on_mistakes": np.zeros(1), "memory.epoch.u_dot_f0": np.zeros(1)}
     saved["memory.blend.mean"] = saved["memory.blend.mean"][:, :7]
     new, old = (
-        Learner.load(Settings(reading=1, trees=trees), migrated(saved, 1)).run(
+        Learner.load(Settings(trees=trees), migrated(saved, 1)).run(
             examples_of(X[1000:], y[1000:])
         )
         for trees in (True, False)

@@ -34,9 +34,7 @@ def embedded(model: AnyModel, index: Index, batch: Batch, i: int, curved: int) -
     batch.forecasts[i].known = embedding.find_slots(features, index, model.points, rows, i, batch.slots)
     if len(batch.fields):
         steady.stand_in(model.memory.steady, features.vocabulary, index, rows, i, batch.fields, batch.slots)
-    length, squared_norm = embedding.embed(
-        features, rules.standard, rules.robust, rows, i, batch.slots, scratch.x
-    )
+    length, squared_norm = embedding.embed(features, rules.standard, True, rows, i, batch.slots, scratch.x)
     x = vector_in(scratch.x, length, squared_norm)
     points.kernel_row(model.points, rules.kernel, x, scratch.row)
     return x, curves.expand(slots, scratch.x.z_scores, curved, scratch.basis)

@@ -32,7 +32,6 @@ class Rules(NamedTuple):
 
     kernel: Kernel
     standard: bool
-    robust: bool  # Whether numbers have fences, as they do not under the first reading.
     budget: int
     readout: bool
     window: int

@@ -23,7 +23,7 @@ class Checks:
     def __init__(
         self, settings: Settings, seen: dict[float | str, object], known_fields: Callable[[], Set[str]]
     ) -> None:
-        self._fields, self._leaks = FieldChecks(settings), Leaks(settings.multiclass)
+        self._fields, self._leaks = FieldChecks(), Leaks(settings.multiclass)
         self._labels = LabelChecks(settings, seen)
         self._strangers, self._settings = Strangers(known_fields), UnmatchedSettings(settings)
         self._records = 0
@@ -49,7 +49,7 @@ class Checks:
             self._strangers.findings(self.ended),
             self._labels.findings(self.ended),
             self._settings.findings(self.ended),
-            self._leaks.findings(),
+            self._leaks.findings(self.ended),
             self._fields.findings(self.ended),
         )
         return list(islice(found, _MAX_WARNINGS))

@@ -1,4 +1,4 @@
-"""Fields that are poor features as they are: ids, unread times, unsplit text, and numbers with a stray word.
+"""Fields that are poor features as they are: ids, dates in doubt, and numbers with a stray word.
 
 They are judged from a short sample of the stream, taken again now and then, so this costs next to nothing.
 """
@@ -6,13 +6,14 @@ They are judged from a short sample of the stream, taken again now and then, so 
 import math
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import pairwise
 
 import numpy as np
 
-from mistakebound.encoding.examples import Examples
-from mistakebound.encoding.times import WEEKDAYS
+from mistakebound.encoding.examples import Examples, field_of, whole_of
+from mistakebound.encoding.readings import UNKNOWN_MONTH
+from mistakebound.encoding.times import WEEKDAYS, is_epoch
 from mistakebound.features.vocabulary import MAX_SLOTS
 from mistakebound.monitoring.findings import Finding
 from mistakebound.rejection import quoted
@@ -27,18 +28,12 @@ _SHORT_SAMPLE, _SAMPLE = 100, 300
 _NEARLY_ALL = 0.95
 _MOST_REMEMBERED = 50_000
 _ID_NAME = re.compile(r"(^|[_.\- ])(id|ID|Id|uuid|key)$|[a-z]I[dD]$")
-_MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
-_LOCAL_DATE = re.compile(
-    rf"(\d\d?[-/.]\d\d?[-/.](19|20)\d\d|\d\d?/\d\d?/\d\d|\d\d?[- ]{_MONTH}[- ]\d+|{_MONTH} \d\d?,? \d+)( |$)",
-    re.IGNORECASE,
-)
-_NEW_NAMES_MEND = "leave an id out with {id} or {ignore}, or split free text into words with {text}"
+_ID_MEND = "leave it out with {id} or {ignore}"
+_NEW_NAMES_MEND = "if it is an id, leave it out with {id} or {ignore}"
 
 
 class FieldChecks:
-    def __init__(self, settings: Settings) -> None:
-        self._words = tuple(field + mark for field in settings.text for mark in ":.")
-        self._categories = tuple(field + mark for field in settings.categorical for mark in "=.")
+    def __init__(self) -> None:
         self._suspects: dict[str, Finding] = {}
         self._always_new: dict[str, _Novelty] = {}
         self._recurring: set[str] = set()
@@ -97,8 +92,10 @@ class FieldChecks:
         common = (
             (name, column) for name, column in columns.items() if len(column) >= _NEARLY_ALL * len(sample)
         )
-        self._suspects = self._local_dates(columns) | {
-            name: looks for name, column in common if (looks := _looks(name, column))
+        self._suspects = dict(_dates_in_doubt(columns)) | {
+            name: Finding("id", f"field {quoted(name)} looks like an id, not a feature", _ID_MEND)
+            for name, column in common
+            if whole_of(name) == name and _is_id(name, column)
         }
         self._numeric = {
             name for name, seen in columns.items() if 2 * len(seen) > len(sample) and seen[0] != CATEGORY
@@ -114,34 +111,16 @@ class FieldChecks:
                 field: self._always_new.get(field) or _Novelty(field, names) for field, names in found
             }
 
-    def _local_dates(self, columns: dict[str, list[float]]) -> dict[str, Finding]:
-        """They are not read as times, since 01/02/2026 may be in either month."""
-        dates: defaultdict[str, list[str]] = defaultdict(list)
-        for name, column in columns.items():
-            field, _, value = name.partition("=")
-            if _LOCAL_DATE.match(value) and not name.startswith(self._categories):
-                dates[field] += [value] * len(column)
-        return {
-            field: self._suspects.get(field)
-            or Finding(
-                "local_dates",
-                "field {field} holds dates such as {value}, which are read as categories",
-                "write them as ISO 8601, such as 2026-01-31, or pass {categorical} or {ignore}",
-                fields=(field,),
-                values=(quoted(values[0]),),
-            )
-            for field, values in dates.items()
-            if 2 * len(values) > len(self._sample)
-        }
-
     def _never_repeated(self, columns: dict[str, list[float]]) -> Iterator[tuple[str, list[str]]]:
         seen_once, least = defaultdict(list), len(self._sample) - 1
         for name, column in columns.items():
-            if len(column) == 1 and not name.startswith(self._words):
+            if len(column) == 1:
                 seen_once[name.partition("=")[0] if column[0] == CATEGORY else _stem(name)].append(name)
+        # A short text that is always new may be of words that are not.
+        worded = {field_of(name) for name, column in columns.items() if len(column) > 1 and "=" not in name}
         for field, names in seen_once.items():
             new = set(names)
-            if field and len(new) >= least <= sum(not new.isdisjoint(features) for features in self._sample):
+            if field and field not in worded and whole_of(field) == field and len(new) >= least <= sum(not new.isdisjoint(features) for features in self._sample):
                 yield field, names
 
     def _watch_numbers(self, names: list[str]) -> None:
@@ -182,15 +161,14 @@ def _stem(name: str) -> str:
     return name.rpartition(".")[0] or re.split(r"\d", name, maxsplit=1)[0]
 
 
-def _looks(name: str, column: list[float]) -> Finding | None:
-    least, most = min(column), max(column)
-    # Unix times from 2001 to 2033, in seconds or a thousandth, millionth or billionth of one.
-    if any(1e9 * unit < least < most < 2e9 * unit for unit in (1, 1e3, 1e6, 1e9)):
-        mend = "read it as a time with {time}, or leave it out with {ignore}"
-        return Finding("timestamp", "field {field} looks like a timestamp", mend, fields=(name,))
+def _dates_in_doubt(names: Iterable[str]) -> Iterator[tuple[str, Finding]]:
+    for field in (name.removesuffix(UNKNOWN_MONTH) for name in names if name.endswith(UNKNOWN_MONTH)):
+        cause = f"field {quoted(field)} has dates whose day and month could be either way round"
+        yield field, Finding("date_order", f"{cause}, so those give no weekday or month", "pass {date_order}")
+
+
+def _is_id(name: str, column: list[float]) -> bool:
     if len(set(column)) < _NEARLY_ALL * len(column) or not all(map(float.is_integer, column)):
-        return None
+        return False
     rises = sum(later > earlier for earlier, later in pairwise(column))
-    is_id = rises >= 0.9 * len(column) or _ID_NAME.search(name)
-    cause = "field {field} looks like an id, not a feature"
-    return Finding("id", cause, "leave it out with {id} or {ignore}", fields=(name,)) if is_id else None
+    return bool(_ID_NAME.search(name)) or (rises >= 0.9 * len(column) and not is_epoch(column[0]))

@@ -45,7 +45,7 @@ class LabelChecks:
     def findings(self, ended: bool) -> Iterator[Finding]:
         if self._positive is None:
             if self._merges():
-                cause = "there are more than two labels, {value}, and -1 is read as the same as 0"
+                cause = "there are more than two labels, {value}, and only one of -1 and 0 can be the negative"
                 yield Finding(
                     "three_labels", cause, "if each is a class, pass {multiclass}", values=(self._listed(),)
                 )
@@ -68,7 +68,7 @@ class LabelChecks:
             )
 
     def _merges(self) -> bool:
-        return -1.0 in self._seen and (0.0 in self._seen or "no" in self._seen)
+        return -1.0 in self._seen and not self._seen.keys().isdisjoint((0.0, "no", "n", "f"))
 
     def _listed(self) -> str:
         return ", ".join(

@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 
-from mistakebound.encoding.examples import Examples, field_of
+from mistakebound.encoding.examples import Examples, field_of, whole_of
 from mistakebound.monitoring.checks.fields import (
     CATEGORY,
     MOST_FEATURES,
@@ -31,7 +31,9 @@ class Leaks:
         self._sample: defaultdict[int, list[Values]] = defaultdict(list)
         self._size, self._judge_at, self._ended_at = 0, 50, 0
 
-    def findings(self) -> Iterator[Finding]:
+    def findings(self, ended: bool) -> Iterator[Finding]:
+        if ended and len(self._sample) > 1 and self._size >= _EVIDENCE_OF_A_COPY:
+            self._judge(self._size)
         for field, how in sorted(self._found.items()):
             mend = "unless it is known before the label is, leave it out with {ignore}"
             yield Finding("leak", f"field {{field}} {how} in every record sampled", mend, fields=(field,))
@@ -61,12 +63,12 @@ class Leaks:
         for label, features in zip(examples.labels.tolist(), examples.sample(MOST_FEATURES), strict=True):
             self._sample[label].append(_by_field(features))
 
-    def _judge(self) -> None:
+    def _judge(self, enough: int = _EVIDENCE) -> None:
         groups = sorted(self._sample.values(), key=len, reverse=True)
         found, second, open_still = {}, len(groups[1]), False
         for field in set().union(*(values for rows in groups for values in rows)):
             sets = [{values.get(field) for values in rows} for rows in groups]
-            if sum(map(len, sets)) > len(set().union(*sets)) or any(... in each for each in sets):
+            if sum(map(len, sets)) > len(set().union(*sets)):
                 continue
             few = [
                 len(each) <= min(_FEW_VALUES, len(rows) // _EXAMPLES_A_VALUE)
@@ -79,20 +81,20 @@ class Leaks:
             elif (
                 (all(few[:2]) if self._multiclass else any(few))
                 and second >= _EACH_LABEL
-                and self._size >= _EVIDENCE
+                and self._size >= enough
             ):
                 found[field] = "gives the label away"
         self._judge_at *= 2
-        if not open_still or self._size >= _EVIDENCE:
+        if not open_still or self._size >= enough:
             self._found, self._ended_at, self._sample = found, self._examples, defaultdict(list)
         else:
             self._found |= found
 
 
 def _by_field(features: Features) -> Values:
-    """A field with several, such as a text, has `...` for its value."""
+    """A field with several, such as a text or a time, has them all for its value."""
     values: Values = {}
     for name, value in features.items():
-        field = field_of(name) if value == CATEGORY else name
-        values[field] = ... if field in values else name if value == CATEGORY else value
+        field = whole_of(field_of(name) if value == CATEGORY else name)
+        values[field] = hash((values.get(field), name, repr(value)))
     return values

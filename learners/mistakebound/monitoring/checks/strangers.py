@@ -7,6 +7,7 @@ from itertools import islice
 
 from mistakebound.encoding.encoder import Block, Table
 from mistakebound.encoding.examples import Examples, field_of
+from mistakebound.encoding.readings import Reading
 from mistakebound.encoding.rows import flatten
 from mistakebound.monitoring.findings import Finding
 from mistakebound.numerics.arrays import Ints
@@ -64,6 +65,7 @@ class UnmatchedSettings:
         self._unmatched = {name: role for role, name in named} | dict.fromkeys(
             settings.entity_fields(), "entity"
         )
+        self._reading = Reading(settings)
         self._names: dict[str, None] = {}
         self._records = 0
         self._warnings: dict[str, Finding] = {}
@@ -80,7 +82,7 @@ class UnmatchedSettings:
         self._drop(name for name in self._unmatched if any(name in record for record in records))
         for record in records[:close] if self._unmatched else ():
             with suppress(Rejection):
-                flat = flatten(record, lambda items: False)
+                flat = flatten(record, self._reading)
                 self._names |= dict.fromkeys(islice(flat, max(_MOST_NAMES - len(self._names), 0)))
                 self._drop(
                     name

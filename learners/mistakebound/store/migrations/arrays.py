@@ -10,6 +10,7 @@ from mistakebound.monitoring.state import ENOUGH_TO_NAME, FEWEST_TO_NAME
 from mistakebound.monitoring.windows import WINDOW
 from mistakebound.numerics.arrays import Arrays, Ints
 from mistakebound.numerics.storage import all_zero, load_texts, require, stored
+from mistakebound.store.migrations.letter_case import without_case
 from mistakebound.store.names import BINARY_ADDED_IN_2, COMMON_ADDED_IN_2, NO_ACCOUNTS, STEADY, VERSION
 
 _FOREST_GROWS = 1024  # Rounds before a saved model's blend begins to weigh its new forest.
@@ -94,7 +95,10 @@ def _from_2(saved: Arrays) -> Arrays:
         added |= _common_from_2(saved)
     if "memory.classes.examples" in saved:
         added["memory.classes.judged"] = saved["memory.classes.examples"]
-    return saved | added | _promise_from_2(saved) | _accounts_from_2(saved)
+    if "watch.fields.kinds" in saved:  # So that each field begins as the kind that it was shown as.
+        bits = stored(saved, "watch.fields.kinds", "i8")[:, None] >> np.arange(4) & 1
+        added["watch.fields.by_kind"] = bits * [1, 1, 3, 1]
+    return without_case(saved) | added | _promise_from_2(saved) | _accounts_from_2(saved)
 
 
 def _promise_from_2(saved: Arrays) -> Arrays:

@@ -30,7 +30,6 @@ def opened(state: dict[str, Any]) -> Pickled:
         attributes = saved | state | {"own_labels": False}
         state = {
             "version": 1,
-            "reading": 1,
             "parameters": attributes,
             "found": ({}, [], []),
             "arrays": arrays,
@@ -39,7 +38,7 @@ def opened(state: dict[str, Any]) -> Pickled:
     given = {each.name: attributes[each.name] for each in fields(Settings) if each.name in attributes}
     for name in ("ignore", "categorical", "text", "time"):
         given[name] = tuple(dict.fromkeys((*(given.get(name) or ()), *found.pop(name, ()))))
-    settings = Settings(**FIRST_SETTINGS | {"label": "", "reading": state["reading"]} | given | found)
+    settings = Settings(**FIRST_SETTINGS | {"label": ""} | given | found)
     library = library_of(Library(attributes["own_labels"], labels, sparse, "positive" in found))
     return Pickled(
         attributes, settings, migrated(state["arrays"], state["version"]), library, pending.examples()

@@ -38,7 +38,7 @@ from mistakebound.store.migrations import arrays
 from mistakebound.store.sections import Array, Count, Head, Library, as_arrays, by_prefix, settings_of, unpack
 
 # What a model of format 1 means by the settings that it lacks, whatever a new model's defaults are.
-FIRST_SETTINGS = {"reading": 1, "promise_slack": 20.0, "trees": True, "max_classes": 256}
+FIRST_SETTINGS = {"promise_slack": 20.0, "trees": True, "max_classes": 256}
 
 # A receipt's length tells its kind.
 _RECEIPT_1: dict[str, Any] = {
