@@ -23,8 +23,8 @@ from perceptrond.counters import Counters, totals_of
 from perceptrond.errors import Unavailable, UsageError
 from perceptrond.logs import say_compiling
 from perceptrond.messages.batch import Batch, Payload
-from perceptrond.messages.json import as_record
 from perceptrond.messages.decoder import Decoder
+from perceptrond.messages.json import as_record
 from perceptrond.messages.posted import Answer, posted_in
 from perceptrond.settings import MessageSettings, flag
 from perceptrond.wording.labels import UNLABELLED

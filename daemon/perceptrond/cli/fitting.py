@@ -101,7 +101,7 @@ def fit(
 
 
 def _read_whole(file: _LabelledFile, settings: Settings) -> Any:
-    fields, leaks, parts, values = FieldChecks(settings), Leaks(multiclass=False), [], 0
+    fields, leaks, parts, values = FieldChecks(), Leaks(multiclass=False), [], 0
     for examples in file.batches():
         values += len(examples.rows.keys)
         try:
@@ -114,7 +114,7 @@ def _read_whole(file: _LabelledFile, settings: Settings) -> Any:
         fields.watch(examples, 0)
         leaks.watch(examples)
         parts.append(examples)
-    for finding in (*leaks.findings(), *fields.findings(ended=True)):
+    for finding in (*leaks.findings(True), *fields.findings(ended=True)):
         log.warning("%s", finding.text(flag))
     rows = parts[0].join(*parts[1:]).rows
     if len(np.unique(rows.labels)) == 1:

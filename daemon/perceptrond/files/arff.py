@@ -47,7 +47,9 @@ class Arff:
         self._weighs = self._warned = False
         if not settings.weight and _WEIGHT not in names and any(_weight_in(line) for _, line in first):
             self._weighs, self.settings = True, replace(self.settings, weight=_WEIGHT)
-            log.info("%s: its rows have weights, as under --weight %s. A daemon needs that flag too", name, _WEIGHT)
+            log.info(
+                "%s: its rows have weights, as under --weight %s. A daemon needs that flag too", name, _WEIGHT
+            )
         for role in ("categorical", "text"):
             if added := getattr(self.settings, role)[len(getattr(settings, role)) :]:
                 more = f" and {len(added) - _MOST_LOGGED:,} more" * (len(added) > _MOST_LOGGED)
@@ -77,7 +79,10 @@ class Arff:
             return None
         weight = _weight_in(line)
         if weight and not (self._weighs or self._warned):
-            log.warning("%s: rows' weights are left out, since --weight is given or the first rows had none", self._name)
+            log.warning(
+                "%s: rows' weights are left out, since --weight is given or the first rows had none",
+                self._name,
+            )
             self._warned = True
         try:
             words = words[:-3] if weight else words

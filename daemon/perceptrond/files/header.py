@@ -79,7 +79,9 @@ def find_header(lines: Lines, name: str, format: FileFormat, label: str) -> Head
     elif not format.header_line:
         above = any(row.line < header.line and len(row.cells) == len(header.cells) for row in full)
         _check_for_values(header, below, above, name, label)
-    header = replace(header, filled=max((n for row in below for n, cell in enumerate(row, 1) if cell.strip()), default=0))
+    header = replace(
+        header, filled=max((n for row in below for n, cell in enumerate(row, 1) if cell.strip()), default=0)
+    )
     if header.line != rows[0].line:
         log.info("%s: the header is on line %d. If it is not, pass --header-line", name, header.line)
     return header

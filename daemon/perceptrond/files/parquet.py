@@ -55,7 +55,11 @@ class Parquet:
         try:
             with open(part, "rb") if isinstance(part, Path) else nullcontext(part) as file:
                 yield ParquetFile(
-                    file, buffer_size=1 << 14, pre_buffer=False, page_checksum_verification=True, coerce_int96_timestamp_unit="us"
+                    file,
+                    buffer_size=1 << 14,
+                    pre_buffer=False,
+                    page_checksum_verification=True,
+                    coerce_int96_timestamp_unit="us",
                 )
         except MemoryError:
             raise
@@ -185,7 +189,9 @@ def _parts_of(folder: Path) -> list[tuple[BinaryIO | Path, dict[str, str | None]
     """Its files in order, each with the values that the folders above it name, as in day=2024-01-31."""
     for mark, kind in _TABLES.items():
         if any(folder.glob(mark)):
-            raise UsageError(f"{folder} is {kind} table, whose files include deleted rows. Export it as Parquet.")
+            raise UsageError(
+                f"{folder} is {kind} table, whose files include deleted rows. Export it as Parquet."
+            )
     paths = []
     for parent, folders, files in os.walk(folder):
         folders[:] = [name for name in folders if "=" in name or not name.startswith(("_", "."))]

@@ -27,9 +27,7 @@ class Decoder:
         only_numbers = not (settings.id or settings.categorical or settings.text or settings.multiclass)
         self._runs = JsonRuns(only_numbers)
         awaited = settings.label if settings.label_wait else None
-        self._framed = (
-            Framed(shared_readers(messages), awaited) if messages.schema_registry else None
-        )
+        self._framed = Framed(shared_readers(messages), awaited) if messages.schema_registry else None
         self._only_events = messages.envelope == "debezium"
         self._events = None if messages.envelope == "none" else ChangeEvents(settings, self._only_events)
         self._labels_topic = labels_topic

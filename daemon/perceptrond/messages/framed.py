@@ -1,7 +1,7 @@
 """Messages that name a registered schema, each read with its own."""
 
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from itertools import repeat
 from typing import Any, cast
 
@@ -9,7 +9,7 @@ from mistakebound.encoding.encoder import LONGEST_RUN, Record
 from mistakebound.encoding.roles import Unsaid
 from mistakebound.rejection import MAX_FIELDS, MAX_RECORD_BYTES, Reason, Rejection, quoted
 from perceptrond.errors import Unavailable
-from perceptrond.messages.batch import Batch, Payload
+from perceptrond.messages.batch import Batch
 from perceptrond.messages.framing import id_of, unframe
 from perceptrond.messages.json import as_record, record_of, too_large
 from perceptrond.messages.readers import PATIENCE_SECONDS, Key, Readers, described

@@ -1,7 +1,7 @@
 """Many JSON messages at once: each run that has the same fields is parsed straight into columns."""
 
 import struct
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import partial
 from itertools import starmap, takewhile

@@ -4,6 +4,7 @@ import math
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from datetime import datetime
 from functools import lru_cache
 from typing import Any
 
@@ -180,6 +181,12 @@ def _of_time(name: str, written: Written, hour_name: str, place: str | None) -> 
     if moment:
         found.append((name + UNKNOWN_MONTH if or_else else f"{name}#month={moment.month}", NO_NUMBER))
     if moment and place:
-        since = times.milliseconds(moment)
-        found.append((name + place, ((since + times.milliseconds(or_else)) / 2 if or_else else since) / _DAY))
+        # With a clock it may be the stream's own time, whose short trends late labels would carry too far.
+        coarse = bool(hour) and place != AGE
+        days = _days(moment, coarse)
+        found.append((name + place, (days + _days(or_else, coarse)) / 2 if or_else else days))
     return tuple(found)
+
+
+def _days(moment: datetime, to_the_month: bool) -> float:
+    return times.milliseconds(datetime(moment.year, moment.month, 15) if to_the_month else moment) / _DAY

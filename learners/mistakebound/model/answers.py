@@ -30,6 +30,7 @@ class Answers(NamedTuple):
                 prediction["decision"] = decision
         for index, reasons in (self.forecasts.reasons or {}).items():
             predictions[index]["reasons"] = [
-                {"field": field, "effect": effect} | ({"words": words} if words else {}) for field, effect, words in reasons
+                {"field": field, "effect": effect} | ({"words": words} if words else {})
+                for field, effect, words in reasons
             ]
         return predictions

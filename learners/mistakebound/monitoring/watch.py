@@ -21,7 +21,6 @@ from mistakebound.encoding.examples import (
 from mistakebound.monitoring import reasons, windows
 from mistakebound.monitoring.findings import Finding
 from mistakebound.monitoring.reasons import LogOdds, Reasons
-from mistakebound.monitoring.words import with_words
 from mistakebound.monitoring.state import (
     EDGES,
     MAX_FIELDS,
@@ -33,6 +32,7 @@ from mistakebound.monitoring.state import (
     State,
     new_state,
 )
+from mistakebound.monitoring.words import with_words
 from mistakebound.numerics.arrays import Arrays, Records, copied
 from mistakebound.numerics.pinning import Pin
 from mistakebound.numerics.storage import (
@@ -67,7 +67,7 @@ _RANGES: Ranges = {
     "edge_count": (0, EDGES),
     "widths": (0, SAMPLE_FEATURES),
 }
-# With what each of its features counts for: a time is also a number, and a category may have a few words.
+# With what each feature counts for: a time is also a number, and a category may have a few words.
 _KINDS = {WEEKDAY: ("time", 6), WORD: ("text", 1), NUMBER: ("number", 3), CATEGORY: ("category", 3)}
 _MOVING_ON = ("#month", "#date", "#age", "#hour")
 _WARNINGS = {
@@ -195,7 +195,8 @@ class Watch:
         for place in warned.nonzero()[0].tolist():  # Some fields drift by their nature.
             warned[place] *= not drifts(self._names[place])
         for bit, (code, cause, mend) in _WARNINGS.items():
-            if names := sorted(self._names[place] for place in (warned & bit).nonzero()[0].tolist()):
+            fields = map(self._names.__getitem__, (warned & bit).nonzero()[0].tolist())
+            if names := sorted({whole_of(field) for field in fields if not field.endswith(_MOVING_ON)}):
                 yield Finding(
                     code, f"{_subject(len(names))} {cause}", mend, fields=tuple(names[:_MOST_NAMED])
                 )

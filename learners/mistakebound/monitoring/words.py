@@ -17,7 +17,7 @@ def with_words(examples: Examples, i: int, effects: list[tuple[str, float]], log
     by_field: defaultdict[str, dict[int, str]] = defaultdict(dict)
     for k in own[np.isnan(rows.values[own])].tolist():
         name = examples.names[examples.name_numbers[k]]
-        by_field[shortened(field := field_of(name))][k] = name[len(field) :]
+        by_field[shortened(field_of(name))][k] = name[len(field_of(name)) :]
     named = {field: _words(by_field[field]) for field, _ in effects}
     tried = [k for words in named.values() for k in words][: MOST_FEATURES // (len(own) + 1)]
     falls: dict[int, float] = {}

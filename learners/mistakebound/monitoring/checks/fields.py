@@ -17,7 +17,6 @@ from mistakebound.encoding.times import WEEKDAYS, is_epoch
 from mistakebound.features.vocabulary import MAX_SLOTS
 from mistakebound.monitoring.findings import Finding
 from mistakebound.rejection import quoted
-from mistakebound.settings import Settings
 
 CATEGORY = math.inf  # In place of a value. Unlike NaN it equals itself, and no number can be it.
 Features = dict[str, float]
@@ -93,7 +92,7 @@ class FieldChecks:
             (name, column) for name, column in columns.items() if len(column) >= _NEARLY_ALL * len(sample)
         )
         self._suspects = dict(_dates_in_doubt(columns)) | {
-            name: Finding("id", f"field {quoted(name)} looks like an id, not a feature", _ID_MEND)
+            name: Finding("id", "field {field} looks like an id, not a feature", _ID_MEND, fields=(name,))
             for name, column in common
             if whole_of(name) == name and _is_id(name, column)
         }
@@ -120,7 +119,12 @@ class FieldChecks:
         worded = {field_of(name) for name, column in columns.items() if len(column) > 1 and "=" not in name}
         for field, names in seen_once.items():
             new = set(names)
-            if field and field not in worded and whole_of(field) == field and len(new) >= least <= sum(not new.isdisjoint(features) for features in self._sample):
+            if (
+                field
+                and field not in worded
+                and whole_of(field) == field
+                and len(new) >= least <= sum(not new.isdisjoint(features) for features in self._sample)
+            ):
                 yield field, names
 
     def _watch_numbers(self, names: list[str]) -> None:
@@ -163,8 +167,8 @@ def _stem(name: str) -> str:
 
 def _dates_in_doubt(names: Iterable[str]) -> Iterator[tuple[str, Finding]]:
     for field in (name.removesuffix(UNKNOWN_MONTH) for name in names if name.endswith(UNKNOWN_MONTH)):
-        cause = f"field {quoted(field)} has dates whose day and month could be either way round"
-        yield field, Finding("date_order", f"{cause}, so those give no weekday or month", "pass {date_order}")
+        cause = "field {field} has dates whose day and month could be either way round, so they give neither"
+        yield field, Finding("date_order", cause, "pass {date_order}", fields=(field,))
 
 
 def _is_id(name: str, column: list[float]) -> bool:

@@ -45,7 +45,9 @@ class LabelChecks:
     def findings(self, ended: bool) -> Iterator[Finding]:
         if self._positive is None:
             if self._merges():
-                cause = "there are more than two labels, {value}, and only one of -1 and 0 can be the negative"
+                cause = (
+                    "there are more than two labels, {value}, and only one of -1 and 0 can be the negative"
+                )
                 yield Finding(
                     "three_labels", cause, "if each is a class, pass {multiclass}", values=(self._listed(),)
                 )
