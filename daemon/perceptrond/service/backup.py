@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import closing
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from typing import NamedTuple
 
 from mistakebound.model.model import Model
@@ -80,9 +80,7 @@ def restore(cluster: Cluster, group: GroupSettings, snapshot: Snapshot, only: in
         if running or model.number not in models:
             _check_fit(group, saved, model, running)
     if there:
-        Choice(offered=list(asdict(like.settings))).tell(
-            like.settings, saved.settings
-        )
+        Choice(offered=list(asdict(like.settings))).tell(like.settings, saved.settings)
     layout = layout_of(cluster, group)
 
     def find(_: StateReader, number: int, present: Present) -> Past:

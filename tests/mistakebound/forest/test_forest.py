@@ -107,9 +107,7 @@ def test_a_model_of_format_1_takes_the_forest_in_later():
     saved |= {"memory.epoch.u_on_mistakes": np.zeros(1), "memory.epoch.u_dot_f0": np.zeros(1)}
     saved["memory.blend.mean"] = saved["memory.blend.mean"][:, :7]
     new, old = (
-        Learner.load(Settings(trees=trees), migrated(saved, 1)).run(
-            examples_of(X[1000:], y[1000:])
-        )
+        Learner.load(Settings(trees=trees), migrated(saved, 1)).run(examples_of(X[1000:], y[1000:]))
         for trees in (True, False)
     )
     assert (new.probability == old.probability)[:1024].all()
