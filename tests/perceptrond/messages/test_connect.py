@@ -73,9 +73,6 @@ def test_decimals_are_learned_as_numbers_and_predicted_from(tmp_path):
     assert pipeline.view().predict(typed[:20]) == pipeline.view().predict(plain[:20])
 
 
-def test_a_model_that_learned_decimals_as_categories_still_gets_them_so():
-
-
 def test_a_json_schema_names_the_same_types():
     decimal = {"title": CONNECT + "Decimal", "connect.parameters": {"scale": "2"}}
     row = {"properties": {"x": {"oneOf": [{"type": "null"}, decimal]}, "next": {"$ref": "#/definitions/Row"}}}
