@@ -22,7 +22,7 @@ def plain(number):
 
 
 def mixed(number):
-    """With values that a later version may read in another way, but not for a model that was saved."""
+    """With values that a later version may read in another way."""
     draw, a, b, label = _draw(number)
     hint = label != (draw.random() < 0.25)
     return {

@@ -10,7 +10,10 @@ from mistakebound.theory.svm import KernelSVM
 from tests.released import recorded
 from tests.released.recorded import FIXTURES, ask, assert_holds, assert_report, assert_went_on, teach
 
-pytestmark = pytest.mark.parametrize("pickled_again", [False, True])
+pytestmark = [
+    pytest.mark.parametrize("pickled_again", [False, True]),
+    pytest.mark.usefixtures("named_as_released"),
+]
 
 
 def fixture(name, pickled_again):

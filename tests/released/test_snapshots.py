@@ -6,7 +6,10 @@ from tests.released import recorded
 from tests.released.recorded import FIXTURES, assert_holds, assert_report, assert_went_on, probe, replay
 from tests.support.cli import json_of
 
-pytestmark = pytest.mark.parametrize("name", recorded.names_in("snapshots"))
+pytestmark = [
+    pytest.mark.parametrize("name", recorded.names_in("snapshots")),
+    pytest.mark.usefixtures("named_as_released"),
+]
 
 
 def fixture(name):

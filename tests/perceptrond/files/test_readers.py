@@ -107,7 +107,7 @@ def test_what_only_looks_like_a_number_is_left_as_written(tmp_path, caplog):
 
 def test_windows_1252_is_announced_and_after_the_head_needs_the_flag(tmp_path, caplog):
     assert column(write(tmp_path, "x,label\n5 €,0\n".encode("cp1252"))) == ["5 €"]
-    assert "read as Windows-1252" in caplog.text and "--encoding" in caplog.text
+    assert "read as cp1252" in caplog.text and "--encoding" in caplog.text
     path = write(tmp_path, ("x,label\n" + "plain,1\n" * 40_000 + "5 €,0\n").encode("cp1252"))
     rejection = records_of(path.read_bytes())[-1]
     assert rejection.reason is Reason.NOT_UTF8 and "encoding" in str(rejection)
