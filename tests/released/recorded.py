@@ -19,6 +19,12 @@ def load(name):
     then = json.loads((FIXTURES / f"{name}.json").read_bytes())
     if name.endswith("/unlearned"):  # It now serves the share of positives, in place of 0.5.
         then["probed"] = [_without(each, "probability") for each in then["probed"]]
+    if "report" in then and "--text" not in then.get("flags", ()) and "text" not in then.get("arguments", ()):
+        # Its notes were categories with capitals. They have new keys, so others stand in for them.
+        for report in (then["report"], then.get("went_on", {}).get("report", {})):
+            if report.get("fields"):
+                report["fields"] = {each["name"]: _without(each, "importance") for each in report["fields"]}
+                report["fields"].get("note", {}).pop("shift", None)
     return _of_the_copy(then) if name.endswith("/serving-copy") else then
 
 
@@ -91,6 +97,8 @@ def assert_holds(now, then, where="result"):
 
 def assert_report(now, then):
     """The sharp bound may have been tightened, so long as it is still a bound."""
+    if isinstance(then.get("fields"), dict):
+        now = now | {"fields": {each["name"]: each for each in now["fields"]}}
     then = _with_one_theorem10(now, with_records_order(now, then))
     for span, old in ((now, then), (now["recent"], then["recent"])):
         if old.get("sharp"):

@@ -11,7 +11,7 @@ SIGNATURES = recorded.load(f"{LATEST}/names/python")
 
 
 # What the changelog's upgrade steps take away.
-WITHDRAWN = ("theorem10_tight", "theorem10.applies", "theorem10.Bx", "theorem10_applies")
+WITHDRAWN = ("theorem10_tight", "theorem10.applies", "theorem10.Bx", "theorem10_applies", "settings.reading")
 
 
 def gone(listing, now):

@@ -22,7 +22,8 @@ def _grouped(thousands: str, decimal: str) -> regex.Pattern[str]:
 
 # A point is tried first, so 1,234 is a thousand and more. A table's reader has settled that by now.
 _NOTATIONS = _grouped(",", "."), _grouped(".", ",")
-_ADDRESS = regex.compile(r"\d+(?:\.[012]\d\d){3}")  # 192.168.100.200 is not in the billions.
+# 192.168.100.200 is not in the billions, and 007a is no measure.
+_CODE = regex.compile(r"\d+(?:\.[012]\d\d){3}|(?:0\d+|\d{10,})[a-zA-Z]+")
 _NOT_A_DIGIT = regex.compile(r"\D")
 
 
@@ -30,7 +31,7 @@ def amount(text: str) -> tuple[float, str] | None:
     """The number and its unit, or None for any other text. Brackets mean a negative, as in accounts."""
     bracketed = text.startswith("(") and text.endswith(")")
     found = _AMOUNT.fullmatch(text[1:-1] if bracketed else text)
-    if not found or _ADDRESS.fullmatch(text) or (bracketed and text[1:-1].isdigit()):
+    if not found or _CODE.fullmatch(text) or (bracketed and text[1:-1].isdigit()):
         return None
     for notation in _NOTATIONS:
         if parts := notation.fullmatch(found["digits"]):

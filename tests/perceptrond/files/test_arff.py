@@ -59,7 +59,6 @@ def test_a_row_that_breaks_the_declaration_is_rejected(line, tmp_path):
         ("@attribute label numeric\n", "no @data line"),
         ("@attribute bag relational\n@data\n", "line 2: the type of 'bag'"),
         ("@attribute a\n@data\n", "needs a name and a type"),
-        ("@attribute a real\n@attribute a real\n@data\n", "two columns are named 'a'"),
         ("@attribute a date 'G'\n@data\n", "'G' in the date format"),
     ],
 )

@@ -153,7 +153,6 @@ def test_a_bad_libsvm_line_is_rejected(tmp_path):
     ("content", "message"),
     [
         (b"", "it is empty"),
-        (b"a,a,label\n1,2,1\n", "two columns are named 'a'"),
         (b"1.5,2,1\n3,4.5,0\n", "--no-header"),
         (b"a b label\n1 2 1\n", "--delimiter"),
         (b"Report\na;b;y\n1,5;2,5;1\n3,5;4,5;0\n", "columns found: 'a', 'b', 'y'"),

@@ -13,6 +13,11 @@ _SLOTS, _FIELDS = "memory.features.vocabulary.slots", "watch.fields"
 _KEYS = f"{_SLOTS}.key", "forest.bins.keys", "forest.sample.keys", "watch.sample.keys", f"{_FIELDS}.last_name"
 
 
+def folded(name: str) -> str:
+    """A category's or a word's."""
+    return field_of(name) + name[len(field_of(name)) :].casefold()
+
+
 def without_case(saved: Arrays) -> Arrays:
     """Of several spellings, the most used goes on. The others keep keys that no record has any more."""
     names = load_texts("names", saved)
@@ -24,7 +29,7 @@ def without_case(saved: Arrays) -> Arrays:
     for slot in sorted(set(range(1, len(names))) - numbers, key=lambda slot: -credits[slot]):
         field = field_of(names[slot])
         value = names[slot][len(field) + 1 :]
-        new = names[slot][: len(field) + 1] + value.casefold()
+        new = folded(names[slot])
         if value not in WEEKDAYS and value[-17:-16] != "…" and len(new) < 256:  # That one was cut short.
             heirs.setdefault(new, slot)
             if new != names[slot] or are_several(value):

@@ -8,6 +8,7 @@ from mistakebound.encoding.examples import Builder, Examples
 from mistakebound.numerics.arrays import Arrays
 from mistakebound.settings import Settings
 from mistakebound.store.migrations.arrays import migrated
+from mistakebound.store.migrations.letter_case import folded
 from mistakebound.store.migrations.snapshots import FIRST_SETTINGS, library_of
 from mistakebound.store.sections import Library
 
@@ -27,6 +28,9 @@ def opened(state: dict[str, Any]) -> Pickled:
         del state["_labels"]
         labels = encoder["_labels"].tolist()
         vars(pending).update(encoder, _labels=array("i", labels), _weights=array("d", [1.0] * len(labels)))
+        pairs = zip(encoder["_name_numbers"], encoder["_values"], strict=True)
+        for place in {place for place, value in pairs if value != value}:
+            encoder["_names"][place] = folded(encoder["_names"][place])
         attributes = saved | state | {"own_labels": False}
         state = {
             "version": 1,
