@@ -25,6 +25,7 @@ def load(name):
             if report.get("fields"):
                 report["fields"] = {each["name"]: _without(each, "importance") for each in report["fields"]}
                 report["fields"].get("note", {}).pop("shift", None)
+                report["fields"].get("count", {}).pop("kind", None)  # It is now the commonest.
     return _of_the_copy(then) if name.endswith("/serving-copy") else then
 
 
