@@ -68,7 +68,7 @@ def test_fit_reads_it_too(format, tmp_path):
 @every_format
 def test_a_bad_row_costs_only_itself_and_shifts_no_line(format, tmp_path):
     rows, first = [dict(row) for row in ROWS], FORMATS[format][1]
-    rows[100]["2"] = float("inf")
+    rows[100]["label"] = 7
     result = invoke("replay", saved(tmp_path, format, rows), "--predictions", "-")
     lines = [json.loads(line)["line"] for line in result.stdout.splitlines()]
     assert lines == [first + n for n in range(len(rows)) if n != 100]

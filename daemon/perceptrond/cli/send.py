@@ -116,7 +116,8 @@ def _messages(
         if name in as_written:
             return cell if text else None
         number = text.removeprefix("+") if name == source.settings.label else text  # LIBSVM has +1 and -1.
-        return msgspec.Raw(number.encode()) if _NUMBER.fullmatch(number) else _WORDS.get(text.lower(), text)
+        is_number = _NUMBER.fullmatch(number) and math.isfinite(float(number))
+        return msgspec.Raw(number.encode()) if is_number else _WORDS.get(text.lower(), text)
 
     for batch in batches:
         for record, line in zip(payloads_of(batch), batch.positions, strict=True):

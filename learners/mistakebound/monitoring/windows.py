@@ -99,11 +99,11 @@ def _count(state: State, owner: np.uint64, key: np.uint64, value: float, feature
             return False
         state.buckets[bucket] = _free_place(state)
     field = state.fields[state.buckets[bucket]]
+    for each in range(len(field.by_kind) * is_new):
+        field.by_kind[each] = 0
     is_new = is_new or field.named_by == WANTS_NAME
     if is_new:
         field.key, field.named_by = owner | KIND_BITS, feature + 1
-        for each in range(len(field.by_kind)):
-            field.by_kind[each] = 0
     if field.last_record != status.watched:
         field.last_record, field.in_record = status.watched, 0
         field.seen += 1

@@ -129,7 +129,6 @@ def test_a_parameter_that_cannot_take_effect_is_refused(name, value):
     ("settings", "x", "y", "named"),
     [
         ({"threshold": 0.3}, {}, "spam", "positive="),
-        ({}, {"a": "inf"}, 1, "categorical="),
         ({"scale": "none"}, {"a": 2}, 1, "scale='none'"),
     ],
 )

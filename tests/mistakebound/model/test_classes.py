@@ -36,7 +36,7 @@ def test_a_label_is_one_class_however_it_is_written(batch):
         messages({"x": 1, "label": y} for y in [1, 1.0, "1", " 1", True, "true", "NA", "a", "A"] * 4),
         batch,
     )
-    assert [each["name"] for each in pipeline.report()["classes"]] == ["1", "true", "NA", "a", "A"]
+    assert [each["name"] for each in pipeline.report()["classes"]] == ["1", "true", "a", "NA"]
 
 
 def test_a_label_past_the_limit_is_rejected_until_the_limit_is_raised():

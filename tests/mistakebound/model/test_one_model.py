@@ -15,7 +15,7 @@ from tests.support.streams import messages
 @pytest.mark.parametrize("settings", [{}, {"id": "id", "label_wait": 50}])
 def test_a_rejected_record_takes_no_class(copies, settings):
     pipeline = pipeline_for(multiclass=True, max_classes=2, **settings)
-    bad = [b'{"x": "inf", "label": "a"}', b'{"id": "x", "x": "inf", "label": "a"}'] * copies
+    bad = [b'{"x": 1e999, "label": "a"}', b'{"id": "x", "x": 1e999, "label": "a"}'] * copies
     done = pipeline.process(bad + messages([{"x": 1, "label": "b"}, {"x": 2, "label": "c"}] * copies))
     assert [at for at, _ in done.rejections] == list(range(len(bad)))
     assert [each["name"] for each in pipeline.report()["classes"]] == ["b", "c"]

@@ -49,7 +49,7 @@ def test_each_field_has_its_kind_and_a_respelled_category_has_shifted(healthy):
     pipeline = Pipeline(snapshots.load(healthy), predictions=True)
     feed(
         pipeline,
-        [record | {"channel": record["channel"].upper(), "note": "a b"} for record in RECORDS[20_000:22_000]],
+        [record | {"channel": record["channel"] + "-2", "note": "a b"} for record in RECORDS[20_000:22_000]],
     )
     fields = fields_of(pipeline)
     assert [fields[name]["kind"] for name in ("ts", "channel", "amount.value")] == [

@@ -91,7 +91,7 @@ def test_the_summary_calls_a_proof_a_proof():
     separable = [{"x": 0.9 * sign, "label": sign} for sign in [1, 1, -1] * 2000]
     text = summary(separable, "--scale", "none")
     assert text.count("This is a proof") == 2 and "says nothing" not in text and "Nothing was evicted" in text
-    assert "Every label was negative" in summary(ROWS, "--positive", "spam")
+    assert "Every label was negative" in summary([row | {"label": 0} for row in ROWS])
 
 
 def test_a_terminal_gets_a_bar_and_no_escapes_from_the_file(tmp_path):

@@ -89,7 +89,7 @@ SPELLINGS = {
 def clean():
     report = json_of("replay", "-", input=LINES)
     assert (report["examples"], report["rejected"]) == (len(ROWS), 0)
-    cities = {f"city=#{key:016x}" for key in keys_of(["city=Köln", 'city=The "Loop"']).tolist()}
+    cities = {f"city=#{key:016x}" for key in keys_of(["city=köln", 'city=the "loop"']).tolist()}
     assert {"age", "income", *cities} <= set(report["theorem10"]["witness"])
     return report
 
