@@ -77,7 +77,7 @@ def prometheus(broker, tmp_path_factory):
     with closing(Group(broker, folder)) as group:
         group.create()
         group.send(halfspace(UNWATCHED))
-        daemon = group.start("--promise", "error=0.05")
+        daemon = group.start("--promise", "error=0.05", "--entity", "who")
         group.settle()
         try:
             prometheus.start(daemon.url.removeprefix("http://"))

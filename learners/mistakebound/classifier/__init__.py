@@ -1,48 +1,37 @@
 """The learner as a River classifier."""
 
-import dataclasses
-import os
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 from datetime import timedelta
 from functools import partial
-from typing import Any, Self, cast
+from typing import Any, cast
 
 import numpy as np
 from river import base
 
 from mistakebound.classifier import tables
-from mistakebound.classifier.cautions import Cautions
-from mistakebound.classifier.labels import OwnLabels
-from mistakebound.classifier.late import Message, Messages, read_id
+from mistakebound.classifier.holder import Holder
+from mistakebound.classifier.late import Message, read_id
 from mistakebound.classifier.parameters import (
     SETTINGS,
     as_parameter,
     as_settings,
-    parameters_of,
     wait_settings,
 )
-from mistakebound.classifier.pending import Pending
 from mistakebound.encoding.events import ONLY_LABEL, UNDATED
 from mistakebound.encoding.examples import UNLABELLED, Builder, Examples, keys_of
 from mistakebound.encoding.roles import read_weight
-from mistakebound.learner.learner import Learner
 from mistakebound.learner.shared.forecasts import Forecasts
 from mistakebound.learner.shared.report import Report
 from mistakebound.model.model import Model
 from mistakebound.rejection import MAX_FIELDS, Reason, Rejection
 from mistakebound.settings import Settings
-from mistakebound.store.file import Damaged, read_if_marked, replace_file
-from mistakebound.store.migrations import pickles
-from mistakebound.store.sections import Snapshot
 
 Features = Any  # A mapping, a sequence of values, or a bare string.
 
 _NOT_REPORTED = ("model", "rejected", "rejected_by_reason")
-_OWN = ("_model", "_pending", "_messages", "_labels", "_sparse", "_cautions", "_said")
 
 
-class KernelPerceptron(base.MiniBatchClassifier):
+class KernelPerceptron(Holder, base.MiniBatchClassifier):
     """A budgeted kernel Perceptron that bounds its own mistakes.
 
     It scales its own input, so it takes numbers, categories, text and nested values as they are. It predicts
@@ -138,43 +127,6 @@ class KernelPerceptron(base.MiniBatchClassifier):
         settings = as_settings(parameters) | wait_settings(label_wait, label_timeout, None)
         self._adopt(Model(Settings(label="", **settings)), parameters | {"own_labels": own_labels})
 
-    def _adopt(self, model: Model, attributes: dict[str, Any]) -> None:
-        self._labels, self._sparse = OwnLabels(model.library.labels), set(model.library.sparse)
-        self._said: set[tuple[str, ...]] = set()
-        self._attach(model)
-        self.__dict__.update(attributes)
-
-    def _attach(self, model: Model) -> None:
-        self._model, self._pending = model, Pending(model.encoder, self._sparse)
-        self._messages, self._cautions = Messages(model), Cautions(model, self._said, self._is_stream)
-
-    def __setattr__(self, name: str, value: Any) -> None:
-        """A parameter takes effect when it is set, or is refused."""
-        if name in SETTINGS and "_model" in vars(self):
-            value = as_parameter(name, value)
-            if value != vars(self)[name]:
-                now = vars(self) | {name: value}
-                waits = wait_settings(now["label_wait"], now["label_timeout"], self._model.settings.id)
-                self._change(**as_settings({name: value}) | waits)
-        super().__setattr__(name, value)
-
-    def _change(self, checked: bool = True, **changes: Any) -> None:
-        self._catch_up()
-        model, settings = self._model, dataclasses.replace(self._model.settings, **changes)
-        if checked and not model.learner.counts().rounds and not model.join.status.arrivals:
-            model = Model(settings)
-        else:
-            model.reconfigure(settings, checked)
-        self._attach(model)
-
-    @property
-    def _learner(self) -> Learner:
-        return self._model.learner
-
-    @property
-    def _multiclass(self) -> bool:
-        return bool(self._learner.settings.multiclass)
-
     def learn_one(self, x: Features, y: Any, w: float = 1.0) -> None:
         features, weight = self._pending.features(x), 1.0 if w == 1.0 else read_weight("w", w)
         record, waits = self._pending.record, self._is_stream
@@ -210,11 +162,6 @@ class KernelPerceptron(base.MiniBatchClassifier):
         identity, when = read_id(id), self._messages.time_of(None, time)
         label = UNLABELLED if y is None else self._label(y)
         self._messages.add(Message({}, label, 1.0, identity, when, ONLY_LABEL))
-
-    @property
-    def _is_stream(self) -> bool:
-        """Whether records have times, and take their turns among others."""
-        return bool(self._model.settings.label_wait or self._model.journal)
 
     def _with_history(self, examples: Examples, records: Iterable[Any]) -> Examples:
         if not (history := self._model.history):
@@ -294,98 +241,6 @@ class KernelPerceptron(base.MiniBatchClassifier):
             {key: value for key, value in whole.items() if key not in _NOT_REPORTED} | {"warnings": warnings},
         )
 
-    def save(self, path: os.PathLike[str] | str) -> None:
-        """Write a snapshot, as `perceptrond replay --save` does."""
-        replace_file(path, self._snapshot())
-
-    @classmethod
-    def load(cls, path: os.PathLike[str] | str) -> Self:
-        """The model in a snapshot from the library, `replay` or `inspect`, with its settings."""
-        try:
-            model = Model.load(Snapshot(read_if_marked(path)))
-        except Damaged as error:
-            raise ValueError(f"cannot load {os.fspath(path)}: {error}") from None
-        self = cls.__new__(cls)
-        self._adopt(model, parameters_of(model))
-        return self
-
-    def _snapshot(self) -> bytes:
-        self._catch_up()
-        library, labels = self._model.library, self._labels.by_prediction.items()
-        own = vars(self)["own_labels"]
-        library.own_labels, library.sparse = own if own is None else bool(own), sorted(self._sparse)
-        library.labels = [pair for pair in labels if type(pair[1]) in (str, bool, int, float)]
-        return self._model.save().data
-
-    def __getstate__(self) -> dict[str, Any]:
-        attributes = {name: value for name, value in vars(self).items() if name not in _OWN}
-        return {"snapshot": self._snapshot(), "attributes": attributes, "labels": self._labels.by_prediction}
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        if "snapshot" in state:
-            model = Model.load(Snapshot(state["snapshot"]))
-            self._adopt(model, parameters_of(model) | state["attributes"])
-            self._labels.by_prediction = dict(state["labels"])
-            return
-        old = pickles.opened(state)
-        model = Model(old.settings, learner=Learner.load(old.settings, old.arrays))
-        model.library = old.library
-        model.learner.run(old.pending)
-        self._adopt(model, parameters_of(model) | old.attributes)
-
-    def _label(self, y: object) -> int:
-        own, model = vars(self)["own_labels"] in (None, True), self._model
-        settings, labels = model.settings, model.encoder.fields.labels
-        try:
-            label = self._labels.read(labels, model.learner.classes, y)
-        except Rejection:
-            either_will_do = (
-                settings.threshold == Settings.threshold and "error" in (settings.promise or "error").lower()
-            )
-            may_guess = own and either_will_do and not settings.multiclass and settings.positive is None
-            may_guess &= bool(self._labels.by_prediction) or not model.learner.rounds  # Not the daemon's.
-            positive = self._labels.positive_among_two(y) if isinstance(y, str | int | float) else None
-            if not may_guess or positive is None:
-                raise
-            self._change(checked=False, positive=positive)
-            model.library.guessed_positive = True
-            return self._label(y)
-        if model.library.guessed_positive and y != self._labels.by_prediction[label > 0]:
-            raise self._labels.third(y)
-        return label
-
-    @contextmanager
-    def _all_or_none(self) -> Iterator[None]:
-        """Labels that come with a rejected one take no class, and settle nothing."""
-        model, classes = self._model, self._learner.classes
-        positive, guessed = model.settings.positive, model.library.guessed_positive
-        labels, known = dict(self._labels.by_prediction), len(classes.names) if classes else 0
-        try:
-            yield
-        except Rejection:
-            self._labels.by_prediction, model.library.guessed_positive = labels, guessed
-            self._change(checked=False, positive=positive)
-            while classes and len(classes.names) > known:
-                del classes.numbers[classes.names.pop()]
-            raise
-
-    def _own(self, prediction: Any) -> Any:
-        if self._multiclass:
-            return self._labels.by_prediction.get(prediction, prediction)
-        own = vars(self)["own_labels"]
-        if own is None and prediction is not None:
-            return self._labels.or_boolean(prediction)
-        if not own:
-            return prediction
-        return self._labels.by_prediction.get(
-            prediction, self._model.settings.positive if prediction else None
-        )
-
-    def _by_label(self, forecasts: Forecasts) -> dict[Any, Any]:
-        """A label that has yet to come stands as its boolean."""
-        named = ((self._own(label), label, chances) for label, chances in forecasts.distributions().items())
-        return {label if own is None else own: chances for own, label, chances in named}
-
     def _ask(self, x: Features, whole: bool = False) -> Forecasts:
         if self._is_stream:
             self._messages.take()
@@ -406,10 +261,6 @@ class KernelPerceptron(base.MiniBatchClassifier):
         if self._cautions.due:
             self._catch_up()
             self._cautions.check()
-
-    def _catch_up(self) -> None:
-        self._messages.take()
-        self._learner.run(self._pending.take())
 
     def _declare_categories(self, columns: dict[str, set[Any]]) -> None:
         """From now on, in dicts too. Only where it matters, so that the daemon needs no further flags."""

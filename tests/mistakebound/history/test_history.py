@@ -149,6 +149,7 @@ def test_it_learns_what_only_the_past_shows_and_says_why_in_plain_words():
     assert with_history.report()["recent"]["auc"] > 0.99 and without.report()["recent"]["auc"] < 0.95
     reasons = [each["reasons"][0]["field"] for each in predictions[3000:] if each["prediction"]]
     assert max(reasons, key=reasons.count) == "card: time since last seen"
+    assert not any("card: " in warning for warning in warnings(with_history))
     assert not any(field["warned"] for field in with_history.report()["fields"] if "card: " in field["name"])
 
 

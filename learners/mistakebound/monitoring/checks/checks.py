@@ -26,7 +26,7 @@ class Checks:
         self._fields, self._leaks = FieldChecks(), Leaks(settings.multiclass)
         self._labels = LabelChecks(settings, seen)
         self._strangers, self._settings = Strangers(known_fields), UnmatchedSettings(settings)
-        self._records = 0
+        self._records, self._is_history = 0, settings.is_history
         self._rejected: Counter[Reason] = Counter()
         self._of_rejections: dict[Reason, Finding] = {}
         self.ended = False  # At the end of a file, less evidence will do.
@@ -52,7 +52,10 @@ class Checks:
             self._leaks.findings(self.ended),
             self._fields.findings(self.ended),
         )
-        return list(islice(found, _MAX_WARNINGS))
+        # An entity's history is of the past, so it gives nothing away, and is no field to mend.
+        return list(
+            islice((each for each in found if not any(map(self._is_history, each.fields))), _MAX_WARNINGS)
+        )
 
     def watch_rejections(self, records: int, rejections: list[tuple[int, Rejection]]) -> None:
         self._rejected.update(rejection.reason for _, rejection in rejections)
