@@ -182,7 +182,7 @@ def _of_time(name: str, written: Written, hour_name: str, place: str | None) -> 
         found.append((name + UNKNOWN_MONTH if or_else else f"{name}#month={moment.month}", NO_NUMBER))
     if moment and place:
         # With a clock it may be the stream's own time, whose short trends late labels would carry too far.
-        coarse = bool(hour) and place != AGE
+        coarse = place != AGE and bool(hour or moment.second or moment.microsecond)
         days = _days(moment, coarse)
         found.append((name + place, (days + _days(or_else, coarse)) / 2 if or_else else days))
     return tuple(found)

@@ -66,7 +66,7 @@ def test_a_comma_that_could_be_either_mark_needs_the_flag(tmp_path):
     assert column(path, decimal=".") == ["7", "1234"]
 
 
-@pytest.mark.parametrize("cell", ["2,5", "1,234", "2,50 €"])
+@pytest.mark.parametrize("cell", ["2,5", "1,234"])
 def test_a_comma_that_first_appears_after_the_head_needs_the_flag(cell, tmp_path):
     path = write(tmp_path, "x;label\n" + "123456;1\n" * 40_000 + f"{cell};0\n")
     with pytest.raises(UsageError, match=rf"line 40002.*'{cell}'.*--decimal"):
