@@ -76,5 +76,7 @@ def test_a_model_cannot_change_its_kind(tmp_path):
         "examples  precision  recall"
         in invoke("replay", "-", "--multiclass", "--save", path, input=stream).stdout
     )
-    refused = invoke("replay", "-", "--warm-start", path, input=stream)
+    refused = invoke(
+        "replay", "-", "--warm-start", path, input=stream, env={"PERCEPTROND_MULTICLASS": "false"}
+    )
     assert refused.exit_code == 2 and "--multiclass" in refused.stderr

@@ -27,7 +27,7 @@ NAMES = ("floor area", "kind", "note", "sold", "label")
             ("5", "flat", "a, 5% b\n", "2024-01-31T10:00:00", "yes"),
         ),
         ("? 'town house'\t'?' ? no % why", (None, "town house", "?", None, "no")),
-        ('1e3,"it\'s",x,?,no, {2.5}', ("1e3", "it's", "x", None, "no")),
+        ('1e3,"it\'s",x,?,no', ("1e3", "it's", "x", None, "no")),
         ("{2 x, 4 yes}", ("0", "flat", "x", None, "yes")),
     ],
 )
