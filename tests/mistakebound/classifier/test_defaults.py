@@ -115,7 +115,6 @@ def test_a_bad_row_is_named(column, bad):
         ({"rush", "gift", 7}, ["7", "gift", "rush"]),
         ({"sizes": [Size.SMALL]}, {"sizes": ["SMALL"]}),
     ],
-    ids=repr,
 )
 def test_a_value_of_pythons_is_read_as_a_message_would_carry_it(value, meant):
     expected, one = KernelPerceptron(16), KernelPerceptron(16)
