@@ -48,7 +48,7 @@ def scraped_each_minute(batches, learn=Pipeline.process, **settings):
     """The model's gauges as the daemon exports them, with one batch learned between scrapes."""
     board = Board()
     pipeline = own(board, [], **settings)
-    registry = metrics.registry(board, metrics.PredictCounters())
+    registry = metrics.registry(board, {})
     values = {}
     for minute, batch in enumerate(batches):
         learn(pipeline, batch)
