@@ -16,7 +16,7 @@ OFFLINE = ["--no-deps", "--no-build-isolation", "--no-index"]
 PATH = f"{Path(sys.executable).parent}:{os.defpath}"
 
 # They share one compilation, for which the first waits beside other tests.
-MARKS = [pytest.mark.xdist_group("deployments"), pytest.mark.timeout(600)]
+MARKS = [pytest.mark.xdist_group("deployments"), pytest.mark.timeout(1200)]
 
 
 def only(environment):

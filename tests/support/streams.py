@@ -104,7 +104,7 @@ BAD_RECORDS = [
     (b'{"new": 1, "label": [1]}', "bad_label", "'label'"),
     (b'{"id": [1], "label": 1}', "bad_id", "'id'"),
     (b'{"a": 1, "new": Infinity, "label": 1}', "bad_value", "'new'"),
-    (b'{"a": 1, "new": "-inf", "label": 1}', "bad_value", "'new'"),
+    (b'{"a": 1, "new": -Infinity, "label": 1}', "bad_value", "'new'"),
     (b'{"a": 1, "new": 1e999, "label": 1}', "bad_value", "'new'"),
     (b'{"a": 1, "new": %s, "label": 1}' % (b"9" * 400), "bad_value", "'new'"),
     (b'{"a": 1, "new": %s, "label": 1}' % (b"9" * 5000), "bad_value", "'new'"),

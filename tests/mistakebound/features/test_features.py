@@ -20,10 +20,12 @@ def one_telling_field(count, seed=0):
 
 
 def test_the_map_into_the_ball_equals_the_slow_reference():
-    X, y = one_telling_field(300)
-    X = X * [1, 40, 0.01] + [0, 1000, 5]
-    X[:, 1][np.random.default_rng(1).random(300) < 0.3] = np.nan
-    X[200, 0] = 9.0  # Its z-score is clipped.
+    X = np.random.default_rng(0).uniform(-1, 1, (300, 3))
+    X[:3] = [[-1] * 3, [0] * 3, [1] * 3]  # So that the first fences leave every value alone.
+    X[200, 0] = 3.3  # Its z-score is clipped, though it is within the fences.
+    X, y = X * [1, 40, 0.01] + [0, 1000, 5], np.where(X[:, 0] > 0, 1, -1)
+    X[3:, 1][np.random.default_rng(1).random(297) < 0.3] = np.nan
+    assert X[200, 0] > X[:201, 0].mean() + 5 * X[:201, 0].std()
     records = [dict(zip(names_for(X), row, strict=True)) for row in X.tolist()]
     scores = Learner(Settings(budget=None)).run(encode(records, y)).score
     np.testing.assert_allclose(scores, reference.textbook_scores(reference.unit_ball(X), y), atol=1e-8)

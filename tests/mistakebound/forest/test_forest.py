@@ -6,11 +6,12 @@ from mistakebound.forest import state
 from mistakebound.forest.forest import Forest
 from mistakebound.learner.learner import Learner
 from mistakebound.learner.steps import at_once
+from mistakebound.numerics.storage import save_texts
 from mistakebound.settings import Settings
 from mistakebound.store.migrations.arrays import migrated
 from tests.support.payments import ROLES, payments
 from tests.support.runs import feed, pipeline_for
-from tests.support.streams import encode, examples_of, learn
+from tests.support.streams import encode, examples_of, learn, names_for
 
 
 def boxes(count, seed=0):
@@ -106,6 +107,7 @@ def test_a_model_of_format_1_takes_the_forest_in_later():
     saved["memory.blend.covariance"] = saved["memory.blend.covariance"][:, :7, :7]
     saved |= {"memory.epoch.u_on_mistakes": np.zeros(1), "memory.epoch.u_dot_f0": np.zeros(1)}
     saved["memory.blend.mean"] = saved["memory.blend.mean"][:, :7]
+    saved |= save_texts("names", ["", *names_for(X)])
     new, old = (
         Learner.load(Settings(trees=trees), migrated(saved, 1)).run(examples_of(X[1000:], y[1000:]))
         for trees in (True, False)
@@ -119,10 +121,7 @@ def test_it_finds_rare_positives():
     records = payments(80_000)
     labels = [record["fraud"] for record in records[40_000:]]
     with_trees, without = (
-        average_precision_score(
-            labels,
-            [each["probability"] for each in feed(pipeline_for(**ROLES, trees=trees), records)[40_000:]],
-        )
-        for trees in (True, False)
+        average_precision_score(labels, [each["probability"] for each in feed(pipeline, records)[40_000:]])
+        for pipeline in (pipeline_for(**ROLES, event_time="ts", trees=trees) for trees in (True, False))
     )
     assert with_trees > 1.1 * without

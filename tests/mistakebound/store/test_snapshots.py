@@ -12,6 +12,7 @@ from perceptrond import snapshots
 from perceptrond.errors import Failure, SnapshotError
 from perceptrond.pipeline import Pipeline
 from perceptrond.snapshots import Place, SettingsChanged, TopicPlace
+from tests.released.naming import name_as_released
 from tests.released.recorded import assert_holds, with_records_order
 from tests.support.runs import reopened
 from tests.support.streams import changed, examples_of, halfspace, messages, mixed_records
@@ -105,7 +106,8 @@ def test_its_size_at_the_default_budget(width, mebibytes):
 
 
 @pytest.mark.parametrize("version", ["1", "2", "2-classes"])
-def test_a_snapshot_of_each_released_format_opens_whole_and_goes_on(version):
+def test_a_snapshot_of_each_released_format_opens_whole_and_goes_on(version, monkeypatch):
+    name_as_released(monkeypatch, is_first=version == "1")
     folder = Path(__file__).with_name("formats")
     expected = json.loads((folder / f"{version}.json").read_text())
     pipeline = Pipeline(snapshots.load(snapshots.read(folder / f"{version}.snapshot")), predictions=True)
