@@ -7,7 +7,7 @@ import pytest
 from tests.support.cli import invoke, json_of
 from tests.support.tables import as_table, people
 
-TABLE = "age,income\n88,10\n1e999,5\n18,8000\n20,8500\n"
+TABLE = "age,income\n88,10\n40,5,extra\n18,8000\n20,8500\n"
 
 
 @pytest.fixture

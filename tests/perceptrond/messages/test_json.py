@@ -86,8 +86,8 @@ def test_missing_values_add_nothing(value):
         ("1e200", {"a": 1e200}),
         ('" red "', {"a=red": "category"}),
         ('"1_000"', {"a=1_000": "category"}),
-        ('"Ko\\u0308ln"', {"a=Köln": "category"}),
-        ('"cut \\ud83d"', {"a=cut ?": "category"}),
+        ('"Ko\\u0308ln"', {"a=köln": "category"}),
+        ('"cut \\ud83d"', {"a=cut ?": "category", "a:cut": "category"}),
         ('[0.5, {"b": "c"}]', {"a.0": 0.5, "a.1.b=c": "category"}),
     ],
 )
@@ -97,7 +97,7 @@ def test_values(value, features):
 
 @pytest.mark.parametrize(
     ("value", "name"),
-    [('"NA"', "NA"), ("7", "7"), ("7.0", "7"), ('"7.0"', "7"), ('"007"', "007"), ('"True"', "true")],
+    [('"NA"', "na"), ("7", "7"), ("7.0", "7"), ('"7.0"', "7"), ('"007"', "007"), ('"True"', "true")],
 )
 def test_categorical(value, name):
     assert read(f'{{"a": {value}}}', categorical=("a",))[0] == {f"a={name}": "category"}
