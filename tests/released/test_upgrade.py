@@ -24,7 +24,7 @@ def start_released(group, request):
         usual = [*group.where, "--topic", group.topic, "--id", "id", "--commit-interval", 0.3]
         group.daemons.append(Daemon([*usual, *flags], group.folder / "released.log", program))
         daemon = group.daemons[-1]
-        daemon.until(lambda: daemon.get("/readyz")[0] == 200, "the release to compile and join", 240)
+        daemon.until(lambda: daemon.get("/readyz")[0] == 200, "the release to compile and join", 700)
         return daemon
 
     return start
@@ -58,6 +58,7 @@ def test_a_recorded_state_topic_is_taken_over_and_its_waiting_records_meet_their
 
 
 @pytest.mark.slow
+@pytest.mark.timeout(900)  # Both releases compile at once, beside other tests.
 def test_a_running_release_hands_over_with_nothing_lost_or_repeated(group, start_released):
     group.create(partitions=2)
     flags = ["--models", 2, "--label-wait", 1000, *group.outputs]
