@@ -46,7 +46,7 @@ kafka:
 registry:
 	@if command -v mvn >/dev/null; then $(PYTHON) -c "from tools import registry; registry.runner()"; fi
 
-chaos: .venv/installed-dev ## Kill, freeze and restart three daemons and their broker under load
+chaos: compiled ## Kill, freeze and restart three daemons and their broker under load
 	$(BIN)/python -m tools.chaos
 
 bench: .venv/installed-bench ## The benchmarks. DATA=folder adds that folder's streams to River's

@@ -1,12 +1,14 @@
 """A broker that is away."""
 
+import signal
 import time
 
 import pytest
 from kafka.record import MemoryRecords
 
 from tests.support.fixtures import real_broker
-from tests.support.group import until_logged
+from tests.support.group import log_lines, until_logged
+from tests.support.moments import BEFORE_A_SNAPSHOT
 from tests.support.web import predict, samples
 from tools.traffic import records
 
@@ -86,6 +88,22 @@ def test_sigterm_with_the_broker_frozen_leaves_in_time_and_loses_nothing(group):
         group.broker.thaw()
     assert "stopping without a commit" in daemon.log
     assert group.learn([]) == [group.replay(records(2000))]
+
+
+def test_a_commit_that_is_still_unsent_at_the_exit_is_dropped_quietly(group):
+    group.create()
+    group.send(records(1000))
+    # A forked daemon would skip Python's exit handlers.
+    daemon = group.start(accident=(BEFORE_A_SNAPSHOT, 2, signal.SIGSTOP), wrapper=["env"], last_commit=1)
+    until_logged(daemon, "accident")
+    group.broker.freeze()
+    try:
+        assert daemon.stop(10) == 0
+    finally:
+        group.broker.thaw()
+    assert "Traceback" not in daemon.log
+    assert any("stopping without a commit" in line["message"] for line in log_lines(daemon))
+    assert group.learn([]) == [group.replay(records(1000))]
 
 
 def lose_the_end(group, offset):

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
 from typing import Any, NamedTuple
 
-from kafka import OffsetAndMetadata, TopicPartition, errors
+from kafka import KafkaProducer, OffsetAndMetadata, TopicPartition, errors
 from kafka.consumer.fetcher import Fetcher
 from kafka.net.compat import KafkaNetClient
 from kafka.net.manager import KafkaConnectionManager
@@ -198,9 +198,19 @@ def wake(producer: Any) -> None:
     producer._sender.wakeup()
 
 
-def close_unflushed(producer: Any) -> None:
-    """The library's close flushes first, and keeps its thread if that fails."""
-    producer._closed = True
-    producer._unregister_cleanup()
-    with contextlib.suppress(OSError, RuntimeError):  # Its thread may close the socket that this wakes.
-        producer._sender.force_close()
+class UnflushingProducer(KafkaProducer):  # type: ignore[misc,unused-ignore]
+    """The original flushes when it is closed or collected, and at exit. With the broker away, that raises."""
+
+    _closed = True  # Until it has connected.
+
+    def __init__(self, **config: Any) -> None:
+        super().__init__(**config)
+        self._unregister_cleanup()
+
+    def close(self, *_: Any, **__: Any) -> None:
+        if not self._closed:
+            self._closed = True
+            with contextlib.suppress(
+                OSError, RuntimeError
+            ):  # Its thread may close the socket that this wakes.
+                self._sender.force_close()

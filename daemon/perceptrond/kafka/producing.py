@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
-from kafka import KafkaProducer, OffsetAndMetadata, TopicPartition, errors
+from kafka import OffsetAndMetadata, TopicPartition, errors
 
 from perceptrond.errors import Failure
 from perceptrond.kafka import patches
@@ -33,7 +33,7 @@ class Producer:
         deadline = milliseconds(TIMING.deadline)
         config.setdefault("linger_ms", 20)
         self._client = open_client(
-            KafkaProducer,
+            patches.UnflushingProducer,
             connection,
             topics,
             batch_size=batch_size,
@@ -92,7 +92,7 @@ class Producer:
 
     def close(self) -> None:
         """Drop what is unsent."""
-        patches.close_unflushed(self._client)
+        self._client.close()
 
     def _confirm(self, down_to: int) -> None:
         while self._unconfirmed_bytes > down_to:
