@@ -84,6 +84,7 @@ _MULTICLASS: Listing = {
     "memory.classes": {"i8": "examples judged", "f8": "weight found mistaken scored"},
     "memory": {"f8": "log_loss"},
 }
+MULTICLASS_ADDED_IN_3: Listing = {"memory.classes": {"i2": "taken_for", "i8": "times_taken"}}
 BINARY = _COMMON, COMMON_ADDED_IN_2, STEADY, _BINARY, BINARY_ADDED_IN_2
-MULTICLASS = _COMMON, COMMON_ADDED_IN_2, STEADY, _MULTICLASS
+MULTICLASS = _COMMON, COMMON_ADDED_IN_2, STEADY, _MULTICLASS, MULTICLASS_ADDED_IN_3
 POINTS = {"starts": "i8", "coordinates": "i4", "values": "f8", "squared_norms": "f8"}

@@ -32,6 +32,8 @@ _CLASS = layout(
     found=np.float64,
     mistaken=np.float64,
     scored=(np.float64, 3),
+    taken_for=(np.int16, 16),  # Labels that were served in its place, as Misra and Gries count the commonest.
+    times_taken=(np.int64, 16),
 )
 
 

@@ -39,11 +39,28 @@ def judge(memory: Memory, step: Record, served: Record, weight: float, chance: f
             own.found = max(own.found + share, 0.0)
         elif 0 < said <= len(classes):
             classes[said - 1].mistaken = max(classes[said - 1].mistaken + share, 0.0)
+            _count_confusion(own, said, sign)
         if given > 0.0:
             loss, epoch = -math.log(min(max(given, LEAST_PROBABILITY), 1.0)), OPEN_EPOCH - before
             for span in range(LIFE, epoch + 1, max(epoch, 1)):
                 memory.log_loss[span] = max(memory.log_loss[span] + share * loss, 0.0)
                 own.scored[span] = max(own.scored[span] + share, 0.0)
+
+
+@compiled
+def _count_confusion(own: Record, said: int, sign: int) -> None:
+    """A label that finds no free place costs every other one a count."""
+    free = -1
+    for k in range(len(own.taken_for)):
+        if own.taken_for[k] == said:
+            own.times_taken[k] = max(own.times_taken[k] + sign, 0)
+            return
+        free = free if own.times_taken[k] else k
+    if sign > 0 and free >= 0:
+        own.taken_for[free], own.times_taken[free] = said, 1
+    elif sign > 0:
+        for k in range(len(own.taken_for)):
+            own.times_taken[k] -= 1
 
 
 @compiled
@@ -67,15 +84,20 @@ def scores(memory: Memory, *spans: int) -> quality.Scores:
 
 def by_class(memory: Memory, names: list[str]) -> list[dict[str, Any]]:
     """The commonest first."""
-    columns = (memory.classes[key].tolist() for key in ("judged", "weight", "found", "mistaken"))
     listed = [
         {
             "name": name,
-            "examples": examples,
-            "precision": found / (found + mistaken) if found + mistaken else None,
-            "recall": found / weight if weight else None,
+            "examples": int(own.judged),
+            "precision": float(own.found / (own.found + own.mistaken)) if own.found + own.mistaken else None,
+            "recall": float(own.found / own.weight) if own.weight else None,
+            "mistaken_for": _mistaken_for(own, names),
         }
-        for name, examples, weight, found, mistaken in zip(names, *columns, strict=False)
-        if examples
+        for name, own in zip(names, memory.classes, strict=False)
+        if own.judged
     ]
     return sorted(listed, key=lambda each: -each["examples"])
+
+
+def _mistaken_for(own: Record, names: list[str]) -> list[str]:
+    counted = sorted(zip((-own.times_taken).tolist(), own.taken_for.tolist(), strict=True))
+    return [names[label - 1] for times, label in counted[:3] if times and 0 < label <= len(names)]

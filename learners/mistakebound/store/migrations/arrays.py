@@ -11,7 +11,14 @@ from mistakebound.monitoring.windows import WINDOW
 from mistakebound.numerics.arrays import Arrays, Ints
 from mistakebound.numerics.storage import all_zero, load_texts, require, stored
 from mistakebound.store.migrations.letter_case import without_case
-from mistakebound.store.names import BINARY_ADDED_IN_2, COMMON_ADDED_IN_2, NO_ACCOUNTS, STEADY, VERSION
+from mistakebound.store.names import (
+    BINARY_ADDED_IN_2,
+    COMMON_ADDED_IN_2,
+    MULTICLASS_ADDED_IN_3,
+    NO_ACCOUNTS,
+    STEADY,
+    VERSION,
+)
 
 _FOREST_GROWS = 1024  # Rounds before a saved model's blend begins to weigh its new forest.
 _TERMS_IN_2 = 12
@@ -94,6 +101,7 @@ def _from_2(saved: Arrays) -> Arrays:
     if "watch.fields.key" in saved:
         added |= _common_from_2(saved)
     if "memory.classes.examples" in saved:
+        added |= all_zero(MULTICLASS_ADDED_IN_3)
         added["memory.classes.judged"] = saved["memory.classes.examples"]
     if "watch.fields.kinds" in saved:  # So that each field begins as the kind that it was shown as.
         bits = stored(saved, "watch.fields.kinds", "i8")[:, None] >> np.arange(4) & 1

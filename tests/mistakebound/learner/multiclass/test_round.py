@@ -1,3 +1,5 @@
+from collections import Counter
+
 import numpy as np
 import pytest
 from scipy.special import softmax
@@ -119,6 +121,9 @@ def test_it_is_calibrated_and_counts_each_class():
     called = np.array(forecasts.predictions) == first["name"]
     assert first["examples"] == own.sum()
     assert (first["precision"], first["recall"]) == pytest.approx((right[called].mean(), right[own].mean()))
+    taken_for = Counter(np.array(forecasts.predictions)[own & ~right].tolist())
+    del taken_for[None]
+    assert [taken_for[name] for name in first["mistaken_for"]] == [n for _, n in taken_for.most_common(3)]
     assert report["fields"][-1]["name"] == "noise"
     assert [report[key] for key in ("outcomes", "auc", "theorem10")] == [None] * 3
 
