@@ -1,20 +1,17 @@
-"""The forest's arrays."""
+"""The arrays that both kinds of forest have."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from mistakebound.forest.bins import WIDTH, Bins, new_bins
-from mistakebound.numerics.arrays import Floats, Ints, Record, Records, layout, record, zeros
+from mistakebound.numerics.arrays import Floats, Ints, Record, layout, record, zeros
 
 TREES = 32
-DEPTH = 4
-LEAVES = 1 << DEPTH
 ROWS = 8192  # A power of two.
 SAMPLE_ROWS = 1024
 SAMPLE_FEATURES = 1 << 17  # As many as one record may have.
 FIRST_SURVEY = 8
-GRAIN = 2.0**-20  # Leaves are multiples of this, so that their sums are exact in any order.
 
 _STATUS = layout(
     rounds=np.int64,
@@ -32,14 +29,7 @@ _STATUS = layout(
     calm_at=np.int64,  # The value of `taken` when the surprise was last 0.
 )
 # A row goes to the second child if it has a bin from `low` to before `low + span`, which are all of one name.
-SPLIT = layout(name=np.uint16, low=np.uint16, span=np.uint16, gain=np.float32)
-
-
-class Trees(NamedTuple):
-    """Node 1 is a root, node n has children 2n and 2n + 1, and node LEAVES is the first leaf."""
-
-    splits: Records
-    values: Floats
+SPLIT = {"name": np.uint16, "low": np.uint16, "span": np.uint16, "gain": np.float32}
 
 
 class Kept(NamedTuple):
@@ -47,10 +37,9 @@ class Kept(NamedTuple):
 
     cells: Ints  # Each row's bins, and then zeros.
     widths: Ints
-    targets: Floats  # The label times the weight.
+    targets: Floats  # The weight, negated for the negative label.
     rounds: Ints  # By which a correction finds it.
-    leaves: Ints  # Where each tree puts the row. This and `scores` follow from the rest.
-    scores: Floats  # Without the intercept.
+    classes: Ints  # The label, without its sign.
 
 
 class Sample(NamedTuple):
@@ -61,28 +50,19 @@ class Sample(NamedTuple):
     values: Floats
 
 
-class Scratch(NamedTuple):
-    histograms: Ints  # By node and bin.
-    sums: Ints  # By node, as are the counts.
-    counts: Ints
-    pulls: Ints  # By row, as are the nodes.
-    nodes: Ints
-
-
 class State(NamedTuple):
     status: Record
     bins: Bins
-    trees: Trees
+    trees: Any  # With its `splits`. Each kind has its own group, as for the scratch space.
     kept: Kept
     sample: Sample
-    scratch: Scratch
+    scratch: Any
 
 
-def new_state() -> State:
+def new_state(trees: Any, scratch: Any) -> State:
     status, bins = record(_STATUS), new_bins(np.zeros(0, np.uint64), [])
     status.survey_at = FIRST_SURVEY
-    trees = Trees(zeros(TREES, LEAVES, dtype=SPLIT), zeros(TREES, LEAVES))
-    return State(status, bins, trees, new_kept(ROWS), new_sample(SAMPLE_FEATURES), new_scratch(1, ROWS))
+    return State(status, bins, trees, new_kept(ROWS), new_sample(SAMPLE_FEATURES), scratch)
 
 
 def new_kept(rows: int) -> Kept:
@@ -91,20 +71,12 @@ def new_kept(rows: int) -> Kept:
         zeros(rows, dtype=np.uint8),
         zeros(rows, dtype=np.float32),
         zeros(rows, dtype=np.int64),
-        zeros(rows, TREES, dtype=np.uint8),
-        zeros(rows),
+        zeros(rows, dtype=np.int16),
     )
 
 
 def new_sample(features: int) -> Sample:
     return Sample(np.zeros(SAMPLE_ROWS + 1, np.int64), np.zeros(features, np.uint64), np.zeros(features))
-
-
-def new_scratch(bins: int, rows: int) -> Scratch:
-    sums, counts = np.zeros((2, 2 * LEAVES), np.int64)
-    return Scratch(
-        np.zeros((LEAVES, bins), np.int64), sums, counts, np.zeros(rows, np.int64), np.zeros(rows, np.uint8)
-    )
 
 
 def latest(state: State, count: int) -> Ints:

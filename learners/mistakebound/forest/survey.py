@@ -1,12 +1,12 @@
 """Choosing names and bins from the sample, and carrying the trees and the kept rows over to them."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from mistakebound.forest import rounds
 from mistakebound.forest.bins import MAX_BINS, MAX_NAMES, WIDTH, Bins, edges_by_name, new_bins
-from mistakebound.forest.state import ROWS, SAMPLE_FEATURES, SAMPLE_ROWS, State, latest, new_scratch
+from mistakebound.forest.state import ROWS, SAMPLE_FEATURES, SAMPLE_ROWS, State, latest
 from mistakebound.numerics.arrays import Floats, Ints
 
 _QUANTILES = 64
@@ -14,7 +14,8 @@ _CROWDED = 5  # So many new edges within one old bin, and the name's values have
 _PRESENT = np.zeros(1)  # The edges of a category or a word.
 
 
-def survey(state: State) -> State:
+def survey(state: State, rebin: Callable[[Bins, int], None]) -> None:
+    """If the bins change, `rebin` is given them, and how many of the last rows the sample holds."""
     status, sample, old = state.status, state.sample, state.bins
     rows = int(status.sampled)
     size = int(sample.starts[rows])
@@ -29,19 +30,17 @@ def survey(state: State) -> State:
     new = new_bins(chosen, edges)
     if not all(map(np.array_equal, new[:3], old[:3])):
         _carry_over(state, new)
-        state = state._replace(bins=new, scratch=new_scratch(len(new.edges), ROWS))
-        rounds.catch_up(state, rows)
+        rebin(new, rows)
 
     status.survey_at = status.taken + min(status.taken, ROWS)
     if status.survey_at - status.taken + rows > SAMPLE_ROWS or 2 * size > SAMPLE_FEATURES:
         status.sampled = 0
-    return state
 
 
 def _choose_names(state: State, keys: Ints, names: Ints, counts: Ints) -> Ints:
     """Every name that recurs, if there is room. Else half of it is for those that the trees gain most by."""
-    old, splits = state.bins.keys[1:], state.trees.splits
-    gains: Any = np.bincount(splits["name"].ravel(), splits["gain"].ravel(), len(old) + 1)[1:]
+    old, splits = state.bins.keys[1:], state.trees.splits[state.trees.splits["name"] > 0]
+    gains: Any = np.bincount(splits["name"], splits["gain"], len(old) + 1)[1:]
     candidates = np.union1d(old[gains > 0], keys[(counts > 1) | np.isin(keys, old)])
     shares = _values_at(candidates, keys, counts / state.status.sampled)
     if len(candidates) <= MAX_NAMES and shares.sum() <= WIDTH:
@@ -67,15 +66,21 @@ def _best(merits: Floats, shares: Floats, room: float) -> Ints:
 
 def _association(state: State, names: Ints, counts: Ints) -> Floats:
     """In standard errors, how far the label goes with each name's presence, or its value's rank."""
-    rows = int(state.status.sampled)
-    positive = state.kept.targets[latest(state, rows)] > 0
-    labels = np.repeat(positive - positive.mean(), np.diff(state.sample.starts[: rows + 1]))
+    rows = latest(state, int(state.status.sampled))
+    labels = state.kept.classes[rows] * (state.kept.targets[rows] > 0)
+    shares = np.bincount(labels) / len(rows)
+    labels = np.repeat(labels, np.diff(state.sample.starts[: len(rows) + 1]))
+    pairs, pair = np.unique(names * len(shares) + labels, return_inverse=True)
     values = np.nan_to_num(state.sample.values[: len(names)]).clip(-1e100, 1e100)
     values -= (np.bincount(names, values) / counts)[names]
-    deviations = np.sqrt(np.bincount(names, values * values))
-    by_value = np.bincount(names, labels * values) / np.where(deviations > 0, deviations, 1.0)
-    by_presence = np.bincount(names, labels) / np.sqrt(counts)
-    return np.hypot(by_value, by_presence) / max(positive.std(), 1e-9)
+    chi_squared = np.zeros(len(counts))
+    for each in (values, np.ones(len(names))):
+        squares = np.bincount(
+            pairs // len(shares), np.bincount(pair, each) ** 2 / shares[pairs % len(shares)]
+        )
+        spread = np.bincount(names, each * each)
+        chi_squared += (squares - np.bincount(names, each) ** 2) / np.where(spread > 0, spread, 1.0)
+    return np.sqrt(chi_squared.clip(0) / max(np.count_nonzero(shares) - 1, 1))
 
 
 def _edges(values: Floats, old: Floats | None, afresh: bool) -> Floats:
@@ -108,7 +113,9 @@ def _carry_over(state: State, new: Bins) -> None:
         starts[start], stops[end - 1] = first, stop
     starts = np.where(starts, starts, moved)
     stops = np.where(stops, stops, np.roll(moved, -1) * (moved > 0))
-    low, high = starts[splits["low"]], stops[splits["low"] + np.maximum(splits["span"], 1) - 1]
-    splits["name"], splits["low"], splits["span"] = new.names[low], low, high - low
+    used = splits["name"].nonzero()
+    low, span = splits["low"][used], splits["span"][used]
+    low, high = starts[low], stops[low + np.maximum(span, 1) - 1]
+    splits["name"][used], splits["low"][used], splits["span"][used] = new.names[low], low, high - low
     rows, width = latest(state, state.status.kept), state.kept.widths.max()
     cells[rows, :width] = moved[cells[rows, :width]]

@@ -1,7 +1,7 @@
 """The stored name and type of a learner's arrays, written out, so that the code can change shape.
 
 A stored name, its type, and what shapes its array never change within a version. To change one, raise
-VERSION and add a migration. The forest, the watch on fields and the join list their own.
+VERSION and add a migration. The forest, the classes' weights, the watch and the join list their own.
 """
 
 from mistakebound.numerics.storage import Listing
@@ -76,11 +76,7 @@ BINARY_ADDED_IN_2: Listing = {
     "memory.quality.spans": {"i8": "positives", "f8": "negative_weight positive_weight log_loss"},
     "memory.codes": {"f4": "mean certainty"},
 }
-_CLASS_WEIGHTS = {"f4": "mean certainty"}
 _MULTICLASS: Listing = {
-    "memory.linear": _CLASS_WEIGHTS,
-    "memory.steady_curves": _CLASS_WEIGHTS,
-    "memory.quick_curves": _CLASS_WEIGHTS,
     "memory.classes": {"i8": "examples judged", "f8": "weight found mistaken scored"},
     "memory": {"f8": "log_loss"},
 }

@@ -1,12 +1,12 @@
 """The round for two classes."""
 
 from collections.abc import Callable, Iterable
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
 from mistakebound.bounds import witnesses
-from mistakebound.forest.forest import Forest
+from mistakebound.forest.forest import BoostedForest
 from mistakebound.learner.binary import accounts, epochs, loop, rebudget, report
 from mistakebound.learner.binary.state import Model, new_model
 from mistakebound.learner.shared import growth, stored
@@ -54,7 +54,7 @@ class BinaryRound(Round):
     model: Model
 
     def __init__(self, rules: Rules, settings: Settings, saved: Arrays | None = None, names: int = 1) -> None:
-        self.forest = Forest.load(saved or {}) if settings.trees else None
+        self.forest = BoostedForest.load(saved or {}) if settings.trees else None
         if saved:
             model = new_model(rules, *stored.points_of(rules, saved, names))
             stored.fill(model, saved, names, *BINARY)
@@ -64,16 +64,6 @@ class BinaryRound(Round):
         self.adopt(model)
         if not (saved or self.forest):
             blend.do_without_forest(self.model.memory.blend)
-
-    def advance(self, batch: Batch, first: int, end: int) -> None:
-        if self.forest:  # It depends on nothing else, so it can run ahead.
-            self.forest.run(batch.rows, batch.steps, first, end, batch.beside[:, 0])
-        super().advance(batch, first, end)
-
-    def for_scoring(self) -> Self:
-        twin = super().for_scoring()
-        twin.forest = self.forest.for_scoring() if self.forest else None
-        return twin
 
     def forecasts(self, batch: Batch) -> BinaryForecasts:
         return BinaryForecasts(batch.forecasts[: len(batch.steps)], batch.beside, [])
@@ -85,7 +75,7 @@ class BinaryRound(Round):
         return report.report(self.model, settings, name_of)
 
     def change_rules(self, rules: Rules, settings: Settings) -> None:
-        self.forest = (self.forest or Forest()) if settings.trees else None
+        self.forest = (self.forest or BoostedForest()) if settings.trees else None
         self.adopt(rebudget.under_rules(self.model, rules))
 
     def save(self) -> Arrays:

@@ -13,8 +13,8 @@ from mistakebound.numerics.arrays import Floats, Record, Records, layout, record
 from mistakebound.numerics.compiler import compiled
 from mistakebound.predictors.probit import DOUBT
 
-INPUTS = 6
-PERCEPTRON, READOUT, LINEAR, STEADY_CURVES, QUICK_CURVES, FREQUENCY = range(INPUTS)
+INPUTS = 7
+PERCEPTRON, READOUT, LINEAR, STEADY_CURVES, QUICK_CURVES, FREQUENCY, FOREST = range(INPUTS)
 LISTED = 10
 OTHERS = LISTED
 
@@ -165,3 +165,9 @@ def _doubt(blend: Record, inputs: Floats, mean: Floats, a: Floats, s: Floats) ->
 @compiled
 def frequency(examples: int) -> float:
     return math.log(1.0 + examples)
+
+
+@compiled
+def of_votes(share: float) -> float:
+    """A class's share of the forest's votes, as a score. The logarithm would make too much of one vote."""
+    return 6.0 * math.sqrt(share)

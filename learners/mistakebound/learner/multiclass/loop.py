@@ -3,9 +3,9 @@
 import math
 
 from mistakebound.features.vocabulary import Index
-from mistakebound.learner.multiclass import blend, epochs, linear, perceptron, tally
+from mistakebound.learner.multiclass import blend, epochs, linear, pairs, perceptron, tally
 from mistakebound.learner.multiclass.softmax import NOBODY, rival
-from mistakebound.learner.multiclass.state import CURVED_SLOTS, Model
+from mistakebound.learner.multiclass.state import CURVED_SLOTS, Memory, Model
 from mistakebound.learner.shared import growth
 from mistakebound.learner.shared.loop import (
     HANDICAP,
@@ -19,7 +19,7 @@ from mistakebound.learner.shared.loop import (
 )
 from mistakebound.learner.shared.tally import relative_weight
 from mistakebound.numerics import symmetric, vectors
-from mistakebound.numerics.arrays import Ints, Record
+from mistakebound.numerics.arrays import Floats, Ints, Record
 from mistakebound.numerics.compiler import compiled, entry_point
 from mistakebound.numerics.vectors import Vector, dot
 from mistakebound.predictors import curves, probit, readout
@@ -41,14 +41,23 @@ def run(model: Model, index: Index, batch: Batch, first: int, end: int, pause_at
             continue
         x, basis = embedded(model, index, batch, i, CURVED_SLOTS)
         _forget_earlier_holders(model, batch.slots[start:stop])
-        _predict(model, x, basis, batch.forecasts[i])
+        _predict(model, x, basis, batch.beside[i], batch.forecasts[i])
         for j in range(min(batch.beside.shape[1], len(p))):
             batch.beside[i, j] = p[j]
         if step.learns:
             _learn(model, x, basis, step, rows.weights[i], served, step.served != i)
-            if model.memory.tally.rounds == pause_at:
+            if model.memory.tally.rounds == pause_at or _needs_sweep(model.memory):
                 return i + 1, True
     return end, False
+
+
+@compiled
+def _needs_sweep(memory: Memory) -> bool:
+    return (
+        pairs.is_crowded(memory.linear)
+        or pairs.is_crowded(memory.steady_curves)
+        or pairs.is_crowded(memory.quick_curves)
+    )
 
 
 @compiled
@@ -60,13 +69,13 @@ def _forget_earlier_holders(model: Model, slots: Ints) -> None:
                 curves.first_coordinate(slot, CURVED_SLOTS),
                 curves.first_coordinate(slot + 1, CURVED_SLOTS),
             )
-            linear.forget(model.memory.linear, 2 * slot, 2 * slot + 2)
-            linear.forget(model.memory.steady_curves, start, end)
-            linear.forget(model.memory.quick_curves, start, end)
+            pairs.forget(model.memory.linear, 2 * slot, 2 * slot + 2)
+            pairs.forget(model.memory.steady_curves, start, end)
+            pairs.forget(model.memory.quick_curves, start, end)
 
 
 @compiled
-def _predict(model: Model, x: Vector, basis: Vector, forecast: Record) -> None:
+def _predict(model: Model, x: Vector, basis: Vector, votes: Floats, forecast: Record) -> None:
     memory, inputs, row, n = model.memory, model.by_class, model.scratch.row, model.points.counts.points
     for j in range(len(memory.classes)):
         examples = memory.classes[j].examples
@@ -75,6 +84,7 @@ def _predict(model: Model, x: Vector, basis: Vector, forecast: Record) -> None:
             dot(memory.support.readout.g[j], row, n) if examples and model.rules.readout else 0.0
         )
         inputs[blend.FREQUENCY, j], inputs[blend.INPUTS, j] = blend.frequency(examples), 0.0
+        inputs[blend.FOREST, j] = blend.of_votes(votes[j]) if j < len(votes) else 0.0
     linear.score(memory.linear, x, inputs[blend.LINEAR])
     linear.score(memory.steady_curves, basis, inputs[blend.STEADY_CURVES])
     linear.score(memory.quick_curves, basis, inputs[blend.QUICK_CURVES])
@@ -164,8 +174,8 @@ def _restart_if_behind(model: Model, readout_errs: bool, mistake: bool) -> None:
     if status.readout_handicap > HANDICAP:
         memory.tally.restarts += 1
         status.rounds_averaged, status.readout_handicap = 0, 0.0
-        linear.forget(memory.linear, 0, len(memory.linear.mean))
-        linear.forget(memory.steady_curves, 0, len(memory.steady_curves.mean))
+        pairs.forget(memory.linear, 0, len(memory.linear.runs))
+        pairs.forget(memory.steady_curves, 0, len(memory.steady_curves.runs))
         readout.restart(memory.support.readout, memory.support.inverse.Q)
 
 

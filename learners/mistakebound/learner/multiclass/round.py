@@ -7,8 +7,9 @@ from typing import Any, Self
 import numpy as np
 
 from mistakebound.encoding.labels import ClassNames
-from mistakebound.learner.multiclass import blend, epochs, loop, tally
-from mistakebound.learner.multiclass.state import Model, new_model
+from mistakebound.forest.forest import VotingForest
+from mistakebound.learner.multiclass import blend, epochs, loop, pairs, tally
+from mistakebound.learner.multiclass.state import MOST_PAIRS, Model, coordinates, new_model
 from mistakebound.learner.shared import budget, growth, report, stored
 from mistakebound.learner.shared.forecasts import Forecasts, logit
 from mistakebound.learner.shared.loop import Batch
@@ -69,15 +70,21 @@ class MulticlassRound(Round):
 
     def __init__(self, rules: Rules, settings: Settings, saved: Arrays | None = None, names: int = 1) -> None:
         self.classes = ClassNames(settings.max_classes, load_texts("class_names", saved) if saved else None)
+        self.forest = VotingForest.load(saved or {}) if settings.trees else None
         if saved is None:
-            self.adopt(new_model(padded(1), rules, growth.room_for(rules)))
+            self.adopt(new_model(padded(1), None, rules, growth.room_for(rules)))
             return
         known, named = len(saved.get("memory.classes.examples", ())), len(self.classes.names)
         require(
             known <= named == len(self.classes.numbers) <= MAX_CLASSES, "class_names.text", "is miscounted"
         )
-        model = new_model(padded(max(known, 1)), rules, *stored.points_of(rules, saved, names))
+        model = new_model(padded(max(known, 1)), None, rules, *stored.points_of(rules, saved, names))
         stored.fill(model, saved, names, *MULTICLASS)
+        weights: dict[str, Any] = {
+            name: pairs.load(saved, name, count, len(model.memory.classes), MOST_PAIRS[name])
+            for name, count in coordinates(len(model.memory.features.moments)).items()
+        }
+        model = model._replace(memory=model.memory._replace(**weights))
         examples = model.memory.classes["examples"]
         counted = examples.sum(dtype=object) == model.memory.tally.rounds and not examples[named:].any()
         require(counted, "memory.classes", "disagrees with the rest of the model")
@@ -112,10 +119,11 @@ class MulticlassRound(Round):
             self.model.rules,
             settings.max_classes,
         )
+        self.forest = (self.forest or VotingForest()) if settings.trees else None
         if (rules.budget, rules.readout) != (old.budget, old.readout):
             if model.memory.epoch.start and model.memory.epoch.rounds:
                 epochs.close(model)
-            build = partial(new_model, len(model.memory.classes))
+            build = partial(new_model, len(model.memory.classes), model.memory)
             model = budget.moved(model, rules, old.budget + 1, build)
             loop.fit_budget(model, rules.readout and not old.readout)
             fill(model.memory.budget_mark, model.memory.tally)
@@ -123,16 +131,24 @@ class MulticlassRound(Round):
         self.adopt(model)
 
     def save(self) -> Arrays:
-        return stored.save(self.model, *MULTICLASS) | save_texts("class_names", self.classes.names)
+        saved = stored.save(self.model, *MULTICLASS) | save_texts("class_names", self.classes.names)
+        for name in MOST_PAIRS:
+            saved |= pairs.save(getattr(self.model.memory, name), name)
+        return saved | (self.forest.save() if self.forest else {})
 
     def _with_room_for(self, names: int, label: int) -> Model:
-        """The width follows from the classes learned alone, since it limits the names that have weights."""
         width = max(padded(label), len(self.model.memory.classes))
-        return growth.with_room_for(self.model, names, partial(new_model, width))
+        return growth.with_room_for(self.model, names, partial(new_model, width, self.model.memory))
 
     def _next_pause(self) -> int:
         return int(self.model.memory.epoch.end)
 
     def _between_rounds(self) -> None:
-        epochs.close(self.model)
-        self.model = epochs.begin(self.model)
+        memory = self.model.memory
+        swept: dict[str, Any] = {
+            name: pairs.swept(getattr(memory, name), most) for name, most in MOST_PAIRS.items()
+        }
+        self.model = self.model._replace(memory=memory._replace(**swept))
+        if memory.tally.rounds == self._pause_at:
+            epochs.close(self.model)
+            self.model = epochs.begin(self.model)

@@ -8,7 +8,7 @@ from mistakebound.bounds.sharp import new_epoch
 from mistakebound.features.embedding import Features, new_features
 from mistakebound.features.steady import new_steady
 from mistakebound.learner.multiclass.blend import INPUTS, new_blend
-from mistakebound.learner.multiclass.linear import Weights, new_weights
+from mistakebound.learner.multiclass.pairs import Pairs, new_pairs
 from mistakebound.learner.shared import growth
 from mistakebound.learner.shared.growth import Room
 from mistakebound.learner.shared.state import STATUS, Rules, Scratch, new_scratch
@@ -21,7 +21,7 @@ from mistakebound.support.inverse import Inverse, new_inverse
 from mistakebound.support.points import Packed, Points
 
 CURVED_SLOTS = 256
-WEIGHTED_NAMES = 1 << 20  # Over the classes. A later name reaches the kernel alone.
+MOST_PAIRS = {"linear": 1 << 19, "steady_curves": 1 << 18, "quick_curves": 1 << 18}  # After a sweep.
 
 # `examples` counts rounds, and `judged` current labels.
 # The weights are those of the class's examples: all, those that were found, and those of others called it.
@@ -55,9 +55,9 @@ class Memory(NamedTuple):
     features: Features
     steady: Records
     support: Support
-    linear: Weights
-    steady_curves: Weights
-    quick_curves: Weights
+    linear: Pairs
+    steady_curves: Pairs
+    quick_curves: Pairs
     blend: Record
     epoch: Record
     evicted_comparator: Floats
@@ -76,11 +76,24 @@ class Model(NamedTuple):
     by_class: Floats  # More scratch space: a row for each of the blend's inputs, and one for probabilities.
 
 
+def coordinates(slots: int) -> dict[str, int]:
+    return dict.fromkeys(MOST_PAIRS, coordinates_for(slots, CURVED_SLOTS)) | {"linear": 2 * slots}
+
+
 def new_model(
-    width: int, rules: Rules, room: Room, support: Packed | None = None, evicted: Packed | None = None
+    width: int,
+    like: Memory | None,
+    rules: Rules,
+    room: Room,
+    support: Packed | None = None,
+    evicted: Packed | None = None,
 ) -> Model:
-    """With room for `width` classes."""
-    capacity, weighted = room.capacity, min(room.slots, WEIGHTED_NAMES // width)
+    """With room for `width` classes, and for as many pairs as `like` has."""
+    capacity = room.capacity
+    weights = (
+        new_pairs(count, len(getattr(like, name).mean)) if like else new_pairs(count)
+        for name, count in coordinates(room.slots).items()
+    )
     a, average, comparator, u, g, on_evicted = (zeros(width, capacity) for _ in range(6))
     readout = Readout(g, new_readout(capacity if rules.readout else 0).covariance)
     memory = Memory(
@@ -90,9 +103,9 @@ def new_model(
         new_features(room.slots),
         new_steady(),
         Support(a, average, comparator, u, new_inverse(capacity), readout),
-        new_weights(2 * weighted, width),
-        new_weights(coordinates_for(weighted, CURVED_SLOTS), width),
-        new_weights(coordinates_for(weighted, CURVED_SLOTS), width),
+        next(weights),
+        next(weights),
+        next(weights),
         new_blend(),
         new_epoch(),
         on_evicted,

@@ -23,7 +23,7 @@ class Batch(NamedTuple):
     slots: Ints  # Filled with each feature's slot.
     forecasts: Records  # Filled for each example. Any after those are receipts from earlier batches.
     steps: Records
-    beside: Floats  # A row an example: the forest's score, or room for every class's probability.
+    beside: Floats  # A row an example: the forest's score, or each class's votes and then its probability.
 
 
 @compiled

@@ -10,6 +10,7 @@ import numpy as np
 from mistakebound.encoding.examples import Rows
 from mistakebound.encoding.labels import ClassNames
 from mistakebound.features.vocabulary import new_index
+from mistakebound.forest.forest import Forest
 from mistakebound.learner.shared.forecasts import Forecasts
 from mistakebound.learner.shared.loop import Batch
 from mistakebound.learner.shared.report import Report
@@ -26,6 +27,7 @@ class Round(ABC):
     # It returns the next example to take, and whether it has paused. If not, it lacks room for that one.
     LOOP: ClassVar[Any]
     classes: ClassNames | None = None
+    forest: Forest | None
 
     def adopt(self, model: AnyModel) -> None:
         """Take up a model whose arrays are new."""
@@ -39,11 +41,13 @@ class Round(ABC):
         forecasts = np.zeros(count + (0 if receipts is None else len(receipts)), self.FORECAST)
         if receipts is not None:
             forecasts[count:] = receipts
-        beside = np.zeros((count, len(self.classes.names) if whole and self.classes else 1))
+        beside = np.zeros((count, len(self.classes.names) if self.classes else 1))
         return Batch(rows, fields, np.zeros(len(rows.keys), np.int32), forecasts, steps, beside)
 
     def advance(self, batch: Batch, first: int, end: int) -> None:
         """Predict these examples in order, and learn each that has a label."""
+        if self.forest:  # It depends on nothing else, so it can run ahead.
+            self.forest.run(batch.rows, batch.steps, first, end, batch.beside)
         while first < end:
             first, paused = self._loop(self.model, self._index, batch, first, end, self._pause_at)
             if paused:
@@ -57,7 +61,7 @@ class Round(ABC):
         """A copy that can predict and report."""
         twin = copy(self)
         twin.model, twin._index = for_scoring(self.model), copied(self._index)
-        twin._loop = Pin(self.LOOP)
+        twin._loop, twin.forest = Pin(self.LOOP), self.forest and self.forest.for_scoring()
         return twin
 
     @abstractmethod

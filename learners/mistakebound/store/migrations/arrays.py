@@ -6,6 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mistakebound.encoding.examples import KIND_BITS, NUMBER, Builder
+from mistakebound.learner.multiclass.blend import new_blend
+from mistakebound.learner.multiclass.pairs import Packed
+from mistakebound.learner.multiclass.state import MOST_PAIRS
 from mistakebound.monitoring.state import ENOUGH_TO_NAME, FEWEST_TO_NAME
 from mistakebound.monitoring.windows import WINDOW
 from mistakebound.numerics.arrays import Arrays, Ints
@@ -98,15 +101,35 @@ def _from_2(saved: Arrays) -> Arrays:
     added = all_zero(STEADY) | {"memory.promise.K": np.zeros(1), "names.owners": _owners_from_2(saved)}
     if "forest.kept.targets" in saved:
         added["forest.kept.rounds"] = np.zeros(len(saved["forest.kept.targets"]), np.int64)
+        added["forest.kept.classes"] = np.ones(len(saved["forest.kept.targets"]), np.int16)
     if "watch.fields.key" in saved:
         added |= _common_from_2(saved)
     if "memory.classes.examples" in saved:
-        added |= all_zero(MULTICLASS_ADDED_IN_3)
+        added |= all_zero(MULTICLASS_ADDED_IN_3) | _classes_from_2(saved)
         added["memory.classes.judged"] = saved["memory.classes.examples"]
     if "watch.fields.kinds" in saved:  # So that each field begins as the kind that it was shown as.
         bits = stored(saved, "watch.fields.kinds", "i8")[:, None] >> np.arange(4) & 1
         added["watch.fields.by_kind"] = bits * [1, 1, 3, 1]
     return without_case(saved) | added | _promise_from_2(saved) | _accounts_from_2(saved)
+
+
+def _classes_from_2(saved: Arrays) -> Arrays:
+    """Every class had a weight for each of the first names, and the blend had no forest."""
+    covariance = np.pad(stored(saved, "memory.blend.covariance", "f8", 3), ((0, 0), (0, 1), (0, 1)))
+    covariance[:, -1, -1] = new_blend()["covariance"][-1, -1]
+    added = {"memory.blend.covariance": covariance}
+    for name in MOST_PAIRS:
+        parts = [stored(saved, f"memory.{name}.{part}", "f4", 2) for part in ("mean", "certainty")]
+        shape = np.maximum(*(part.shape for part in parts))
+        mean, certainty = (np.pad(part, [(0, n) for n in shape - part.shape]) for part in parts)
+        kept = (mean != 0) | (certainty != 0)
+        counts = kept.sum(axis=1, dtype=np.int16)
+        packed = Packed(
+            counts, counts.astype("f4"), kept.nonzero()[1].astype("i2"), mean[kept], certainty[kept]
+        )
+        added |= {f"{name}.{part}": array for part, array in packed._asdict().items()}
+        added[f"{name}.pool"] = np.zeros(2, np.int64)
+    return added
 
 
 def _promise_from_2(saved: Arrays) -> Arrays:

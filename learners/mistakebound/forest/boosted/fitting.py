@@ -9,7 +9,8 @@ import math
 import numpy as np
 
 from mistakebound.forest.bins import WIDTH
-from mistakebound.forest.state import DEPTH, GRAIN, LEAVES, ROWS, TREES, State
+from mistakebound.forest.boosted.trees import DEPTH, GRAIN, LEAVES
+from mistakebound.forest.state import ROWS, TREES, State
 from mistakebound.numerics.arrays import Record
 from mistakebound.numerics.compiler import compiled, never_inline
 
@@ -54,8 +55,8 @@ def refit(state: State) -> int:
         )
     for j in range(status.kept):
         row = (oldest + j) & (ROWS - 1)
-        kept.leaves[row, tree] = scratch.nodes[j] - LEAVES
-        kept.scores[row] += values[kept.leaves[row, tree]]
+        scratch.leaves[row, tree] = scratch.nodes[j] - LEAVES
+        scratch.scores[row] += values[scratch.leaves[row, tree]]
     status.refits += 1
     return cells + 16 * status.kept + 8 * len(state.bins.edges)
 
@@ -70,9 +71,9 @@ def _take_out(state: State, tree: int) -> tuple[float, int]:
     unit = 2.0**30 / weight
     for j in range(status.kept):
         row = (oldest + j) & (ROWS - 1)
-        kept.scores[row] -= state.trees.values[tree, kept.leaves[row, tree]]
+        scratch.scores[row] -= state.trees.values[tree, scratch.leaves[row, tree]]
         target = kept.targets[row]
-        error = 1.0 / (1.0 + math.exp(math.copysign(1.0, target) * (kept.scores[row] + status.intercept)))
+        error = 1.0 / (1.0 + math.exp(math.copysign(1.0, target) * (scratch.scores[row] + status.intercept)))
         gradient = unit * target * error
         scratch.pulls[j] = (int(gradient) << 32) + int(abs(gradient) * (1.0 - error))
         scratch.nodes[j] = 1

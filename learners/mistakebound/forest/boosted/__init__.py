@@ -1,0 +1,1 @@
+"""For two classes: shallow trees whose leaves add up to log-odds."""
