@@ -158,14 +158,16 @@ class Forest:
 class BoostedForest(Forest):
     """Its one score is in log-odds."""
 
-    ROUNDS, TREES = boosted_rounds, boosted_trees
+    ROUNDS = boosted_rounds
+    TREES = boosted_trees
     LISTING: ClassVar[Listing] = {"forest.trees": {"f8": "values"}}
 
 
 class VotingForest(Forest):
     """Its scores are each class's share of the votes."""
 
-    ROUNDS, TREES = voting_rounds, voting_trees
+    ROUNDS = voting_rounds
+    TREES = voting_trees
     LISTING: ClassVar[Listing] = {
         "forest.trees.splits": {"u2": "child"},
         "forest.trees.leaves": {"i2": "classes", "f4": "weights total"},

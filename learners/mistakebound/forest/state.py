@@ -7,7 +7,6 @@ import numpy as np
 from mistakebound.forest.bins import WIDTH, Bins, new_bins
 from mistakebound.numerics.arrays import Floats, Ints, Record, layout, record, zeros
 
-TREES = 32
 ROWS = 8192  # A power of two.
 SAMPLE_ROWS = 1024
 SAMPLE_FEATURES = 1 << 17  # As many as one record may have.

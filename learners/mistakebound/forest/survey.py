@@ -39,8 +39,9 @@ def survey(state: State, rebin: Callable[[Bins, int], None]) -> None:
 
 def _choose_names(state: State, keys: Ints, names: Ints, counts: Ints) -> Ints:
     """Every name that recurs, if there is room. Else half of it is for those that the trees gain most by."""
-    old, splits = state.bins.keys[1:], state.trees.splits[state.trees.splits["name"] > 0]
-    gains: Any = np.bincount(splits["name"], splits["gain"], len(old) + 1)[1:]
+    old, splits = state.bins.keys[1:], state.trees.splits
+    used = splits["name"] > 0
+    gains: Any = np.bincount(splits["name"][used], splits["gain"][used], len(old) + 1)[1:]
     candidates = np.union1d(old[gains > 0], keys[(counts > 1) | np.isin(keys, old)])
     shares = _values_at(candidates, keys, counts / state.status.sampled)
     if len(candidates) <= MAX_NAMES and shares.sum() <= WIDTH:
@@ -113,7 +114,7 @@ def _carry_over(state: State, new: Bins) -> None:
         starts[start], stops[end - 1] = first, stop
     starts = np.where(starts, starts, moved)
     stops = np.where(stops, stops, np.roll(moved, -1) * (moved > 0))
-    used = splits["name"].nonzero()
+    used = (splits["name"] > 0).nonzero()
     low, span = splits["low"][used], splits["span"][used]
     low, high = starts[low], stops[low + np.maximum(span, 1) - 1]
     splits["name"][used], splits["low"][used], splits["span"][used] = new.names[low], low, high - low

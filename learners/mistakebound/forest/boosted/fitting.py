@@ -9,8 +9,8 @@ import math
 import numpy as np
 
 from mistakebound.forest.bins import WIDTH
-from mistakebound.forest.boosted.trees import DEPTH, GRAIN, LEAVES
-from mistakebound.forest.state import ROWS, TREES, State
+from mistakebound.forest.boosted.trees import DEPTH, GRAIN, LEAVES, TREES
+from mistakebound.forest.state import ROWS, State
 from mistakebound.numerics.arrays import Record
 from mistakebound.numerics.compiler import compiled, never_inline
 

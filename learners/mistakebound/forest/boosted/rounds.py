@@ -7,8 +7,8 @@ import numpy as np
 from mistakebound.encoding.examples import Rows
 from mistakebound.forest import keeping
 from mistakebound.forest.boosted import fitting
-from mistakebound.forest.boosted.trees import DEPTH, LEAVES
-from mistakebound.forest.state import ROWS, TREES, State
+from mistakebound.forest.boosted.trees import DEPTH, LEAVES, TREES
+from mistakebound.forest.state import ROWS, State
 from mistakebound.numerics.arrays import Floats, Records
 from mistakebound.numerics.compiler import compiled, entry_point
 

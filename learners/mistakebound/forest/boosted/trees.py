@@ -4,9 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mistakebound.forest.state import SPLIT, TREES
+from mistakebound.forest.state import SPLIT
 from mistakebound.numerics.arrays import Floats, Ints, Records, layout, zeros
 
+TREES = 32
 DEPTH = 4
 LEAVES = 1 << DEPTH
 GRAIN = 2.0**-20  # Leaves are multiples of this, so that their sums are exact in any order.

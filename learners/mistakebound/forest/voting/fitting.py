@@ -7,8 +7,8 @@ the least Gini impurity on a sample of its rows.
 import numpy as np
 
 from mistakebound.forest.bins import WIDTH
-from mistakebound.forest.state import ROWS, TREES, State
-from mistakebound.forest.voting.trees import DEPTH, NODES, vote
+from mistakebound.forest.state import ROWS, State
+from mistakebound.forest.voting.trees import DEPTH, NODES, TREES, vote
 from mistakebound.numerics.arrays import Ints, Record
 from mistakebound.numerics.compiler import compiled, never_inline
 
@@ -22,13 +22,15 @@ def refit(state: State) -> int:
     never_inline()
     status, kept, (_, order, spans, _, dice) = state.status, state.kept, state.scratch
     splits, leaves = state.trees.splits[status.refits % TREES], state.trees.leaves[status.refits % TREES]
-    dice[0], count, nodes, work = status.rounds, 0, 1, NODES
+    dice[0], count, nodes, work = status.rounds, 0, 1, 0
     for j in range(status.taken - status.kept, status.taken):
         order[count] = j & (ROWS - 1)
         count += kept.targets[j & (ROWS - 1)] > 0.0
     spans[0, 0], spans[0, 1], spans[0, 2] = 0, count, 0
     for node in range(NODES):
         split, leaf = splits[node], leaves[node]
+        if node >= nodes and not split.child and not leaf.total:  # The old tree ends here too.
+            break
         split.child = split.name = split.low = split.span = split.gain = 0
         leaf.classes[0] = leaf.classes[1] = leaf.weights[0] = leaf.weights[1] = leaf.total = 0
         if node >= nodes:

@@ -4,14 +4,14 @@ import numpy as np
 
 from mistakebound.encoding.examples import Rows
 from mistakebound.forest import keeping
-from mistakebound.forest.state import TREES, State
+from mistakebound.forest.state import State
 from mistakebound.forest.voting import fitting
-from mistakebound.forest.voting.trees import vote
+from mistakebound.forest.voting.trees import TREES, vote
 from mistakebound.numerics.arrays import Floats, Records
 from mistakebound.numerics.compiler import compiled, entry_point
 
-_YOUNG_EFFORT = 2000.0  # How many rows a round the refits read.
-_OLD_EFFORT = 400.0
+_YOUNG_EFFORT = 1000.0  # How many rows a round the refits read.
+_OLD_EFFORT = 200.0
 _YOUTH = 16384.0
 
 

@@ -4,11 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mistakebound.forest.state import SPLIT, TREES
+from mistakebound.forest.state import SPLIT
 from mistakebound.numerics.arrays import Ints, Record, Records, layout, zeros
 from mistakebound.numerics.compiler import compiled
 from mistakebound.settings import MAX_CLASSES
 
+TREES = 16
 NODES = 4096  # Of one tree.
 DEPTH = 24
 _NODE = layout(child=np.uint16, **SPLIT)  # The first of its two, or 0 in a leaf.

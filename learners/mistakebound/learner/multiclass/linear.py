@@ -14,6 +14,7 @@ from mistakebound.predictors import probit
 from mistakebound.predictors.linear import PRIOR
 
 _LEAST_ERROR = 0.01  # A class that is nearer than this to its due probability learns nothing.
+_CROWDING = 0.5
 
 
 @compiled
@@ -42,13 +43,26 @@ def update(
     wander: float,
     weight: float,
     p: Floats,
+    rates: Floats,
 ) -> None:
+    """A name that more records have than any one class can say little of it, so it learns at a lower rate.
+
+    Otherwise, with hundreds of classes, each would first be known by its common words. The mean rate is 1.
+    """
     never_inline()
-    z, doubt = rival(scores, classes, y), 0.0
+    z, doubt, squares, spread, crowd = rival(scores, classes, y), 0.0, 0.0, 0.0, 0.0
+    weights.runs[0].uses += 1.0  # The intercept's are every record's.
+    for j in range(len(classes)):
+        crowd += _CROWDING * (classes[j].examples > 0)
+    crowd /= weights.runs[0].uses
     for k in range(len(x.values)):
-        c = x.coordinates[k]
-        weights.runs[c].uses += 1.0
-        doubt += 0.1 * (_variance(weights, c, y) + _variance(weights, c, z)) * x.values[k] ** 2
+        c, square = x.coordinates[k], x.values[k] ** 2
+        weights.runs[c].uses += c > 0
+        rates[k] = 1.0 / (1.0 + crowd * weights.runs[c].uses)
+        squares, spread = squares + square, spread + rates[k] * square
+        doubt += 0.1 * (_variance(weights, c, y) + _variance(weights, c, z)) * rates[k] * square
+    scale = squares / max(spread, 1e-300)
+    doubt *= scale
     d, times = math.sqrt(1.0 + doubt), probit.repeated(weight, doubt / (1.0 + doubt))
     softmax(scores, 1.0 / d, classes, p)
     for j in range(len(classes)):
@@ -61,9 +75,9 @@ def update(
             at = at if at >= 0 else pairs.insert(weights, x.coordinates[k], j, ~at)
             if at != pairs.NONE:
                 value, variance = x.values[k], PRIOR - weights.certainty[at]
-                s = variance * value
+                s = scale * rates[k] * variance * value
                 weights.mean[at] += pull * s
-                gained = min(shrink * s * s, 0.5 * variance) - wander * value * value
+                gained = min(shrink * s * variance * value, 0.5 * variance) - wander * value * value
                 weights.certainty[at] = max(weights.certainty[at] + gained, 0.0)
 
 

@@ -133,12 +133,13 @@ def _learn(
 @compiled
 def _teach_linear(model: Model, x: Vector, basis: Vector, y: int, weight: float) -> None:
     memory, scores, p = model.memory, model.by_class, model.by_class[blend.INPUTS]
-    linear.update(memory.linear, x, y, scores[blend.LINEAR], memory.classes, LINEAR_WANDER, weight, p)
+    classes, rates = memory.classes, model.scratch.point.values
+    linear.update(memory.linear, x, y, scores[blend.LINEAR], classes, LINEAR_WANDER, weight, p, rates)
     linear.update(
-        memory.steady_curves, basis, y, scores[blend.STEADY_CURVES], memory.classes, STEADY_WANDER, weight, p
+        memory.steady_curves, basis, y, scores[blend.STEADY_CURVES], classes, STEADY_WANDER, weight, p, rates
     )
     linear.update(
-        memory.quick_curves, basis, y, scores[blend.QUICK_CURVES], memory.classes, QUICK_WANDER, weight, p
+        memory.quick_curves, basis, y, scores[blend.QUICK_CURVES], classes, QUICK_WANDER, weight, p, rates
     )
 
 
