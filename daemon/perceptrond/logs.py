@@ -110,5 +110,6 @@ class RejectionLog:
         log.warning("rejected a record: %s", rejection, extra=fields)
 
 
-def say_compiling() -> None:
-    logging.getLogger(__name__).info("compiling the learner for this machine, which takes a minute or two")
+def say_compiling(percent: int) -> None:
+    how_far = f": {percent} % done" if percent else ", which takes about a minute"
+    logging.getLogger(__name__).info("compiling the learner for this machine%s", how_far)

@@ -15,7 +15,7 @@ from mistakebound.encoding.roles import LabelOnly
 from mistakebound.model.answers import Answers, Prediction
 from mistakebound.model.frozen import Frozen
 from mistakebound.model.model import Model
-from mistakebound.model.warm_up import warm_up
+from mistakebound.model.warm_up import EVERY_PART, warm_up
 from mistakebound.monitoring.findings import Finding
 from mistakebound.rejection import Reason, Rejection, quoted
 from mistakebound.settings import Settings
@@ -55,7 +55,7 @@ class Processed(NamedTuple):
 Job = Iterator[Processed]
 
 
-def prepare(like: Settings | None = None) -> None:
+def prepare(like: Settings = EVERY_PART) -> None:
     """Load the compiled code for such a model, or compile it and say so."""
     warm_up(say_compiling, like)
 

@@ -55,7 +55,7 @@ class Budgeted:
         self.budget, self.window, self.overflowed = budget, window, False
         self.S, self.covariance = np.zeros((0, width)), np.zeros((0, 0))
         self.a, self.average, self.g = np.zeros(0), np.zeros(0), np.zeros(0)
-        self.rounds = self.evictions = self.lost = 0
+        self.rounds = self.evictions = self.lost = self.shortfalls = self.lessons = 0
 
     def Q(self):
         return np.linalg.inv(equation5(self.S, self.S) + LAMBDA * np.eye(len(self.S)))
@@ -83,10 +83,15 @@ class Budgeted:
             self._drop((self.a**2 / np.diag(self.Q())).argmin())
         self.rounds += 1
         self.average += (self.a - self.average) * min(4 / min(self.rounds + 3, self.window), 1)
+        if self.rounds % 1024 == 0:
+            self.covariance += (30 * self.Q() - self.covariance) * 1024 / 3e6
         return scores
 
     def _update_readout(self, k, y):
-        if y * (self.g @ k) < 2:
+        shortfall = np.clip(2 - y * (self.g @ k), 0, 3)
+        self.shortfalls += shortfall - self.shortfalls / 16384
+        if (self.rounds + 1) * (5**0.5 - 1) / 2 % 1 * self.shortfalls < 2048 * shortfall:
+            self.lessons += 1
             s = self.covariance @ k
             d = np.sqrt(1 + k @ s)
             z = y * (self.g @ k) / d

@@ -57,7 +57,7 @@ def _learn_shuttle(board: "Board", settings: Settings, rate: float) -> None:
     from perceptrond.web.published import Routine
 
     board.not_ready = Routine("preparing the compiled code, which takes up to a minute the first time")
-    prepare()
+    prepare(settings)
     _on_stop(signal.default_int_handler)
     pipeline = Pipeline(settings, counters=board.counters[0])
     stream = Shuttle()

@@ -86,7 +86,9 @@ class Account:
 
     def of(self, batches: Iterable[Batch], event_time: str | None = None) -> Iterator[Batch]:
         for batch in batches:
-            for record in islice(payloads_of(batch), max(_ROWS_SEARCHED - self.rows, 0)):
+            for record in (
+                islice(payloads_of(batch), left) if (left := _ROWS_SEARCHED - self.rows) > 0 else ()
+            ):
                 if isinstance(fields := as_record(record), dict):
                     self._shape = self._shape or _shape_of(fields, self._label)
                     with suppress(Rejection):

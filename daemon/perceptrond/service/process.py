@@ -3,9 +3,11 @@
 import gc
 import logging
 import signal
+from dataclasses import replace
 from types import FrameType
 
 from mistakebound.learner.learner import Learner
+from mistakebound.model.warm_up import EVERY_PART
 from mistakebound.settings import Settings
 from perceptrond import pipeline
 from perceptrond.choice import Choice
@@ -20,9 +22,9 @@ from perceptrond.web.server import serve
 log = logging.getLogger(__name__)
 
 
-def prepare(like: Settings | None = None) -> None:
-    """Load all the compiled code that a daemon needs, or compile it."""
-    pipeline.prepare(like)
+def prepare(like: Settings = EVERY_PART) -> None:
+    """Load all the compiled code that a daemon needs, or compile it. A saved model may bring any part."""
+    pipeline.prepare(replace(EVERY_PART, multiclass=like.multiclass, entity=like.entity))
     scanning.load()
 
 

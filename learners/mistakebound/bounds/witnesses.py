@@ -18,7 +18,7 @@ from mistakebound.numerics.vectors import Vector
 
 _FIRST_FREEZE = 32
 GAMMAS = np.arange(1, 100) / 200
-POOL = 3 * LANES
+POOL = 12
 _RADIUS = 3.0
 MAX_WEIGHTS = 8192  # Any w in the ball is a witness, and a sparse one keeps snapshots small.
 _ALPHAS = np.geomspace(LEAST_ALPHA, 2000.0, 96)
@@ -58,11 +58,13 @@ def new_witnesses(coordinates: int, gammas: int) -> Witnesses:
 @compiled
 def project(witnesses: Witnesses, x: Vector, label: int, margins: Floats) -> None:
     """Write each witness's y⟨w, x⟩."""
-    for w in range(0, POOL, LANES):
-        sums = splat(0.0)
-        for k in range(len(x.values)):
-            sums = fma(load(witnesses.frozen, x.coordinates[k] * POOL + w), splat(label * x.values[k]), sums)
-        store(margins, w, sums)
+    first = last = splat(0.0)  # They overlap.
+    for k in range(len(x.values)):
+        at, value = x.coordinates[k] * POOL, splat(label * x.values[k])
+        first = fma(load(witnesses.frozen, at), value, first)
+        last = fma(load(witnesses.frozen, at + POOL - LANES), value, last)
+    store(margins, 0, first)
+    store(margins, POOL - LANES, last)
 
 
 @compiled

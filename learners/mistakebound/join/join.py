@@ -166,7 +166,7 @@ class Join:
         self._state = State(self._rules, self.status, cursors, table, buckets, settled, *self._scratch)
         self._scratch[0].view(np.uint8)[:] = 0
         if count:
-            ids.index(self._state)
+            Pin(ids.index)(self._state)
 
     def _gathered(
         self, steps: Records, examples: Examples, first_number: int

@@ -99,7 +99,7 @@ class Watch:
         if gone:
             fields[gone] = 0
             self.watch.status.free += len(gone)
-            windows.index(self.watch)
+            Pin(windows.index)(self.watch)
 
     def common(self) -> dict[int, str]:
         """By key, the names that many records have had."""
@@ -236,7 +236,7 @@ class Watch:
         for place in fields["key"].nonzero()[0].tolist():
             if not (fields["common"][place] or self._names[place]):
                 self._names[place], fields["named_by"][place] = unnamed(int(fields["key"][place])), WANTS_NAME
-        windows.index(self.watch)
+        Pin(windows.index)(self.watch)
         return self
 
 

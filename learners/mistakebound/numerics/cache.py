@@ -49,7 +49,7 @@ class Cache(NullCache):
 
     def _path(self, signature: Any, codegen: Any) -> Path:
         versions = sys.version_info[:2], numba.__version__, codegen.magic_tuple()
-        key = repr((versions, _generators(), _digest(self._function), list(map(_spelled, signature))))
+        key = repr((versions, _generators(), _digest(self._function), list(map(spelled, signature))))
         user_cache = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
         name = f"{self._function.__name__}-{hashlib.sha256(key.encode()).hexdigest()[:32]}.nbc"
         return Path(numba.config.CACHE_DIR or user_cache, "mistakebound", name)
@@ -61,14 +61,18 @@ def _generators() -> str:
     return hashlib.sha256(b"".join(sources)).hexdigest()
 
 
+def reached_from(function: FunctionType) -> list[FunctionType]:
+    """Itself, and all the compiled functions that it may call."""
+    reached = [function]
+    for each in reached:
+        reached += [callee for callee in dict.fromkeys(_described(each)[1]) if callee not in reached]
+    return reached
+
+
 def _digest(function: Any) -> str:
     """Of its code, and of the functions and constants that it reaches. Comments and places do not count."""
-    reached, found = [function], []
-    for each in reached:
-        code, callees = _described(each)
-        found.append(code)
-        reached += [callee for callee in dict.fromkeys(callees) if callee not in reached]
-    return hashlib.sha256("".join(found).encode()).hexdigest()
+    codes = "".join(_described(each)[0] for each in reached_from(function))
+    return hashlib.sha256(codes.encode()).hexdigest()
 
 
 @cache
@@ -104,8 +108,10 @@ def _value(value: Any) -> object:
     return [getattr(value, name, None) for name in ("__module__", "__name__", "_fields")]
 
 
-def _spelled(kind: Any) -> object:
+def spelled(kind: Any) -> object:
     """numba's name for a named tuple leaves out its fields."""
+    if hasattr(kind, "group"):
+        return "pinned", spelled(kind.group)
     if not isinstance(kind, numba.types.BaseNamedTuple):
         return kind.name
-    return kind.name, kind.instance_class.__module__, kind.fields, list(map(_spelled, kind.types))
+    return kind.name, kind.instance_class.__module__, kind.fields, list(map(spelled, kind.types))

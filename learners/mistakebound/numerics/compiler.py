@@ -1,25 +1,47 @@
 """How numba compiles this package."""
 
 import gc
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.core import event
+from numba.core import codegen, compiler, event
 from numba.extending import intrinsic
 
-from mistakebound.numerics.cache import Cache
+from mistakebound.numerics.cache import Cache, reached_from
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Without numba's runtime, compiled code cannot allocate, and passing an array costs no reference count.
 _OPTIONS = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+_STRIDE = 20  # Per cent.
+
+
+class _ForLinking(codegen.JITCodeLibrary):
+    """numba would optimise a function, and make machine code of it, once more for each caller above it."""
+
+    def _optimize_final_module(self) -> None:
+        pass
+
+    def _finalize_final_module(self) -> None:
+        self._finalized = True
+        self._get_module_for_linking()  # A copy, which callers take.
+        for function in self.get_defined_functions():
+            function.linkage = "available_externally"
+        super()._finalize_final_module()
+
+
+class _Helper(compiler.Compiler):
+    def compile_extra(self, function: Any) -> Any:
+        self.state.library = _ForLinking(self.state.targetctx.codegen(), function.__qualname__)
+        return super().compile_extra(function)
 
 
 def compiled(function: Function) -> Function:
     """Compile a function that only compiled code calls. It is inlined: a call would copy whole groups."""
-    dispatcher: Any = numba.njit(no_cpython_wrapper=True, forceinline=True, **_OPTIONS)(function)
+    jit = numba.njit(no_cpython_wrapper=True, forceinline=True, pipeline_class=_Helper, **_OPTIONS)
+    dispatcher: Any = jit(function)
     typed = dispatcher.get_call_template
     # numba would compile it anew for each constant that it is passed.
     dispatcher.get_call_template = lambda types, named: typed(tuple(map(numba.types.unliteral, types)), named)
@@ -46,25 +68,44 @@ def entry_point(function: Function) -> Function:
     return cast(Function, dispatcher)
 
 
+class _Progress(event.Listener):
+    """The share of the expected code that is ready, by its length."""
+
+    def __init__(self, tell: Callable[[int], None], expected: Sequence[Any]) -> None:
+        self._tell, self._expected, self._told = tell, expected, -1
+        self._compiled: set[Any] = set()
+
+    def on_start(self, _: object) -> None:
+        if self._told < 0:
+            self._tell(0)
+            self._told = 0
+
+    def on_end(self, ended: Any) -> None:
+        self._compiled.add(ended.data["dispatcher"].py_func)
+        whole = {each for entry in self._expected for each in reached_from(entry.py_func)}
+        loaded = {
+            each for entry in self._expected if entry.signatures for each in reached_from(entry.py_func)
+        }
+        ready = _length(whole & (loaded | self._compiled)) / (_length(whole) + 1)
+        if (percent := int(100 * ready) // _STRIDE * _STRIDE) > self._told:
+            self._tell(percent)
+            self._told = percent
+
+
+def _length(functions: set[Any]) -> int:
+    return sum(len(each.__code__.co_code) for each in functions)
+
+
 @contextmanager
-def when_compiling(announce: Callable[[], None]) -> Iterator[None]:
-    """Call `announce` once, if the block has to compile anything."""
+def when_compiling(tell: Callable[[int], None], expected: Sequence[Any] = ()) -> Iterator[None]:
+    """If the block has to compile anything, `tell` hears 0, and then the percentage done at each stride.
 
-    class Listener(event.Listener):
-        announced = False
-
-        def on_start(self, _: object) -> None:
-            if not self.announced:
-                self.announced = True
-                announce()
-
-        def on_end(self, _: object) -> None:
-            pass
-
+    `expected` are the large entry points that it will call.
+    """
     usual = gc.get_threshold()
     gc.set_threshold(100_000)  # Compiling makes millions of objects, and few of them are garbage.
     try:
-        with event.install_listener("numba:compile", Listener()):
+        with event.install_listener("numba:compile", _Progress(tell, expected)):
             yield
     finally:
         gc.set_threshold(*usual)

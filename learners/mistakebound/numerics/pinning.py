@@ -1,36 +1,88 @@
 """Calls into compiled code that cost a microsecond, however many arrays the model has.
 
 numba would find the type of every array and unpack it at every call, which takes several times as long as a
-round. A pin holds a group as compiled code lays it out, and is passed by its address.
+round. A pin holds a group as compiled code lays it out, and is passed by its address, also from one
+compiled function to the next. Passing its hundreds of numbers instead would double the time to compile.
 """
 
+import hashlib
 from collections.abc import Callable
 from typing import Any
 
 import numba
 import numpy as np
+from llvmlite import ir
+from numba.core import cgutils
 from numba.core.datamodel import models
-from numba.extending import NativeValue, intrinsic, register_model, unbox
+from numba.core.typing import templates
+from numba.extending import NativeValue, intrinsic, lower_getattr_generic, register_model, unbox
 
 from mistakebound.numerics.arrays import Ints
+from mistakebound.numerics.cache import spelled
 from mistakebound.numerics.compiler import entry_point
 
 _MOST_BYTES = 1 << 14
+_MOST_COPIED = 8  # Arrays. A part with no more is a plain group, as functions that take no pin have it.
 
 
-class _Pinned(numba.types.NamedTuple):
+class _Pinned(numba.types.Type):
+    """Its parts are read by name."""
+
     def __init__(self, group: Any) -> None:
-        super().__init__(group.types, group.instance_class)
-        self.name = f"Pinned{group.name}"
+        self.group = group
+        super().__init__(f"Pinned{group.name}")
+
+    @property
+    def mangling_args(self) -> tuple[str, tuple[()]]:
+        return f"Pinned{hashlib.sha256(repr(spelled(self)).encode()).hexdigest()[:16]}", ()
+
+    @property
+    def key(self) -> Any:
+        return self.group
+
+    def part(self, name: str) -> Any:
+        kind = self.group[self.group.fields.index(name)]
+        return _Pinned(kind) if _arrays_in(kind) > _MOST_COPIED else kind
 
 
-register_model(_Pinned)(models.TupleModel)
+def _arrays_in(kind: Any) -> int:
+    if isinstance(kind, numba.types.BaseNamedTuple):
+        return sum(map(_arrays_in, kind))
+    return isinstance(kind, numba.types.Array)
+
+
+register_model(_Pinned)(models.OpaqueModel)
+
+
+@templates.infer_getattr
+class _Parts(templates.AttributeTemplate):
+    key = _Pinned
+
+    def generic_resolve(self, kind: _Pinned, name: str) -> Any:
+        return kind.part(name) if name in kind.group.fields else None
+
+
+@lower_getattr_generic(_Pinned)  # type: ignore[untyped-decorator]
+def _read_part(context: Any, builder: Any, kind: _Pinned, address: Any, name: str) -> Any:
+    parts, place = [context.get_value_type(part) for part in kind.group], kind.group.fields.index(name)
+    offset = ir.LiteralStructType(parts).get_element_offset(context.target_data, place)
+    address = cgutils.gep_inbounds(builder, address, offset)
+    if isinstance(kind.part(name), _Pinned):
+        return address
+    part = builder.load(builder.bitcast(address, parts[place].as_pointer()))
+    part.set_metadata("tbaa", _never_written(builder.module))
+    return part
+
+
+def _never_written(module: Any) -> Any:
+    """The mark that lets LLVM keep what it has read of a pin in registers."""
+    pins = module.add_metadata(["pin", module.add_metadata(["mistakebound"])])
+    return module.add_metadata([pins, pins, ir.IntType(64)(0), ir.IntType(64)(1)])
 
 
 @unbox(_Pinned)  # type: ignore[untyped-decorator]
 def _from_address(kind: Any, address: Any, c: Any) -> Any:
-    pointer = c.builder.bitcast(c.pyapi.long_as_voidptr(address), c.context.get_value_type(kind).as_pointer())
-    return NativeValue(c.builder.load(pointer, align=8))
+    return NativeValue(c.pyapi.long_as_voidptr(address))
 
 
 def _write_group(typing: Any, memory: Any, group: Any) -> Any:

@@ -2,19 +2,35 @@
 
 These n² operations are most of the learner's work, and memory traffic is their limit. So only the lower
 triangle is kept, as 4 × 4 tiles in reading order, and outer products wait, to be added several in one pass.
+A vector holds a tile's upper two rows, or its lower two.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from mistakebound.numerics import vectors
 from mistakebound.numerics.arrays import Floats, Record, layout, record, zeros
 from mistakebound.numerics.compiler import compiled, never_inline
-from mistakebound.numerics.simd import LANES, fma, load, splat, store, total
+from mistakebound.numerics.simd import (
+    LANES,
+    add,
+    fma,
+    fold,
+    halves,
+    load,
+    load_twice,
+    prefetch,
+    splat,
+    store,
+    times,
+    totals,
+)
 
-_TILE = LANES * LANES
-_DELAY = 6
+_SIDE = 4
+_TILE = _SIDE * _SIDE
+_DELAY = 24  # The most products that wait.
+_AHEAD = 1024  # Numbers. What is asked for this early has come from memory in time.
 _PENDING = layout(products=np.int64, size=np.int64, weights=(np.float64, _DELAY))
 
 
@@ -27,7 +43,7 @@ class Symmetric(NamedTuple):
 
 
 def new_symmetric(capacity: int) -> Symmetric:
-    panels = capacity // LANES
+    panels = capacity // _SIDE
     return Symmetric(zeros(panels * (panels + 1) // 2 * _TILE), zeros(_DELAY, capacity), record(_PENDING))
 
 
@@ -42,22 +58,26 @@ def multiply(matrix: Symmetric, v: Floats, size: int, product: Floats) -> None:
     never_inline()
     tiles, at = matrix.tiles, 0
     vectors.clear(product)
-    for row in range(0, size, LANES):
-        v0, v1, v2, v3 = splat(v[row]), splat(v[row + 1]), splat(v[row + 2]), splat(v[row + 3])
-        sum0 = sum1 = sum2 = sum3 = splat(0.0)
-        for column in range(0, row, LANES):
-            t0, t1, t2, t3 = load(tiles, at), load(tiles, at + 4), load(tiles, at + 8), load(tiles, at + 12)
-            w = load(v, column)
-            sum0, sum1, sum2, sum3 = fma(t0, w, sum0), fma(t1, w, sum1), fma(t2, w, sum2), fma(t3, w, sum3)
-            # The same tile, transposed, is the one across the diagonal.
-            store(product, column, fma(t3, v3, fma(t2, v2, fma(t1, v1, fma(t0, v0, load(product, column))))))
+    for row in range(0, size, _SIDE):
+        v_upper, v_lower = halves(v[row], v[row + 1]), halves(v[row + 2], v[row + 3])
+        upper = lower = next_upper = next_lower = splat(0.0)
+        for column in range(0, row, 2 * _SIDE):  # Two tiles at a time, the last perhaps on the diagonal.
+            t0, t1, t2, t3 = load(tiles, at), load(tiles, at + 8), load(tiles, at + 16), load(tiles, at + 24)
+            w, next_w = load_twice(v, column), load_twice(v, column + _SIDE)
+            upper, lower = fma(t0, w, upper), fma(t1, w, lower)
+            next_upper, next_lower = fma(t2, next_w, next_upper), fma(t3, next_w, next_lower)
+            # The same tiles, transposed, are those across the diagonal.
+            across = fold(fma(t1, v_lower, times(t0, v_upper)), fma(t3, v_lower, times(t2, v_upper)))
+            store(product, column, add(load(product, column), across))
+            for line in range(0, 2 * _TILE, LANES):
+                prefetch(tiles, at + _AHEAD + line)
+            at += 2 * _TILE
+        if row % (2 * _SIDE) == 0:
+            w = load_twice(v, row)
+            upper, lower = fma(load(tiles, at), w, upper), fma(load(tiles, at + LANES), w, lower)
             at += _TILE
-        w = load(v, row)
-        product[row] = total(fma(load(tiles, at), w, sum0))
-        product[row + 1] = total(fma(load(tiles, at + 4), w, sum1))
-        product[row + 2] = total(fma(load(tiles, at + 8), w, sum2))
-        product[row + 3] = total(fma(load(tiles, at + 12), w, sum3))
-        at += _TILE
+        product[row], product[row + 1] = totals(add(upper, next_upper))
+        product[row + 2], product[row + 3] = totals(add(lower, next_lower))
     for j in range(matrix.pending.products):
         factor = matrix.factors[j]
         vectors.add_scaled(product, matrix.pending.weights[j] * vectors.dot(factor, v, size), factor, size)
@@ -72,7 +92,8 @@ def add_outer(matrix: Symmetric, weight: float, u: Floats, size: int) -> None:
     pending.weights[pending.products] = weight
     pending.products += 1
     pending.size = max(pending.size, size)
-    if pending.products == _DELAY:
+    # Each slows every multiplication a little, so many wait only where a pass would leave the cache.
+    if pending.products >= min(6 + 3 * (len(u) // 320), _DELAY):
         settle(matrix)
 
 
@@ -81,37 +102,27 @@ def settle(matrix: Symmetric) -> None:
     """Add the waiting outer products to the tiles."""
     never_inline()
     tiles, factors, pending = matrix
-    for first in range(0, pending.products, 3):  # Three at a time keep their rows' factors in registers.
-        a, b, c = factors[first], factors[first + 1], factors[first + 2]
-        wa, wb, wc = pending.weights[first], pending.weights[first + 1], pending.weights[first + 2]
-        at = 0
-        for row in range(0, pending.size, LANES):
-            a0, a1, a2, a3 = (
-                splat(wa * a[row]),
-                splat(wa * a[row + 1]),
-                splat(wa * a[row + 2]),
-                splat(wa * a[row + 3]),
-            )
-            b0, b1, b2, b3 = (
-                splat(wb * b[row]),
-                splat(wb * b[row + 1]),
-                splat(wb * b[row + 2]),
-                splat(wb * b[row + 3]),
-            )
-            c0, c1, c2, c3 = (
-                splat(wc * c[row]),
-                splat(wc * c[row + 1]),
-                splat(wc * c[row + 2]),
-                splat(wc * c[row + 3]),
-            )
-            for column in range(0, row + 1, LANES):
-                ua, ub, uc = load(a, column), load(b, column), load(c, column)
-                store(tiles, at, fma(c0, uc, fma(b0, ub, fma(a0, ua, load(tiles, at)))))
-                store(tiles, at + 4, fma(c1, uc, fma(b1, ub, fma(a1, ua, load(tiles, at + 4)))))
-                store(tiles, at + 8, fma(c2, uc, fma(b2, ub, fma(a2, ua, load(tiles, at + 8)))))
-                store(tiles, at + 12, fma(c3, uc, fma(b3, ub, fma(a3, ua, load(tiles, at + 12)))))
-                at += _TILE
+    pace = _TILE * 3 // max(pending.products, 3)
+    for row in range(0, pending.size, _SIDE):  # A panel stays in the cache until it has taken them all.
+        coming = _place(row + _SIDE, 0)  # Meanwhile the next one is fetched.
+        for first in range(0, pending.products, 3):  # Three at a time keep their rows' factors in registers.
+            a, b, c, at = factors[first], factors[first + 1], factors[first + 2], _place(row, 0)
+            a_upper, a_lower = _by_row(pending.weights[first], a, row)
+            b_upper, b_lower = _by_row(pending.weights[first + 1], b, row)
+            c_upper, c_lower = _by_row(pending.weights[first + 2], c, row)
+            for column in range(0, row + 1, _SIDE):
+                ua, ub, uc = load_twice(a, column), load_twice(b, column), load_twice(c, column)
+                upper, lower = load(tiles, at), load(tiles, at + LANES)
+                store(tiles, at, fma(c_upper, uc, fma(b_upper, ub, fma(a_upper, ua, upper))))
+                store(tiles, at + LANES, fma(c_lower, uc, fma(b_lower, ub, fma(a_lower, ua, lower))))
+                prefetch(tiles, coming)
+                at, coming = at + _TILE, coming + pace
     _forget_pending(matrix)
+
+
+@compiled
+def _by_row(weight: float, u: Floats, row: int) -> tuple[Any, Any]:
+    return halves(weight * u[row], weight * u[row + 1]), halves(weight * u[row + 2], weight * u[row + 3])
 
 
 @compiled
@@ -141,24 +152,24 @@ def mix(matrix: Symmetric, kept: float, weight: float, other: Symmetric) -> None
 @compiled
 def _place(i: int, j: int) -> int:
     """Where entry (i, j) is, if j is before i or in its panel. Tiles on the diagonal hold both halves."""
-    panel = i // LANES
-    return (panel * (panel + 1) // 2 + j // LANES) * _TILE + i % LANES * LANES + j % LANES
+    panel = i // _SIDE
+    return (panel * (panel + 1) // 2 + j // _SIDE) * _TILE + i % _SIDE * _SIDE + j % _SIDE
 
 
 @compiled
 def _read_tiles(tiles: Floats, i: int, size: int, row: Floats) -> None:
     """Row i runs along its panel to the diagonal, and then down column i."""
-    for j in range(0, i + 1, LANES):
-        store(row, j, load(tiles, _place(i, j)))
-    for j in range(i - i % LANES + LANES, size):
+    for j in range(i):
+        row[j] = tiles[_place(i, j)]
+    for j in range(i, size):
         row[j] = tiles[_place(j, i)]
 
 
 @compiled
 def _write_tiles(tiles: Floats, i: int, size: int, row: Floats) -> None:
-    for j in range(0, i + 1, LANES):
-        store(tiles, _place(i, j), load(row, j))
-    for j in range(i - i % LANES, size):
+    for j in range(i - i % _SIDE + _SIDE):
+        tiles[_place(i, j)] = row[j]
+    for j in range(i - i % _SIDE, size):
         tiles[_place(j, i)] = row[j]
 
 

@@ -6,9 +6,7 @@ import numpy as np
 
 from mistakebound.numerics.arrays import Floats, Ints, zeros
 from mistakebound.numerics.compiler import compiled, never_inline
-from mistakebound.numerics.simd import LANES, fma, load, splat, store, total
-
-_STEP = 2 * LANES
+from mistakebound.numerics.simd import LANES, add, fma, load, splat, store, totals
 
 
 class Vector(NamedTuple):
@@ -39,17 +37,17 @@ def vector_in(buffer: Buffer, length: int, squared_norm: float) -> Vector:
 
 def padded(size: int) -> int:
     """The length to allocate for `size` numbers."""
-    return -(-size // _STEP) * _STEP
+    return -(-size // LANES) * LANES
 
 
 @compiled
 def dot(a: Floats, b: Floats, size: int) -> float:
     never_inline()
     even = odd = splat(0.0)  # Two sums, so that each need not wait for the last.
-    for i in range(0, size, _STEP):
-        even = fma(load(a, i), load(b, i), even)
-        odd = fma(load(a, i + LANES), load(b, i + LANES), odd)
-    return total(even) + total(odd)
+    for i in range(0, size, LANES):
+        even, odd = odd, fma(load(a, i), load(b, i), even)
+    low, high = totals(add(even, odd))
+    return low + high
 
 
 @compiled
@@ -57,9 +55,8 @@ def add_scaled(target: Floats, factor: float, source: Floats, size: int) -> None
     """target += factor · source"""
     never_inline()
     factors = splat(factor)
-    for i in range(0, size, _STEP):
+    for i in range(0, size, LANES):
         store(target, i, fma(factors, load(source, i), load(target, i)))
-        store(target, i + LANES, fma(factors, load(source, i + LANES), load(target, i + LANES)))
 
 
 @compiled

@@ -7,7 +7,7 @@ import math
 from typing import NamedTuple
 
 from mistakebound.numerics import symmetric, vectors
-from mistakebound.numerics.arrays import Floats, zeros
+from mistakebound.numerics.arrays import Floats, Record, zeros
 from mistakebound.numerics.compiler import compiled
 from mistakebound.numerics.symmetric import Symmetric, new_symmetric
 from mistakebound.predictors import probit
@@ -19,6 +19,9 @@ LATE_PRIOR = 10.0
 SURE_MARGIN = 2.0  # Beyond it, an example teaches too little to be worth n² work.
 RELAX_EVERY = 1024
 _MEMORY = 3e6  # The rounds over which Σ would return to the prior.
+_LESSONS, _RECENT = 2048, 16384  # At most about so many of so many rounds teach an old readout.
+_WORST_SHORTFALL = 3.0  # A round that is further off is as likely noise as news.
+_GOLDEN = (math.sqrt(5.0) - 1.0) / 2.0  # Its multiples spread evenly, whatever period the stream has.
 
 
 class Readout(NamedTuple):
@@ -28,6 +31,22 @@ class Readout(NamedTuple):
 
 def new_readout(capacity: int) -> Readout:
     return Readout(zeros(capacity), new_symmetric(capacity))
+
+
+@compiled
+def sampled_weight(status: Record, round_number: int, margin: float, weight: float) -> float:
+    """The weight at which a round teaches, or 0 if it is passed over.
+
+    A round's chance is its share of the recent shortfalls from a sure margin. So a young readout, or one that
+    seldom errs, takes nearly all, and where there is much noise it takes those that it got most wrong.
+    """
+    shortfall = min(max(SURE_MARGIN - margin, 0.0), _WORST_SHORTFALL)
+    status.readout_errors += shortfall - status.readout_errors / _RECENT
+    if shortfall == 0.0:
+        return 0.0
+    kept = min(_LESSONS * shortfall / status.readout_errors, 1.0)
+    chance = min(kept * max(weight, 1.0), 1.0)  # A heavy record is as many copies, each with that chance.
+    return weight * kept / chance if round_number * _GOLDEN % 1.0 < chance else 0.0
 
 
 @compiled
@@ -42,7 +61,7 @@ def update(
     s: Floats,
 ) -> None:
     """Learn a round whose g·k is `score`. `unexplained` is prior variance that the basis cannot express."""
-    if label * score >= SURE_MARGIN:
+    if weight == 0.0:
         return
     symmetric.multiply(readout.covariance, row, size, s)
     variance = vectors.dot(row, s, size)

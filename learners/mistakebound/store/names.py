@@ -62,6 +62,7 @@ COMMON_ADDED_IN_2: Listing = {
 }
 STEADY: Listing = {"memory.steady": {"u8": "field key", "i8": "streak"}}
 _BINARY: Listing = {
+    "memory.status": {"f8": "readout_errors"},
     "memory.support": {"f8": "lost"},
     "memory.linear": _WEIGHTS,
     "memory.steady_curves": _WEIGHTS,

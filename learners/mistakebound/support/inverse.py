@@ -12,8 +12,7 @@ from mistakebound.numerics import symmetric, vectors
 from mistakebound.numerics.arrays import Floats, zeros
 from mistakebound.numerics.compiler import compiled, never_inline
 from mistakebound.numerics.symmetric import Symmetric, new_symmetric
-from mistakebound.numerics.vectors import Buffer, vector_in
-from mistakebound.support import points
+from mistakebound.support import gram
 from mistakebound.support.points import Points
 
 LAMBDA = 1e-6
@@ -55,21 +54,15 @@ def drop(inverse: Inverse, i: int, size: int, u: Floats) -> float:
 
 
 @compiled
-def gram_row(support: Points, kernel: Kernel, i: int, buffer: Buffer, row: Floats) -> None:
-    length = points.read(support, i, buffer.coordinates, buffer.values)
-    points.kernel_row(support, kernel, vector_in(buffer, length, support.squared_norms[i]), row)
-
-
-@compiled
-def rebuild(inverse: Inverse, support: Points, kernel: Kernel, buffer: Buffer, factors: Floats) -> None:
+def rebuild(inverse: Inverse, support: Points, kernel: Kernel, factors: Floats) -> None:
     """Clear Q of its rounding: with G + λI = L Lᵀ and W = L⁻¹, Q = Wᵀ W."""
     never_inline()
     L, W = factors[0], factors[1]
     symmetric.clear(inverse.Q)
     vectors.clear(inverse.diagonal)
+    gram.write_rows(support, 0, support, kernel, W)
     for i in range(support.counts.points):
         row = W[i]
-        gram_row(support, kernel, i, buffer, row)
         vectors.clear(L[i])
         for j in range(i):
             L[i, j] = (row[j] - vectors.dot(L[i], L[j], j)) / L[j, j]

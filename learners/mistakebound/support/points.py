@@ -4,7 +4,7 @@ The first coordinates belong to the first names seen, which are the common ones:
 vectorises. Each later coordinate has a linked list of the points that use it.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from mistakebound.kernels import Kernel
 from mistakebound.numerics import vectors
 from mistakebound.numerics.arrays import Floats, Ints, Record, Records, layout, record, zeros
 from mistakebound.numerics.compiler import compiled, entry_point, never_inline
-from mistakebound.numerics.simd import LANES, fma, load, splat, store
+from mistakebound.numerics.simd import LANES, fma, load, prefetch, splat, store
 from mistakebound.numerics.vectors import Vector
 
 # Entries are numbered from 1, so that 0 ends a list.
@@ -28,7 +28,7 @@ _COUNTS = layout(
 class Points(NamedTuple):
     counts: Record
     squared_norms: Floats
-    dense: Floats  # By coordinate, then point.
+    dense: Floats  # By `dense_row`, then point.
     is_used: Ints  # Whether a dense row has ever held a value. Half of them seldom do.
     entries: Records
     first_in_coordinate: Ints
@@ -54,41 +54,80 @@ def empty_like(points: Points) -> Points:
 
 
 @compiled
-def kernel_row(points: Points, kernel: Kernel, x: Vector, row: Floats) -> None:
-    """row[i] = K(sᵢ, x)"""
-    never_inline()
-    size = points.counts.points
-    vectors.clear(row)
-    for k in range(_add_dense_fours(points.dense, x, size, row), len(x.values)):
-        coordinate, value = x.coordinates[k], x.values[k]
-        if coordinate < len(points.dense):
-            vectors.add_scaled(row, value, points.dense[coordinate], size)
-        elif coordinate < len(points.first_in_coordinate):
-            at = points.first_in_coordinate[coordinate]
-            while at:
-                entry = points.entries[at]
-                row[entry.point] += value * entry.value
-                at = entry.next_in_coordinate
-    kernels.apply(kernel, row, size, x.squared_norm, points.squared_norms)
+def dense_row(dense: Floats, coordinate: int) -> int:
+    """The even coordinates come first. Few records use the odd, so a wide one reads one unbroken block."""
+    return (coordinate >> 1) + (coordinate & 1) * ((len(dense) + 1) >> 1)
 
 
 @compiled
-def _add_dense_fours(dense: Floats, x: Vector, size: int, row: Floats) -> int:
-    """Add x's leading coordinates four to a pass, which stores the row less often. Returns how many."""
-    c, k = x.coordinates, 0
-    while k + 4 <= len(c) and max(c[k], c[k + 1], c[k + 2], c[k + 3]) < len(dense):
-        r0, r1, r2, r3 = dense[c[k]], dense[c[k + 1]], dense[c[k + 2]], dense[c[k + 3]]
-        v0, v1, v2, v3 = (
-            splat(x.values[k]),
-            splat(x.values[k + 1]),
-            splat(x.values[k + 2]),
-            splat(x.values[k + 3]),
-        )
+def kernel_row(points: Points, kernel: Kernel, x: Vector, row: Floats) -> None:
+    """row[i] = K(sᵢ, x)"""
+    never_inline()
+    _write_inner_products(points, x, row)
+    kernels.apply(kernel, row, points.counts.points, x.squared_norm, points.squared_norms)
+
+
+def inner_products(points: Points, w: Floats) -> Floats:
+    """⟨sᵢ, w⟩, where w has a number for every coordinate."""
+    coordinates, row = w.nonzero()[0].astype(np.uint32), zeros(len(points.squared_norms))
+    _inner_products(points, Vector(coordinates, w[coordinates].astype(float), 1.0), row)
+    return row[: points.counts.points]
+
+
+@entry_point
+def _inner_products(points: Points, x: Vector, row: Floats) -> None:
+    _write_inner_products(points, x, row)
+
+
+@compiled
+def _write_inner_products(points: Points, x: Vector, row: Floats) -> None:
+    vectors.clear(row)
+    _add_dense(points.dense, x, points.counts.points, row)
+    for k in range(len(x.values)):
+        if len(points.dense) <= x.coordinates[k] < len(points.first_in_coordinate):
+            add_listed(points, x.coordinates[k], x.values[k], row)
+
+
+@compiled
+def add_listed(points: Points, coordinate: int, factor: float, row: Floats) -> None:
+    """row[i] += factor · sᵢ[coordinate]"""
+    at = points.first_in_coordinate[coordinate]
+    while at:
+        entry = points.entries[at]
+        row[entry.point] += factor * entry.value
+        at = entry.next_in_coordinate
+
+
+@compiled
+def _add_dense(dense: Floats, x: Vector, size: int, row: Floats) -> None:
+    """row += xᵀ · dense. Four coordinates share a pass over the row, in which the next four are fetched."""
+    coming, next_values, k = _next_four(dense, x, 0)
+    while next_values[0] != 0.0:
+        (r0, r1, r2, r3), (x0, x1, x2, x3) = coming, next_values
+        coming, next_values, k = _next_four(dense, x, k)
         for i in range(0, size, LANES):
-            partial = fma(v1, load(r1, i), fma(v0, load(r0, i), load(row, i)))
-            store(row, i, fma(v3, load(r3, i), fma(v2, load(r2, i), partial)))
-        k += 4
-    return k
+            sums = fma(splat(x1), load(dense, r1 + i), fma(splat(x0), load(dense, r0 + i), load(row, i)))
+            store(row, i, fma(splat(x3), load(dense, r3 + i), fma(splat(x2), load(dense, r2 + i), sums)))
+            for j in range(4):
+                prefetch(dense, coming[j] + i)
+
+
+@compiled
+def _next_four(dense: Floats, x: Vector, k: int) -> tuple[Any, Any, int]:
+    r0, x0, k = _next_dense(dense, x, k)
+    r1, x1, k = _next_dense(dense, x, k)
+    r2, x2, k = _next_dense(dense, x, k)
+    r3, x3, k = _next_dense(dense, x, k)
+    return (r0, r1, r2, r3), (x0, x1, x2, x3), k
+
+
+@compiled
+def _next_dense(dense: Floats, x: Vector, first: int) -> tuple[int, float, int]:
+    """Where the row of x's next dense coordinate begins, its value or else 0, and where to look after it."""
+    for k in range(first, len(x.values)):
+        if x.coordinates[k] < len(dense) and x.values[k] != 0.0:
+            return dense_row(dense, x.coordinates[k]) * dense.shape[1], x.values[k], k + 1
+    return 0, 0.0, len(x.values)
 
 
 @compiled
@@ -96,7 +135,7 @@ def uses(points: Points, coordinate: int) -> bool:
     """Whether any point has a value there."""
     if coordinate >= len(points.dense):
         return points.first_in_coordinate[coordinate] != 0
-    row = points.dense[coordinate]
+    row = points.dense[dense_row(points.dense, coordinate)]
     return vectors.dot(row, row, points.counts.points) > 0.0
 
 
@@ -108,8 +147,9 @@ def append(points: Points, x: Vector) -> None:
     for k in range(len(x.values) - 1, -1, -1):  # Backwards, so that the point's list is in x's order.
         coordinate = x.coordinates[k]
         if coordinate < len(points.dense):
-            points.dense[coordinate, point] = x.values[k]
-            points.is_used[coordinate], counts.dense_used = 1, max(counts.dense_used, coordinate + 1)
+            place = dense_row(points.dense, coordinate)
+            points.dense[place, point] = x.values[k]
+            points.is_used[place], counts.dense_used = 1, max(counts.dense_used, coordinate + 1)
             continue
         at = counts.free_entry
         if at:
@@ -141,8 +181,9 @@ def remove(points: Points, i: int) -> None:
         entries[at].point = i
         at = entries[at].next_in_point
     for coordinate in range(counts.dense_used):
-        if points.is_used[coordinate]:
-            vectors.remove(points.dense[coordinate], i, last)
+        place = dense_row(points.dense, coordinate)
+        if points.is_used[place]:
+            vectors.remove(points.dense[place], i, last)
     vectors.remove(points.squared_norms, i, last)
 
 
@@ -163,8 +204,9 @@ def read(points: Points, i: int, coordinates: Ints, values: Floats) -> int:
     """Write point i's coordinates and values, and return how many it has."""
     count = 0
     for coordinate in range(points.counts.dense_used):
-        if points.is_used[coordinate] and points.dense[coordinate, i] != 0.0:
-            coordinates[count], values[count] = coordinate, points.dense[coordinate, i]
+        place = dense_row(points.dense, coordinate)
+        if points.is_used[place] and points.dense[place, i] != 0.0:
+            coordinates[count], values[count] = coordinate, points.dense[place, i]
             count += 1
     at = points.first_in_point[i]
     while at:
@@ -185,7 +227,7 @@ class Packed(NamedTuple):
 
 def pack(points: Points) -> Packed:
     size = int(points.counts.points)
-    length = int(np.count_nonzero(points.dense[: points.counts.dense_used]) + points.counts.entries)
+    length = int(np.count_nonzero(points.dense[points.is_used != 0]) + points.counts.entries)
     starts, coordinates = np.zeros(size + 1, np.int64), np.zeros(length, np.int32)
     packed = Packed(starts, coordinates, np.zeros(length), points.squared_norms[:size].copy())
     _pack(points, packed)

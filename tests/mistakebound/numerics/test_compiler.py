@@ -11,7 +11,7 @@ from mistakebound.numerics import compiler
 SCRIPT = """
 from mistakebound.numerics.compiler import when_compiling
 from mistakebound.encoding.examples import keys_of
-with when_compiling(lambda: print("compiling")):
+with when_compiling(lambda _: print("compiling")):
     keys_of(["a"])
 """
 
@@ -42,7 +42,7 @@ from mistakebound.numerics.compiler import entry_point, when_compiling
 @entry_point
 def call(x):
     return kernels.evaluate(kernels.Kernel(kernels.DESIGNED, x, 1.0), 0.5, 1.0, 1.0)
-with when_compiling(lambda: print("compiling")):
+with when_compiling(lambda _: print("compiling")):
     print(call(kernels.np.ones(1)))
 """
 
@@ -63,3 +63,18 @@ def test_only_a_change_in_what_it_uses_compiles_it_again(tmp_path):
     assert after("import math", "import math  # A comment.\nUNUSED = 1") == ["1.0"]
     assert after("Bx = 2.0", "Bx = 4.0") == ["compiling", "2.0"]
     assert after("return value * inner", "return value + inner") == ["compiling", "6.0"]
+
+
+def test_it_says_how_far_it_has_come(tmp_path):
+    script = """
+from mistakebound.encoding import texts
+from mistakebound.numerics.compiler import when_compiling
+with when_compiling(print, [texts._parse, texts._number, texts._join]):
+    column = texts.Texts.of(["1"])
+    column.distinct, column.numbers()
+"""
+    env = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
+    first, second = (subprocess.check_output([sys.executable, "-c", script], env=env) for _ in range(2))
+    told = list(map(int, first.split()))
+    assert told == sorted(set(told)) and (told[0], told[-1]) == (0, 80) and len(told) > 2
+    assert second == b""

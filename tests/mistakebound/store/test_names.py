@@ -7,7 +7,7 @@ import pytest
 
 from mistakebound.bounds import sharp, witnesses
 from mistakebound.learner.learner import Learner
-from mistakebound.numerics import simd, storage, symmetric
+from mistakebound.numerics import storage, symmetric
 from mistakebound.predictors import blend, curves
 from mistakebound.settings import Settings
 from mistakebound.store import names
@@ -39,7 +39,7 @@ def test_every_array_of_the_state_is_listed_once_with_its_type():
 
 
 def test_what_shapes_the_stored_arrays_changes_only_with_a_migration():
-    assert (simd.LANES, symmetric._DELAY, len(sharp.SCALES), witnesses.POOL) == (4, 6, 48, 12)
+    assert (symmetric._SIDE, symmetric._DELAY, len(sharp.SCALES), witnesses.POOL) == (4, 24, 48, 12)
     assert (len(witnesses.GAMMAS), curves._KNOTS, curves.CURVED_SLOTS) == (99, 21, 1024)
     order = "PERCEPTRON AVERAGE READOUT LINEAR STEADY_CURVES QUICK_CURVES CONSTANT FOREST CODES"
     assert [getattr(blend, name) for name in order.split()] == list(range(9))

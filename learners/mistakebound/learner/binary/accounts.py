@@ -74,9 +74,7 @@ def for_theorem10(model: Model) -> tight.Accounts:
 
 
 def _powers(model: Model, coefficients: Floats) -> Floats:
-    starts, coordinates, values, norms = points.pack(model.points)
-    pool, owners = model.memory.witnesses, np.repeat(np.arange(len(norms)), np.diff(starts))
-    z = np.zeros((len(norms), witnesses.POOL))
+    pool, z = model.memory.witnesses, np.zeros((model.points.counts.points, witnesses.POOL))
     for w in np.flatnonzero(pool.frozen_at):
-        z[:, w] = np.bincount(owners, values * pool.frozen[coordinates, w], len(norms))
+        z[:, w] = points.inner_products(model.points, pool.frozen[:, w])
     return tight.powers_of(coefficients, z)

@@ -32,7 +32,7 @@ def restart_if_behind(model: Model, inputs: Floats, label: int, mistake: bool) -
     elif status.readout_handicap <= HANDICAP:
         return
     memory.tally.restarts += 1
-    status.readout_handicap = 0.0
+    status.readout_handicap = status.readout_errors = 0.0
     linear.forget(memory.linear, 0, len(memory.linear))
     linear.forget(memory.steady_curves, 0, len(memory.steady_curves))
     if model.rules.readout:

@@ -4,17 +4,19 @@ Most of its points are still in the support set, whose kernel row is at hand. It
 those that have been evicted since.
 """
 
+import math
+
+import numpy as np
+
 from mistakebound.bounds import sharp
-from mistakebound.kernels import Kernel
 from mistakebound.learner.binary.state import Model
 from mistakebound.learner.shared import epochs
 from mistakebound.monitoring import quality
 from mistakebound.numerics import vectors
-from mistakebound.numerics.arrays import Floats, zeros
-from mistakebound.numerics.compiler import compiled, entry_point
-from mistakebound.numerics.vectors import Buffer, Vector, new_buffer, vector_in
-from mistakebound.support import inverse, points
-from mistakebound.support.points import Points
+from mistakebound.numerics.arrays import Floats
+from mistakebound.numerics.compiler import compiled
+from mistakebound.numerics.vectors import Vector, vector_in
+from mistakebound.support import gram, inverse, points
 
 
 @compiled
@@ -44,19 +46,13 @@ def open_terms(model: Model) -> sharp.Terms:
 
 
 def _squared_norm(model: Model) -> float:
-    """With its own scratch space, any thread may call it."""
-    a, buffer = model.memory.support.a, new_buffer(len(model.scratch.point.z_scores))
-    return _gram_form(model.points, model.rules.kernel, a, buffer, zeros(len(a)))
+    a = model.memory.support.a
+    return _inner(a, gram.values(model.points, model.points, model.rules.kernel, a))
 
 
-@entry_point
-def _gram_form(support: Points, kernel: Kernel, a: Floats, buffer: Buffer, row: Floats) -> float:
-    """aᵀ G a"""
-    total = 0.0
-    for i in range(support.counts.points):
-        inverse.gram_row(support, kernel, i, buffer, row)
-        total += a[i] * vectors.dot(a, row, support.counts.points)
-    return total
+def _inner(a: Floats, b: Floats) -> float:
+    """It is exact, so that spare room leaves no trace."""
+    return math.fsum((a * b).tolist())
 
 
 def close(model: Model) -> None:
@@ -66,22 +62,10 @@ def close(model: Model) -> None:
 
 def begin(model: Model) -> Model:
     """Freeze the average as the comparator."""
-    _measure(model)
+    support, epoch, both = model.memory.support, model.memory.epoch, (model.points, model.points)
+    support.comparator[:], model.memory.evicted_comparator[:] = support.average, 0.0
+    support.u[:], f = gram.values(*both, model.rules.kernel, np.stack([support.average, support.a]))
+    epoch.N = _inner(support.a, f + inverse.LAMBDA * support.a)
+    epoch.u_squared_norm, epoch.u_dot_f0 = _inner(support.average, support.u), _inner(support.a, support.u)
     epochs.open_accounts(model)
     return model._replace(evicted_points=points.empty_like(model.points))
-
-
-@entry_point
-def _measure(model: Model) -> None:
-    """Take the new epoch's constants in one pass over G."""
-    rules, memory, scratch, n = model.rules, model.memory, model.scratch, model.points.counts.points
-    support, epoch = memory.support, memory.epoch
-    vectors.assign(support.comparator, 1.0, support.average)
-    vectors.clear(memory.evicted_comparator)
-    epoch.N = inverse.LAMBDA * vectors.dot(support.a, support.a, n)
-    for i in range(n):
-        inverse.gram_row(model.points, rules.kernel, i, scratch.point, scratch.row)
-        support.u[i] = vectors.dot(support.average, scratch.row, n)
-        epoch.N += support.a[i] * vectors.dot(support.a, scratch.row, n)
-    epoch.u_squared_norm = vectors.dot(support.average, support.u, n)
-    epoch.u_dot_f0 = vectors.dot(support.a, support.u, n)

@@ -144,6 +144,7 @@ def _learn(model: Model, example: Example, step: Record, weight: float, now: Rec
     unexplained = perceptron.admit(model, x, float(label), u_of_x) if mistake else 0.0
     if rules.readout:
         n, score = model.points.counts.points, now.inputs[blend.READOUT]
+        weight = readout.sampled_weight(memory.status, memory.tally.rounds, label * score, weight)
         readout.update(memory.support.readout, scratch.row, n, label, score, unexplained, weight, scratch.s)
     if mistake:
         perceptron.keep_budget(model)

@@ -68,9 +68,7 @@ def keep_budget(model: Model) -> None:
     diagonal, pruning = support.inverse.diagonal, not status.overflowed
     if pruning:  # Until now even a repeated point was appended, to equal the textbook algorithm.
         status.overflowed = 1
-        inverse.rebuild(
-            support.inverse, model.points, rules.kernel, model.scratch.point, model.scratch.factors
-        )
+        inverse.rebuild(support.inverse, model.points, rules.kernel, model.scratch.factors)
     while counts.points > rules.budget or (pruning and counts.points > 0):
         i, least = 0, math.inf
         for j in range(counts.points):

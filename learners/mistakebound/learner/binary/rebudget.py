@@ -6,6 +6,7 @@ from mistakebound.learner.shared.budget import moved, room_to_move
 from mistakebound.learner.shared.state import NO_BUDGET, Rules
 from mistakebound.numerics.arrays import Floats, fill
 from mistakebound.numerics.compiler import entry_point
+from mistakebound.numerics.pinning import Pin
 from mistakebound.numerics.vectors import Vector
 from mistakebound.predictors import readout
 from mistakebound.support import points
@@ -24,7 +25,7 @@ def under_rules(model: Model, rules: Rules) -> Model:
         had_readout = model.rules.readout
         model = moved(model, rules, model.rules.budget + 1, new_model)
         if rules.budget != NO_BUDGET:
-            _fit(model, rules.readout and not had_readout)
+            Pin(_fit)(model, rules.readout and not had_readout)
     fill(model.memory.budget_mark, model.memory.tally)
     return epochs.begin(moved(model, rules, int(model.points.counts.points), new_model))
 
@@ -35,8 +36,8 @@ def _readmitted(model: Model, rules: Rules) -> Model:
     packed = points.pack(model.points)
     budgeted = new_model(rules, room_to_move(model, rules, 0, len(packed.values)))
     fill(budgeted.memory, model.memory._replace(support=budgeted.memory.support))
-    budgeted.memory.status.overflowed = 0
-    _readmit(budgeted, packed, model.memory.support.a)
+    budgeted.memory.status.overflowed = budgeted.memory.status.readout_errors = 0
+    Pin(_readmit)(budgeted, packed, model.memory.support.a)
     budgeted.memory.support.average[:] = budgeted.memory.support.a
     return budgeted
 
@@ -45,6 +46,7 @@ def _readmitted(model: Model, rules: Rules) -> Model:
 def _fit(model: Model, new_readout: bool) -> None:
     support = model.memory.support
     if new_readout:
+        model.memory.status.readout_errors = 0.0
         readout.restart(support.readout, support.inverse.Q)
     perceptron.keep_budget(model)
 

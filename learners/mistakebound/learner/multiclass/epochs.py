@@ -2,19 +2,16 @@
 
 import math
 
-import numpy as np
-
 from mistakebound import kernels
 from mistakebound.bounds import sharp
-from mistakebound.kernels import Kernel
 from mistakebound.learner.multiclass.state import Model
 from mistakebound.learner.shared import epochs
 from mistakebound.monitoring.quality import CLOSED_EPOCH, OPEN_EPOCH
 from mistakebound.numerics import vectors
 from mistakebound.numerics.arrays import Floats
-from mistakebound.numerics.compiler import compiled, entry_point
-from mistakebound.numerics.vectors import Buffer, Vector, dot, new_buffer, vector_in
-from mistakebound.support import inverse, points
+from mistakebound.numerics.compiler import compiled
+from mistakebound.numerics.vectors import Vector, dot, vector_in
+from mistakebound.support import gram, inverse, points
 from mistakebound.support.points import Points
 
 
@@ -116,22 +113,5 @@ def _inner(coefficients: Floats, values: Floats) -> float:
 
 
 def _values(model: Model, v: Floats, points_of_v: Points) -> Floats:
-    """vⱼ(sᵢ). With its own scratch space, any thread may call it."""
-    buffer, row, values = (
-        new_buffer(len(model.scratch.point.z_scores)),
-        np.zeros(v.shape[1]),
-        np.zeros(v.shape),
-    )
-    _evaluate(model.points, points_of_v, model.rules.kernel, v, buffer, row, values)
-    return values
-
-
-@entry_point
-def _evaluate(
-    support: Points, others: Points, kernel: Kernel, v: Floats, buffer: Buffer, row: Floats, values: Floats
-) -> None:
-    for i in range(support.counts.points):
-        length = points.read(support, i, buffer.coordinates, buffer.values)
-        points.kernel_row(others, kernel, vector_in(buffer, length, support.squared_norms[i]), row)
-        for j in range(len(v)):
-            values[j, i] = dot(v[j], row, others.counts.points)
+    """vⱼ(sᵢ)"""
+    return gram.values(model.points, points_of_v, model.rules.kernel, v)

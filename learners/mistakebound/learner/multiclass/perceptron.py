@@ -70,9 +70,7 @@ def keep_budget(model: Model) -> None:
     c, pruning = model.scratch.s, not status.overflowed
     if pruning:
         status.overflowed = 1
-        inverse.rebuild(
-            support.inverse, model.points, rules.kernel, model.scratch.point, model.scratch.factors
-        )
+        inverse.rebuild(support.inverse, model.points, rules.kernel, model.scratch.factors)
     while counts.points > rules.budget or (pruning and counts.points > 0):
         _column_norms(support.a, counts.points, c)
         i, least = 0, math.inf

@@ -18,6 +18,7 @@ from mistakebound.learner.shared.round import Round
 from mistakebound.learner.shared.state import Rules
 from mistakebound.monitoring.quality import LIFE, RECENT
 from mistakebound.numerics.arrays import Arrays, Floats, Ints, fill
+from mistakebound.numerics.pinning import Pin
 from mistakebound.numerics.storage import load_texts, require, save_texts
 from mistakebound.numerics.vectors import padded
 from mistakebound.settings import MAX_CLASSES, Settings
@@ -125,7 +126,7 @@ class MulticlassRound(Round):
                 epochs.close(model)
             build = partial(new_model, len(model.memory.classes), model.memory)
             model = budget.moved(model, rules, old.budget + 1, build)
-            loop.fit_budget(model, rules.readout and not old.readout)
+            Pin(loop.fit_budget)(model, rules.readout and not old.readout)
             fill(model.memory.budget_mark, model.memory.tally)
             model = epochs.begin(budget.moved(model, rules, int(model.points.counts.points), build))
         self.adopt(model)

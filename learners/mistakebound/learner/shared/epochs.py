@@ -2,12 +2,15 @@
 
 from collections.abc import Callable
 
+import numpy as np
+
 from mistakebound.bounds import sharp
 from mistakebound.kernels import Kernel
 from mistakebound.learner.shared.state import NO_BUDGET, AnyModel, Scratch
-from mistakebound.numerics import symmetric, vectors
+from mistakebound.numerics import symmetric
+from mistakebound.numerics.arrays import Floats
 from mistakebound.numerics.compiler import entry_point
-from mistakebound.support import inverse
+from mistakebound.support import gram, inverse
 from mistakebound.support.inverse import Inverse
 from mistakebound.support.points import Points
 
@@ -36,22 +39,20 @@ def open_accounts(model: AnyModel) -> None:
     """As an epoch begins, once ‖f₀‖ and u are measured."""
     model.memory.epoch.growth = model.memory.epoch.u_lost = 0.0
     if model.rules.budget != NO_BUDGET:
-        _check_inverse(model.memory.support.inverse, model.points, model.rules.kernel, model.scratch)
+        support, kernel, places = model.points, model.rules.kernel, np.arange(len(model.scratch.row))
+        probe = np.where(places * places % 7 < 2, 1.0, -1.0) * (places < support.counts.points)
+        image = gram.values(support, support, kernel, probe) + inverse.LAMBDA * probe
+        _check_inverse(model.memory.support.inverse, support, kernel, probe, image, model.scratch)
 
 
 @entry_point
-def _check_inverse(held: Inverse, support: Points, kernel: Kernel, scratch: Scratch) -> None:
-    """Try Q against G on one vector, and work it out again if rounding has built up."""
-    probe, image, n = scratch.e, scratch.s, support.counts.points
-    vectors.clear(probe)
-    vectors.clear(image)
-    for i in range(n):
-        probe[i] = 1.0 if i * i % 7 < 2 else -1.0
-    for i in range(n):
-        inverse.gram_row(support, kernel, i, scratch.point, scratch.row)
-        image[i] = vectors.dot(probe, scratch.row, n) + inverse.LAMBDA * probe[i]
+def _check_inverse(
+    held: Inverse, support: Points, kernel: Kernel, probe: Floats, image: Floats, scratch: Scratch
+) -> None:
+    """Q must take the probe's image under G back to it. If rounding has built up, work Q out again."""
+    n = support.counts.points
     symmetric.multiply(held.Q, image, n, scratch.row)
     for i in range(n):
         if not abs(scratch.row[i] - probe[i]) <= _MAX_ROUNDING:
-            inverse.rebuild(held, support, kernel, scratch.point, scratch.factors)
+            inverse.rebuild(held, support, kernel, scratch.factors)
             return

@@ -22,6 +22,7 @@ STATUS = layout(
     rounds_averaged=np.int64,
     average_handicap=np.float64,  # The recent mean of (the average errs) − (the Perceptron errs).
     readout_handicap=np.float64,
+    readout_errors=np.float64,  # The sum of its recent shortfalls from a sure margin.
     mean_weight=np.float64,
     forest_at=np.int64,  # The round at which a blend that was saved without the forest takes it in.
 )

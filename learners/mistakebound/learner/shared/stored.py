@@ -31,6 +31,7 @@ _LEAST_OF_Q = 1e-3  # Its true diagonal is over ½.
 _RANGES: Ranges = {
     "previous_label": (-1, MAX_CLASSES),
     "mean_weight": (0, 1e31),
+    "readout_errors": (0, 1e6),
     "codes.certainty": (0, codes.PRIOR + _ROUNDING),
     "certainty": (0, linear.PRIOR + _ROUNDING),
     "frozen": (-1, 1),

@@ -170,6 +170,7 @@ def _accounts_from_2(saved: Arrays) -> Arrays:
         }
     a, u = (stored(saved, f"memory.support.{name}", "f8") for name in ("a", "u"))
     found = {"memory.epoch.u_lost": np.array([added - a[: len(u)] @ u[: len(a)]]), "memory.support.lost": -a}
+    found["memory.status.readout_errors"] = np.zeros(0)
     if len(stored(saved, "kernel.coefficients", "f8")) > _TERMS_IN_2:  # The higher powers were not summed.
         found["memory.sums.powers"] = np.zeros((0, 0))
         found["memory.sums.unsummed"] = stored(saved, "memory.witnesses.histograms", "i8", 2)

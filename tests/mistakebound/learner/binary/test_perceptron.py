@@ -68,6 +68,15 @@ def test_projection_average_and_readout_equal_the_slow_reference(budget, width):
     assert report["eviction_loss"] == pytest.approx(slow.lost / 2 / report["mistakes"], rel=1e-3)
 
 
+def test_an_old_readout_learns_from_the_rounds_that_the_slow_reference_picks():
+    X, y = noisy(8000, 3)
+    learner, forecasts = learn(X, y, budget=16, scale="none")
+    slow = reference.Budgeted(16, 3)
+    expected = np.array([slow.learn(x, label)[2] for x, label in zip(X, y, strict=True)])
+    assert learner.report()["restarts"] == 0 and slow.lessons < 0.7 * (y * expected < 2).sum()
+    np.testing.assert_allclose(forecasts.records["inputs"][:, READOUT], expected, atol=1e-3)
+
+
 def test_sparse_points_in_linked_lists_equal_the_slow_reference():
     rng = np.random.default_rng(0)
     X = np.zeros((400, 1500))
