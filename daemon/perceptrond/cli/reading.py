@@ -86,9 +86,8 @@ class Account:
 
     def of(self, batches: Iterable[Batch], event_time: str | None = None) -> Iterator[Batch]:
         for batch in batches:
-            for record in (
-                islice(payloads_of(batch), left) if (left := _ROWS_SEARCHED - self.rows) > 0 else ()
-            ):
+            unsearched = _ROWS_SEARCHED - self.rows
+            for record in islice(payloads_of(batch), unsearched) if unsearched > 0 else ():
                 if isinstance(fields := as_record(record), dict):
                     self._shape = self._shape or _shape_of(fields, self._label)
                     with suppress(Rejection):

@@ -33,22 +33,27 @@ def grid_of(lines: list[Any], delimiter: str, width: int, header: list[str] | No
     if len(lines) < SHORTEST_RUN or not delimiter.isascii() or delimiter in ' "':
         return None
     try:
-        data = "\n".join([*lines, ""]).encode()
-    except TypeError:  # A line has been refused.
+        data = b"\n".join([*lines, b""])
+        data.decode()
+    except (TypeError, UnicodeDecodeError):  # A line has been refused, or will be.
         return None
     if len(data) < len(lines) * width:
         return None
     cells, (starts, ends) = np.empty(len(data), np.uint8), np.empty((2, width, len(lines)), np.int64)
     size = _split(data, ord(delimiter), cells, starts, ends)
-    grid = Grid(cells[:size], starts, ends)
-    if not size or (header and ("\n" + "\n".join(header) + "\n").encode() in b"\n" + cells[:size].tobytes()):
+    if not size or (header and _has_row(cells[:size], ends - starts, [cell.encode() for cell in header])):
         return None
-    return grid
+    return Grid(cells[:size], starts, ends)
+
+
+def _has_row(cells: Bytes, lengths: Places, row: list[bytes]) -> bool:
+    alike = len(row) != len(lengths) or np.equal(lengths.T, list(map(len, row))).all(axis=1).any()
+    return bool(alike) and b"\n".join([b"", *row, b""]) in b"\n" + cells.tobytes()
 
 
 def load() -> None:
     """Load the compiled code, or compile it."""
-    grid_of(["1,2"] * SHORTEST_RUN, ",", 2, None)
+    grid_of([b"1,2"] * SHORTEST_RUN, ",", 2, None)
 
 
 @entry_point

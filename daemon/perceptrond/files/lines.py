@@ -10,6 +10,7 @@ from perceptrond.errors import UsageError
 MAX_SKIPPED_BYTES = 128 << 20
 
 Lines = list[str | Rejection]
+RawLines = list[bytes | Rejection]
 
 _NOT_TEXT = "the line is not in the encoding that the file begins in"
 
@@ -42,7 +43,7 @@ class Unfinished:
         return whole
 
 
-def line_blocks(chunks: Iterable[bytes], name: str) -> Iterator[tuple[int, list[bytes | Rejection]]]:
+def line_blocks(chunks: Iterable[bytes], name: str) -> Iterator[tuple[int, RawLines]]:
     """Runs of lines without their ends, each with its first line's number."""
     number = 1
     unfinished = Unfinished(name)
@@ -53,7 +54,7 @@ def line_blocks(chunks: Iterable[bytes], name: str) -> Iterator[tuple[int, list[
         lines = chunk.splitlines()
         tail = lines.pop() if lines and not chunk.endswith((b"\n", b"\r")) else b""
         if lines:
-            if codecs.BOM_UTF8 in chunk:  # Files joined by `cat`.
+            if not chunk.isascii() and codecs.BOM_UTF8 in chunk:  # Files joined by `cat`.
                 lines = [line.removeprefix(codecs.BOM_UTF8) for line in lines]
             yield number, [unfinished.finish(lines[0]), *lines[1:]]
             number += len(lines)
@@ -63,7 +64,11 @@ def line_blocks(chunks: Iterable[bytes], name: str) -> Iterator[tuple[int, list[
 
 
 def text_blocks(chunks: Iterable[bytes], name: str) -> Iterator[Lines]:
-    return (list(map(_text, lines)) for _, lines in line_blocks(chunks, name))
+    return (as_text(lines) for _, lines in line_blocks(chunks, name))
+
+
+def as_text(lines: RawLines) -> Lines:
+    return list(map(_text, lines))
 
 
 def _text(line: bytes | Rejection) -> str | Rejection:

@@ -9,7 +9,7 @@ from typing import Any
 
 from mistakebound.rejection import MAX_RECORD_BYTES, Reason, Rejection
 from perceptrond.files.grid import Grid
-from perceptrond.files.lines import Lines
+from perceptrond.files.lines import RawLines, as_text
 
 MAX_ROW_LINES = 10_000
 
@@ -19,7 +19,7 @@ csv.field_size_limit(2 * MAX_RECORD_BYTES)
 
 
 class Rows:
-    def __init__(self, blocks: Iterator[Lines], first_line: int, delimiter: str, width: int) -> None:
+    def __init__(self, blocks: Iterator[RawLines], first_line: int, delimiter: str, width: int) -> None:
         self._blocks = blocks
         self._line = first_line
         self._delimiter = delimiter
@@ -27,11 +27,13 @@ class Rows:
         self._dialect: dict[str, Any] = {"delimiter": delimiter, "skipinitialspace": True, "strict": True}
         self._pending: deque[str | Rejection] = deque()
 
-    def runs(self, as_grid: Callable[[Lines], Grid | None]) -> Iterator[tuple[list[Row] | Grid, list[int]]]:
+    def runs(
+        self, as_grid: Callable[[RawLines], Grid | None]
+    ) -> Iterator[tuple[list[Row] | Grid, list[int]]]:
         """Rows with their lines. Each block is first offered to `as_grid`."""
-        for block in self._blocks:
+        for raw in self._blocks:
             first = self._line
-            if (whole := as_grid(block) or self._one_row_a_line(block)) is not None:
+            if (whole := as_grid(raw) or self._one_row_a_line(block := as_text(raw))) is not None:
                 self._line += len(whole)
                 yield whole, list(range(first, self._line))
                 continue
@@ -72,7 +74,7 @@ class Rows:
         size = len(first)
         while len(further) + 1 < MAX_ROW_LINES:
             if not self._pending:
-                self._pending.extend(next(self._blocks, ()))
+                self._pending.extend(as_text(next(self._blocks, [])))
             line = self._pending[0] if self._pending else None
             if not isinstance(line, str) or (size := size + len(line.encode()) + 1) > MAX_RECORD_BYTES:
                 return

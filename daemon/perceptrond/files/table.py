@@ -16,12 +16,12 @@ from perceptrond.files.decimals import Decimals
 from perceptrond.files.formats import HEAD_LINES
 from perceptrond.files.grid import Grid, grid_of
 from perceptrond.files.header import IF_VALUES, find_header
-from perceptrond.files.lines import Lines, text_blocks
+from perceptrond.files.lines import RawLines, as_text, line_blocks
 from perceptrond.files.rows import Row, Rows
 from perceptrond.messages.batch import Batch
 from perceptrond.settings import FileFormat
 
-_PIECE_BYTES = 1 << 17
+_PIECE_BYTES = 1 << 18
 _HEADER_LINES = 100  # The header is sought in these.
 
 log = logging.getLogger(__name__)
@@ -34,10 +34,10 @@ class Table:
         pieces = (
             chunk[at : at + _PIECE_BYTES] for chunk in chunks for at in range(0, len(chunk), _PIECE_BYTES)
         )
-        blocks = text_blocks(pieces, name)
+        blocks = (lines for _, lines in line_blocks(pieces, name))
         skipped = format.header_line or 0
         sample = _sample(blocks, skipped + HEAD_LINES)
-        header = find_header(sample[: skipped + _HEADER_LINES], name, format, settings.label)
+        header = find_header(as_text(sample[: skipped + _HEADER_LINES]), name, format, settings.label)
         self._delimiter = header.delimiter
         self._header = None if format.no_header else header.cells
         self._names = names = column_names(header.names, f"{name}, line {header.line}", settings)
@@ -68,7 +68,7 @@ class Table:
                 self._decimals.rewrite(rows, lines)
                 yield self._batch(rows, lines, refused)
 
-    def _as_grid(self, lines: Lines) -> Grid | None:
+    def _as_grid(self, lines: RawLines) -> Grid | None:
         grid = self._decimals.mark == "." and grid_of(lines, self._delimiter, len(self._names), self._header)
         return grid if grid and self._decimals.leaves_alone(grid) else None
 
@@ -108,12 +108,12 @@ class Table:
         return rows, lines, refused
 
 
-def _sample(blocks: Iterator[Lines], count: int) -> Lines:
-    lines: Lines = []
+def _sample(blocks: Iterator[RawLines], count: int) -> RawLines:
+    lines: RawLines = []
     size = 0
     for block in blocks:
         lines += block
-        size += sum(len(line) if isinstance(line, str) else MAX_RECORD_BYTES for line in block)
+        size += sum(len(line) if isinstance(line, bytes) else MAX_RECORD_BYTES for line in block)
         if len(lines) >= count or size > 2 * MAX_RECORD_BYTES:
             break
     return lines

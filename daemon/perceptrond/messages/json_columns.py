@@ -17,7 +17,8 @@ from mistakebound.rejection import MAX_RECORD_BYTES, Rejection
 from perceptrond.messages.batch import Payload
 from perceptrond.messages.json import ENVELOPE, as_record, parse
 
-_MAX_WIDTH = 4096
+# A struct seeks each field from the last one found, which is slow where many come in a changing order.
+_MAX_WIDTH, _MAX_WIDTH_IN_ANY_ORDER = 1 << 14, 4096
 _UNFIT = (msgspec.DecodeError, TypeError, ValueError, RecursionError)
 
 
@@ -33,6 +34,8 @@ class _Shape:
 
     def leading(self, messages: Sequence[Any]) -> tuple[int, Columns]:
         """How many messages fit before the first that does not, and their columns."""
+        if len(self.names) > _MAX_WIDTH_IN_ANY_ORDER and not all(map(self._is_in_order, messages[-1:])):
+            return 0, {}
         rows: list[Any] = []  # If `extend` fails, it keeps what came before.
         parsed = map(msgspec.structs.astuple, map(self._decode, messages))
         if not self._as_floats:
@@ -47,6 +50,10 @@ class _Shape:
             return self.leading(messages)
         table = np.frombuffer(b"".join(rows)).reshape(-1, len(self.names))
         return len(rows), dict(zip(self.names, table.T.copy(), strict=True))
+
+    def _is_in_order(self, message: Payload) -> bool:
+        record, names = as_record(message), iter(self.names)
+        return type(record) is dict and all(name in names for name in record)
 
 
 class JsonRuns:

@@ -182,9 +182,7 @@ class KernelPerceptron(Holder, base.MiniBatchClassifier):
         return self._own(self._ask(x).predictions[-1])
 
     def predict_proba_one(self, x: Features, **kwargs: Any) -> dict[Any, float]:
-        return {
-            label: float(chances[-1]) for label, chances in self._by_label(self._ask(x, whole=True)).items()
-        }
+        return {label: float(chances[-1]) for label, chances in self._by_label(self._ask(x)).items()}
 
     def decide_one(self, x: Features) -> Any:
         """The label to act on, or None to abstain. The promise covers it if `learn_one(x, y)` comes next."""
@@ -241,11 +239,14 @@ class KernelPerceptron(Holder, base.MiniBatchClassifier):
             {key: value for key, value in whole.items() if key not in _NOT_REPORTED} | {"warnings": warnings},
         )
 
-    def _ask(self, x: Features, whole: bool = False) -> Forecasts:
+    def _ask(self, x: Features) -> Forecasts:
+        """The next call may write over them."""
         if self._is_stream:
             self._messages.take()
-        examples = self._with_history(self._pending.take(x), [x])
-        forecasts = self._learner.run(examples, whole=whole)
+            examples = self._with_history(self._pending.take(x), [x])
+        else:
+            examples = self._pending.take(x)
+        forecasts = self._model.learner.run_again(examples)
         if not forecasts.known[-1]:
             self._cautions.asked(examples.select([len(examples) - 1]), "x")
         return forecasts

@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, Self
 
+import numpy as np
+
 from mistakebound.classifier.cautions import Cautions
 from mistakebound.classifier.labels import OwnLabels
 from mistakebound.classifier.late import Messages
@@ -26,7 +28,18 @@ from mistakebound.store.file import Damaged, read_if_marked, replace_file
 from mistakebound.store.migrations import pickles
 from mistakebound.store.sections import Snapshot
 
-_OWN = ("_model", "_pending", "_messages", "_labels", "_sparse", "_cautions", "_said")
+_OWN = (
+    "_model",
+    "_pending",
+    "_messages",
+    "_labels",
+    "_sparse",
+    "_cautions",
+    "_said",
+    "_two_labels",
+    "_is_stream",
+)
+_HASHED = {bool, int, str, np.bool_, np.int64}
 
 
 class Holder:
@@ -38,7 +51,10 @@ class Holder:
 
     def _attach(self, model: Model) -> None:
         self._model, self._pending = model, Pending(model.encoder, self._sparse)
+        # Whether records have times, and take their turns among others.
+        self._is_stream = bool(model.settings.label_wait or model.journal)
         self._messages, self._cautions = Messages(model), Cautions(model, self._said, self._is_stream)
+        self._two_labels: dict[tuple[type, object], int] = {}
 
     def __setattr__(self, name: str, value: Any) -> None:
         """A parameter takes effect when it is set, or is refused."""
@@ -66,11 +82,6 @@ class Holder:
     @property
     def _multiclass(self) -> bool:
         return bool(self._learner.settings.multiclass)
-
-    @property
-    def _is_stream(self) -> bool:
-        """Whether records have times, and take their turns among others."""
-        return bool(self._model.settings.label_wait or self._model.journal)
 
     def save(self, path: os.PathLike[str] | str) -> None:
         """Write a snapshot, as `perceptrond replay --save` does."""
@@ -112,6 +123,17 @@ class Holder:
         self._adopt(model, parameters_of(model) | old.attributes)
 
     def _label(self, y: object) -> int:
+        """Two labels that keep coming are read once."""
+        if type(y) not in _HASHED:
+            return self._read_label(y)
+        if not (label := self._two_labels.get((type(y), y))):
+            label = self._read_label(y)
+            if len(self._two_labels) == 2:
+                self._two_labels.clear()
+            self._two_labels[type(y), y] = label
+        return label
+
+    def _read_label(self, y: object) -> int:
         own, model = vars(self)["own_labels"] in (None, True), self._model
         settings, labels = model.settings, model.encoder.fields.labels
         try:
@@ -148,7 +170,7 @@ class Holder:
             raise
 
     def _own(self, prediction: Any) -> Any:
-        if self._multiclass:
+        if self._model.settings.multiclass:
             return self._labels.by_prediction.get(prediction, prediction)
         own = vars(self)["own_labels"]
         if own is None and prediction is not None:

@@ -6,8 +6,9 @@ then left to that slower way, which can name the cause.
 
 import struct
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
-from itertools import chain, count, repeat
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
+from itertools import chain, compress, count, groupby, repeat, starmap
 from operator import length_hint
 from typing import Any
 
@@ -34,33 +35,61 @@ class Irregular(Exception):
 def features(fields: Columns, size: int, reading: Reading, in_ball: bool) -> tuple[list[str], Ints, Floats]:
     """The names, and two tables with a column a record: each feature's place among them, and value."""
     fields, names = flatten(fields, reading), _places()
-    marked = [name for name in fields if ":" in name or "#" in name]
-    parts: list[tuple[Ints, Floats]] = [(np.empty((0, size), np.int32), np.empty((0, size)))]
+    parts: list[tuple[Ints, Floats]] = []
     depth = characters = 0
-    for name in sorted(fields):
-        role, cells = reading.role_of(name), fields[name]
-        if role == "ignore" and not is_nested(cells):
-            continue
-        # With these marks, a field's name might be that of another's category or word.
-        if (
-            role == "ignore"
-            or "=" in name
-            or any(other.startswith((f"{name}:", f"{name}#")) for other in marked)
-        ):
-            raise Irregular
-        try:
-            parts.append(_column(name, role, cells, reading, names))
-        except (TypeError, Rejection):
-            raise Irregular from None
-        depth, characters = depth + len(parts[-1][0]), characters + len(name) * len(parts[-1][0])
+    for part, length in _parts(fields, size, reading, names):
+        parts.append(part)
+        depth, characters = depth + len(part[0]), characters + length
         if depth > MAX_FIELDS or characters > MAX_NAME_CHARACTERS or depth * size > MOST_CELLS:
             raise Irregular
-    numbers, table = map(np.concatenate, zip(*parts, strict=True))
+    numbers, table = np.empty((size, depth), np.int32).T, np.empty((size, depth)).T  # As examples lie.
+    if parts:
+        np.concatenate([places for places, _ in parts], out=numbers)
+        np.concatenate([values for _, values in parts], out=table)
     if reading.event_time:
         _count_ages(list(names), numbers, table, fields.get(reading.event_time, [None] * size), reading)
     if np.isinf(table).any() or (in_ball and not _well_inside_ball(table, numbers)):
         raise Irregular
     return list(names), numbers, table
+
+
+def _roles(fields: Columns, reading: Reading) -> dict[str, str | None]:
+    """Of the fields that give features, in their order."""
+    roles = {name: reading.role_of(name) for name in sorted(fields)}
+    for name in [name for name, role in roles.items() if role == "ignore"]:
+        if is_nested(fields[name]):
+            raise Irregular
+        del roles[name]
+    # With these marks, a field's name might be that of another's category or word.
+    marked = [name for name in fields if ":" in name or "#" in name]
+    starts = (name[:at] for name in marked for at, letter in enumerate(name) if letter in ":#")
+    if "=" in "".join(roles) or not roles.keys().isdisjoint(starts):
+        raise Irregular
+    return roles
+
+
+def _parts(
+    fields: Columns, size: int, reading: Reading, names: dict[str, int]
+) -> Iterator[tuple[tuple[Ints, Floats], int]]:
+    """Rows of the two tables, with the characters of their fields' names. Plain numbers go as blocks."""
+    roles = _roles(fields, reading)
+    read = ((name, as_numbers(fields[name])) for name, role in roles.items() if role is None)
+    numeric = {name: column for name, column in read if column is not None}
+    block = np.array(list(numeric.values()), float).reshape(len(numeric), size)
+    has_epoch: Any = (block >= LEAST_EPOCH).any(axis=1)
+    plain = dict(compress(zip(numeric, count()), (~has_epoch).tolist()))
+    for is_plain, group in groupby(roles, plain.__contains__):
+        run = list(group)
+        if is_plain:
+            values = block[plain[run[0]] : plain[run[-1]] + 1]
+            places = np.fromiter(map(names.__getitem__, run), np.int32, len(run))[:, None]
+            yield (np.where(np.isnan(values), np.int32(MISSING), places), values), sum(map(len, run))
+        for name in () if is_plain else run:
+            try:
+                part = _column(name, roles[name], fields[name], reading, names)
+            except (TypeError, Rejection):
+                raise Irregular from None
+            yield part, len(name) * len(part[0])
 
 
 def _count_ages(
@@ -77,8 +106,6 @@ def _column(
     name: str, role: str | None, cells: Sequence[Any], reading: Reading, names: dict[str, int]
 ) -> tuple[Ints, Floats]:
     """One field's rows of the two tables. Looking a name up in `names` adds it."""
-    if role is None and (column := as_numbers(cells)) is not None and not (column >= LEAST_EPOCH).any():
-        return np.where(np.isnan(column), np.int32(MISSING), np.int32(names[name]))[None], column[None]
     if role == "text" or _is_list(_first(cells)):
         numbers = _bags(name, role, cells, names)
         return numbers, np.broadcast_to(NO_NUMBER, numbers.shape)
@@ -165,6 +192,8 @@ def is_nested(cells: Sequence[Any]) -> bool:
 
 
 def _flattened(columns: Columns, depth: int, allowance: NameAllowance, reading: Reading) -> Columns:
+    if len(columns) <= MAX_FIELDS and set(map(type, columns.values())) == {np.ndarray}:
+        return columns
     flat: Columns = {}
     for name, cells in columns.items():
         first = cells[0] if isinstance(cells, Texts) else _first(cells)
@@ -175,7 +204,7 @@ def _flattened(columns: Columns, depth: int, allowance: NameAllowance, reading: 
         if type(first) in (dict, list) and not _are_bags(name, cells, type(first), depth, reading):
             blank = {} if type(first) is dict else [None] * len(first or ())
             cells = [blank if cell is None else cell for cell in cells]
-            nested = columns_of(cells) if type(first) is dict else _positions(cells)
+            nested = columns_of(cells) if type(first) is dict else _positions(cells, reading.is_unnamed(name))
             check_field_count(len(flat) + len(nested))
             allowance.spend(name, len(nested))
             inner = _flattened(
@@ -198,10 +227,15 @@ def _are_bags(name: str, cells: Sequence[Any], kind: type, depth: int, reading: 
     return verdicts.pop()
 
 
-def _positions(arrays: Sequence[list[Any]]) -> Columns:
+def _positions(arrays: Sequence[list[Any]], as_floats: bool) -> Columns:
     if len(set(map(len, arrays))) > 1:
         raise Irregular
-    return {str(position): column for position, column in enumerate(zip(*arrays, strict=True))}
+    columns: Iterable[Any] = zip(*arrays, strict=True)
+    if as_floats and arrays[0]:
+        with suppress(struct.error, OverflowError):  # An embedding goes straight into an array.
+            packed = b"".join(starmap(struct.Struct(f"{len(arrays[0])}d").pack, arrays))
+            columns = np.frombuffer(packed).reshape(len(arrays), -1).T
+    return {str(position): column for position, column in enumerate(columns)}
 
 
 def as_numbers(cells: Sequence[Any]) -> Floats | None:

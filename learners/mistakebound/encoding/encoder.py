@@ -80,6 +80,7 @@ class Encoder:
         self._in_ball, self._joins = settings.scale == "none", joins and settings.id is not None
         self._stamps = Stamps(settings) if (joins or settings.entity) and settings.time_fields() else None
         self._backoff = Backoff()
+        self.takes_any_numbers = not (self._in_ball or settings.event_time)  # And never one against another.
 
     def encode(
         self, blocks: Iterable[Block], labels: Labelling = "optional", keys: Keys = ()

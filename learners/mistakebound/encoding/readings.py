@@ -68,6 +68,10 @@ class Reading:
             return not (all(map(values.NUMBER.fullmatch, texts)) and "." in "".join(texts))
         return self.role_of(name) == "categorical" and name not in self._placed and all(map(_is_code, items))
 
+    def is_unnamed(self, name: str) -> bool:
+        """Whether no setting names a list, or any place in it."""
+        return name not in self._placed and self.role_of(name) is None
+
     def is_gathered(self, name: str, items: Items) -> bool:
         """Whether it is a list of objects, whose order means nothing."""
         return name not in self._placed and all(isinstance(item, dict | None) for item in items)

@@ -11,6 +11,7 @@ from mistakebound.bounds import witnesses
 from mistakebound.encoding.examples import Examples, Rows
 from mistakebound.encoding.labels import ClassNames
 from mistakebound.kernels import Kernel
+from mistakebound.learner.again import Again
 from mistakebound.learner.binary.round import BinaryRound
 from mistakebound.learner.multiclass.round import MulticlassRound
 from mistakebound.learner.names import Names
@@ -137,6 +138,8 @@ class Learner(Scorer):
             Watch.load(saved or {}),
             names,
         )
+        self._last: Examples | None = None
+        self._again: Again | None = None
         self._weights = Weights.load(saved, self.model.memory.status)
         if not decision.adopt(self.model.memory.promise, settings):
             self.windows = Windows.load(saved or {})
@@ -161,11 +164,7 @@ class Learner(Scorer):
             self._advance(examples, batch, done, done := i)
             reasons |= self._watch.explain(examples, i, i + 1, explain, self._log_odds)
         self._advance(examples, batch, done, len(steps))
-        self._names.note(examples, batch.slots)
-        self.windows.prepare(self.model.memory.promise, steps)
-        self._decide(batch)
-        if self.settings.promise:
-            self.windows.note(self.model.memory.promise, steps)
+        self._conclude(examples, batch)
         if receipts is not None:
             batch.forecasts[: len(steps)][steps["answered"]] = batch.forecasts[
                 steps["served"][steps["answered"]]
@@ -173,6 +172,33 @@ class Learner(Scorer):
         forecasts = self._round.forecasts(batch)
         forecasts.reasons, forecasts.weights = reasons if explain else None, examples.rows.weights
         return forecasts
+
+    def run_again(self, examples: Examples) -> Forecasts:
+        """As `run`, but quicker if the last call had these examples, with other values, labels and weights.
+
+        It writes over their weights, and the next call over its forecasts.
+        """
+        if examples is not self._last:
+            self._last, self._again = examples, None
+            return self.run(examples, whole=True)
+        again, classes = self._again, self._round.classes
+        if again is None or (classes and len(classes.names) != again.batch.beside.shape[1]):
+            steps = at_once(examples.labels, True)
+            batch = self._round.new_batch(examples.rows, self._fields(examples), steps, None, True)
+            again = self._again = Again(batch, self._round.forecasts(batch))
+        again.renew()
+        batch = again.batch
+        self._weights.limit(examples.rows.weights, batch.steps)
+        self._advance(examples, batch, 0, len(batch.steps))
+        self._conclude(examples, batch)
+        return again.forecasts
+
+    def _conclude(self, examples: Examples, batch: Batch) -> None:
+        self._names.note(examples, batch.slots)
+        if self.settings.promise:
+            self.windows.prepare(self.model.memory.promise, batch.steps)
+            self._decide(batch)
+            self.windows.note(self.model.memory.promise, batch.steps)
 
     def _advance(self, examples: Examples, batch: Batch, first: int, end: int) -> None:
         self._round.advance(batch, first, end)

@@ -35,9 +35,9 @@ class Names:
 
     def note(self, examples: Examples, slots: Ints) -> None:
         """A slot is negated where it has just been given."""
-        new = (slots < 0).nonzero()[0]
-        if not len(new):
+        if not len(slots) or slots[slots.argmin()] >= 0:
             return
+        new = (slots < 0).nonzero()[0]
         places, rows = examples.name_numbers[new], examples.rows
         owners = np.where(np.isnan(rows.values[new]), examples.owners[places], rows.keys[new] & ~KIND_BITS)
         for slot, owner, place in zip((-slots[new]).tolist(), owners.tolist(), places.tolist(), strict=True):

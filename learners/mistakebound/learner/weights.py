@@ -5,7 +5,7 @@ weight that recurs is soon taken in full, and one that stands alone never is.
 """
 
 import math
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -29,12 +29,16 @@ class Weights:
     def __init__(self) -> None:
         self.weights = record(_STATE)
         self.weights.unit = 1.0
+        self._as_array: Any = self.weights.base  # numba is slow to take a record.
 
     def limited(self, examples: Examples, steps: Records) -> Examples:
         """A kept record's weight was limited when it came."""
         examples = examples.with_weights(examples.rows.weights)
-        _limit(self.weights, examples.rows.weights, steps)
+        self.limit(examples.rows.weights, steps)
         return examples
+
+    def limit(self, weights: Floats, steps: Records) -> None:
+        _limit(self._as_array, weights, steps)
 
     def save(self) -> Arrays:
         return save_listed(self, _LISTING)
@@ -51,12 +55,12 @@ class Weights:
 
 
 @entry_point
-def _limit(state: Record, weights: Floats, steps: Records) -> None:
+def _limit(state: Records, weights: Floats, steps: Records) -> None:
     for i in range(len(steps)):
         if not steps[i].serves:
             weights[i] = weights[steps[i].served if steps[i].served < len(steps) else i]
         elif weights[i] > 0.0 and (steps[i].label or steps[i].waits):  # Not one that is only scored.
-            weights[i] = _limited(state, min(weights[i], _MOST))
+            weights[i] = _limited(state[0], min(weights[i], _MOST))
 
 
 @compiled

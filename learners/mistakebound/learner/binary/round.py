@@ -29,7 +29,7 @@ class BinaryForecasts(Forecasts):
 
     @property
     def predictions(self) -> list[bool]:
-        return self.positive.tolist()
+        return list(map(bool, self.records["positive"].tolist()))
 
     @property
     def decisions(self) -> list[bool | None]:
