@@ -11,7 +11,7 @@ from benchmarks.streams import files_in, load_streams
 from benchmarks.tables import DOCS, publish
 from perceptrond.service.process import prepare_all
 
-ON_A_BROKER = ("broker_cpu", "broker_commits", "broker_waiting", "decoders", "http_latency")
+ON_A_BROKER = ("broker_cpu", "broker_commits", "broker_waiting", "broker_classes", "decoders", "http_latency")
 ON_STREAMS = {
     "boosted": quality.boosted_table,
     "sharding": quality.sharding_table,

@@ -20,6 +20,19 @@ def blobs(count, classes, seed=0, spread=0.5):
     ]
 
 
+def tickets(count, classes, words=100_000, seed=0):
+    """Twenty words of noise, common and rare, and one of the three that belong to the class."""
+    rng = np.random.default_rng(seed)
+    noise, labels = rng.zipf(1.15, (count, 20)) % words, rng.integers(classes, size=count)
+    return [
+        {
+            "text": " ".join(f"w{word}" for word in row) + f" key{label}x{rng.integers(3)}",
+            "label": f"c{label}",
+        }
+        for row, label in zip(noise.tolist(), labels.tolist(), strict=True)
+    ]
+
+
 class SlowClasses:
     """The Perceptron, the readout and the linear model, inverting G afresh at every step."""
 

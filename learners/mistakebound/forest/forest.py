@@ -58,8 +58,8 @@ _KINDS = {
 
 
 class Forest:
-    ROUNDS: ClassVar[ModuleType]  # With `run` and `catch_up`.
-    TREES: ClassVar[ModuleType]  # With `new_trees` and `new_scratch`.
+    ROUNDS: ModuleType  # With `run` and `catch_up`.
+    TREES: ModuleType  # With `new_trees` and `new_scratch`.
     LISTING: ClassVar[Listing]
 
     def __init__(self, state: State | None = None) -> None:

@@ -24,13 +24,15 @@ def score(weights: Pairs, x: Vector, scores: Floats) -> None:
         scores[j] = 0.0
     for k in range(len(x.values)):
         run, value = weights.runs[x.coordinates[k]], x.values[k]
-        classes, mean = weights.classes[run.start :], weights.mean[run.start :]
-        if run.count and classes[run.count - 1] == run.count - 1:  # It lacks no class, so it vectorizes.
-            for j in range(run.count):
-                scores[j] += mean[j] * value
+        start, count = np.uint64(run.start), np.uint64(run.count)
+        if (
+            count and weights.classes[run.start + run.count - 1] == run.count - 1
+        ):  # With no gap it vectorizes.
+            for at in range(start, start + count):
+                scores[at - start] += weights.mean[at] * value
         else:
-            for at in range(run.count):
-                scores[np.uint16(classes[at])] += mean[at] * value
+            for at in range(start, start + count):
+                scores[np.uint16(weights.classes[at])] += weights.mean[at] * value
 
 
 @compiled
@@ -74,11 +76,12 @@ def update(
             at = pairs.find(weights, x.coordinates[k], j)
             at = at if at >= 0 else pairs.insert(weights, x.coordinates[k], j, ~at)
             if at != pairs.NONE:
-                value, variance = x.values[k], PRIOR - weights.certainty[at]
+                place = np.uint64(at)
+                value, variance = x.values[k], PRIOR - weights.certainty[place]
                 s = scale * rates[k] * variance * value
-                weights.mean[at] += pull * s
+                weights.mean[place] += pull * s
                 gained = min(shrink * s * variance * value, 0.5 * variance) - wander * value * value
-                weights.certainty[at] = max(weights.certainty[at] + gained, 0.0)
+                weights.certainty[place] = max(weights.certainty[place] + gained, 0.0)
 
 
 @compiled

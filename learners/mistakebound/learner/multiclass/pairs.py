@@ -15,6 +15,7 @@ from mistakebound.numerics.storage import require, stored
 from mistakebound.predictors.linear import PRIOR
 
 NONE = -1
+_ONE = np.uint64(1)  # An unsigned index needs no test for being negative.
 _LEAST_POOL = 1 << 15
 _POOL_PER_PAIR = 3  # A run has room for a power of two, so after a sweep a third is always free.
 _POOL = layout(end=np.int64)
@@ -50,15 +51,14 @@ def new_pairs(coordinates: int, size: int = _LEAST_POOL) -> Pairs:
 def find(pairs: Pairs, coordinate: int, j: int) -> int:
     """Where class j's pair is, or ~(where it would go)."""
     run = pairs.runs[coordinate]
-    start, end = int(run.start), int(run.start + run.count)
-    # It is no further on than j, nor further back than the classes that the run lacks.
-    high = min(start + j, end)
-    low = min(max(end - 1 + j - pairs.classes[end - 1], start), high) if run.count else high
-    while low < high:
-        middle = (low + high) >> 1
-        before = pairs.classes[np.uint64(middle)] < j
-        low, high = (middle + 1 if before else low), (high if before else middle)
-    return low if low < end and pairs.classes[low] == j else ~low
+    at, among = np.uint64(run.start), np.uint64(run.count)
+    if j < run.count and pairs.classes[at + np.uint64(j)] == j:  # It lacks no earlier class.
+        return int(run.start) + j
+    while among > _ONE:
+        half = among >> _ONE
+        at, among = at + half * np.uint64(pairs.classes[at + half] <= j), among - half
+    found = pairs.classes[at] if among else j + 1
+    return int(np.int64(at)) if found == j else ~int(np.int64(at) + (found < j))
 
 
 @compiled
