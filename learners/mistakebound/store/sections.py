@@ -68,7 +68,10 @@ class Section:
 
     def _encoded(self) -> bytes:
         return msgspec.msgpack.encode(
-            {name: Array(cast(Any, a.dtype.str), a.shape, a.tobytes()) for name, a in self.arrays.items()}
+            {
+                name: Array(cast(Any, a.dtype.str), a.shape, cast(bytes, a.ravel().data))
+                for name, a in self.arrays.items()
+            }
         )
 
 

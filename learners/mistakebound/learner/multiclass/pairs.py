@@ -133,6 +133,12 @@ def _unpacked(packed: Packed, coordinates: int, size: int) -> Pairs:
     return pairs
 
 
+def for_scoring(pairs: Pairs) -> Pairs:
+    """A view of all that scoring reads."""
+    end = pairs.pool.end
+    return pairs._replace(classes=pairs.classes[:end], mean=pairs.mean[:end], certainty=pairs.certainty[:0])
+
+
 def save(pairs: Pairs, prefix: str) -> Arrays:
     """The pool's use and size are kept, so that a load does not put off the next sweep."""
     arrays = _packed(pairs)._asdict() | {"pool": np.array([pairs.pool.end, len(pairs.mean)])}

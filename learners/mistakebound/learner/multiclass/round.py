@@ -1,6 +1,7 @@
 """The round for more than two classes."""
 
 from collections.abc import Callable, Iterable
+from copy import copy
 from functools import partial
 from typing import Any, Self
 
@@ -94,7 +95,9 @@ class MulticlassRound(Round):
         self.adopt(model)
 
     def for_scoring(self) -> Self:
-        twin = super().for_scoring()
+        lean = copy(self)
+        lean.model = self._with_pairs(lambda held, _: pairs.for_scoring(held))
+        twin = super(MulticlassRound, lean).for_scoring()
         twin.model = twin.model._replace(by_class=self.model.by_class.copy())
         twin.classes = ClassNames(self.classes.most, self.classes.names.copy())
         return twin
@@ -145,11 +148,14 @@ class MulticlassRound(Round):
         return int(self.model.memory.epoch.end)
 
     def _between_rounds(self) -> None:
-        memory = self.model.memory
-        swept: dict[str, Any] = {
-            name: pairs.swept(getattr(memory, name), most) for name, most in MOST_PAIRS.items()
-        }
-        self.model = self.model._replace(memory=memory._replace(**swept))
-        if memory.tally.rounds == self._pause_at:
+        self.model = self._with_pairs(pairs.swept)
+        if self.model.memory.tally.rounds == self._pause_at:
             epochs.close(self.model)
             self.model = epochs.begin(self.model)
+
+    def _with_pairs(self, changed: Callable[[pairs.Pairs, int], pairs.Pairs]) -> Model:
+        memory = self.model.memory
+        new: dict[str, Any] = {
+            name: changed(getattr(memory, name), most) for name, most in MOST_PAIRS.items()
+        }
+        return self.model._replace(memory=memory._replace(**new))
