@@ -227,7 +227,7 @@ class KernelPerceptron(Holder, base.MiniBatchClassifier):
 
     def predict_proba_many(self, X: Any) -> Any:
         rows = tables.Input(X)
-        return rows.frame(self._by_label(self._ask_many(rows, whole=True)))
+        return rows.frame(self._by_label(self._ask_many(rows)))
 
     def report(self) -> Report:
         """The mistakes so far and their bounds, as `perceptrond replay --json` gives them."""
@@ -251,9 +251,9 @@ class KernelPerceptron(Holder, base.MiniBatchClassifier):
             self._cautions.asked(examples.select([len(examples) - 1]), "x")
         return forecasts
 
-    def _ask_many(self, rows: tables.Input, whole: bool = False) -> Forecasts:
+    def _ask_many(self, rows: tables.Input) -> Forecasts:
         examples = self._with_history(self._encode(rows), rows.records())
-        forecasts = self._learner.predict(examples, whole=whole)
+        forecasts = self._learner.predict(examples)
         if (forecasts.known < examples.widths()).any():
             self._cautions.asked(examples, "X")
         return forecasts

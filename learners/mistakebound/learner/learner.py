@@ -63,14 +63,12 @@ class Scorer:
     def rounds(self) -> int:
         return int(self.model.memory.tally.rounds)
 
-    def predict(
-        self, examples: Examples, explain: int = 0, whole: bool = False, promise: Record = None
-    ) -> Forecasts:
-        """Labels are not read. Each gets `explain` reasons, and with `whole`, every class's probability.
+    def predict(self, examples: Examples, explain: int = 0, promise: Record = None) -> Forecasts:
+        """Labels are not read. Each gets `explain` reasons.
 
         With a `promise` of the caller's own, they are records and no mere questions, and it keeps the score.
         """
-        batch = self._ask(examples.with_labels(np.zeros(len(examples))).rows, whole, self._fields(examples))
+        batch = self._ask(examples.with_labels(np.zeros(len(examples))).rows, self._fields(examples))
         batch.steps["serves"] = promise is not None
         self._decide(batch, promise)
         forecasts = self._round.forecasts(batch)
@@ -102,8 +100,8 @@ class Scorer:
     def usual_fields(self) -> set[str]:
         return self._watch.usual()
 
-    def _ask(self, rows: Rows, whole: bool, fields: Ints = _NONE) -> Batch:
-        batch = self._round.new_batch(rows, fields, at_once(rows.labels, True), None, whole)
+    def _ask(self, rows: Rows, fields: Ints = _NONE) -> Batch:
+        batch = self._round.new_batch(rows, fields, at_once(rows.labels, True), None)
         batch.steps["prior"] = self.prior
         with self._scratch_space:
             self._round.advance(batch, 0, len(rows.labels))
@@ -113,7 +111,7 @@ class Scorer:
         return examples.owners[examples.name_numbers] if self.settings.label_wait else _NONE
 
     def _log_odds(self, rows: Rows, towards: Ints) -> Floats:
-        return self._round.forecasts(self._ask(rows, True)).log_odds(towards)
+        return self._round.forecasts(self._ask(rows)).log_odds(towards)
 
     def _decide(self, batch: Batch, promise: Record = None) -> None:
         if self.settings.promise:
@@ -150,7 +148,6 @@ class Learner(Scorer):
         steps: Records | None = None,
         receipts: Records | None = None,
         explain: int = 0,
-        whole: bool = False,
     ) -> Forecasts:
         """Take a step for each example. One has a label only if its step learns it.
 
@@ -158,7 +155,7 @@ class Learner(Scorer):
         """
         steps = at_once(examples.labels, True) if steps is None else steps
         examples = self._weights.limited(examples, steps)
-        batch, done = self._round.new_batch(examples.rows, self._fields(examples), steps, receipts, whole), 0
+        batch, done = self._round.new_batch(examples.rows, self._fields(examples), steps, receipts), 0
         reasons: dict[int, Reasons] = {}
         for i in steps["serves"].nonzero()[0].tolist() if explain else ():
             self._advance(examples, batch, done, done := i)
@@ -180,11 +177,11 @@ class Learner(Scorer):
         """
         if examples is not self._last:
             self._last, self._again = examples, None
-            return self.run(examples, whole=True)
+            return self.run(examples)
         again, classes = self._again, self._round.classes
         if again is None or (classes and len(classes.names) != again.batch.beside.shape[1]):
             steps = at_once(examples.labels, True)
-            batch = self._round.new_batch(examples.rows, self._fields(examples), steps, None, True)
+            batch = self._round.new_batch(examples.rows, self._fields(examples), steps, None)
             again = self._again = Again(batch, self._round.forecasts(batch))
         again.renew()
         batch = again.batch

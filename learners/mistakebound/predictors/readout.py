@@ -72,14 +72,8 @@ def update(
 
 
 @compiled
-def drop(readout: Readout, i: int, size: int, u: Floats, w: Floats) -> None:
-    """g becomes P g and Σ becomes P Σ Pᵀ, with P = I − u δᵢᵀ."""
-    vectors.project_out(readout.g, i, size, u)
-    drop_from_covariance(readout, i, size, u, w)
-
-
-@compiled
 def drop_from_covariance(readout: Readout, i: int, size: int, u: Floats, w: Floats) -> None:
+    """Σ becomes P Σ Pᵀ, with P = I − u δᵢᵀ."""
     # With w = Σ[i] − Σᵢᵢ u / 2, Σ loses u wᵀ + w uᵀ, which is ((w + t u)² − (w − t u)²) / 2t for any t.
     symmetric.read_row(readout.covariance, i, size, w)
     vectors.add_scaled(w, -0.5 * w[i], u, size)

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from mistakebound.learner.learner import Learner
-from mistakebound.learner.multiclass import epochs as many
+from mistakebound.learner.shared import epochs
 from mistakebound.settings import Settings
 from perceptrond import snapshots
 from perceptrond.pipeline import Pipeline
@@ -51,7 +51,7 @@ def test_the_books_of_many_classes_agree_with_f(budget):
     memory, u = model.memory, model.memory.support.u.copy()
     evictions = memory.tally.evictions - memory.marks[1].evictions
     booked = memory.epoch.N + memory.epoch.growth - 0.01 * evictions
-    many.take_stock(model)
+    epochs.take_stock(model)
     assert evictions > 100 and booked == pytest.approx(memory.epoch.N, abs=0.01)
     np.testing.assert_allclose(u, memory.support.u, atol=1e-9)
 

@@ -4,7 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from mistakebound.bounds import sharp
-from mistakebound.learner.binary import epochs
+from mistakebound.learner.shared import epochs
 from tests.support import hostile, reference
 from tests.support.streams import learn, separable
 

@@ -7,6 +7,7 @@ import pytest
 
 from mistakebound.bounds import sharp, witnesses
 from mistakebound.learner.learner import Learner
+from mistakebound.learner.multiclass.state import MOST_PAIRS
 from mistakebound.numerics import storage, symmetric
 from mistakebound.predictors import blend, curves
 from mistakebound.settings import Settings
@@ -72,7 +73,11 @@ def test_an_edit_of_any_array_is_refused_by_name_or_gives_a_working_model(config
     learner.run(encode(RECORDS[:240], labels[:240]))
     saved, more = learner.save(), encode(RECORDS[240:300], labels[240:300])
     for name, array in saved.items():
-        if config is not CONFIGS[0] and name.startswith(("forest.", "watch.", "weights.")):
+        if (
+            config is not CONFIGS[0]
+            and name.startswith(("forest.", "watch.", "weights."))
+            and not (config.multiclass and name.startswith(("forest.trees.", "forest.kept.")))
+        ):
             continue  # These are the same under every config.
         for edited in edits(array, rng):
             if config not in (CONFIGS[0], CLASSES) and rng.random() < 0.7:
@@ -82,7 +87,16 @@ def test_an_edit_of_any_array_is_refused_by_name_or_gives_a_working_model(config
             except ValueError as error:
                 assert any(
                     part in str(error)
-                    for part in ("memory.", "points", "names.", "kernel", "forest.", "watch.", "weights.")
+                    for part in (
+                        *MOST_PAIRS,
+                        "memory.",
+                        "points",
+                        "names.",
+                        "kernel",
+                        "forest.",
+                        "watch.",
+                        "weights.",
+                    )
                 ), (
                     name,
                     error,

@@ -21,26 +21,20 @@ from mistakebound.support import inverse, points
 @compiled
 def absorbed(model: Model, x: Vector, coefficient: float, u_of_x: float, e: Floats) -> None:
     """δ = coefficient · (K(x, ·) − Σ eᵢ K(sᵢ, ·))"""
-    _on_support(model, -coefficient, e)
+    support, n = model.memory.support, model.points.counts.points
+    vectors.add_scaled(support.lost, -coefficient, e, n)
     _off_support(model, x, coefficient)
-    model.memory.epoch.u_lost += coefficient * u_of_x
+    model.memory.epoch.u_lost += coefficient * (u_of_x - vectors.dot(e, support.u, n))
 
 
 @compiled
 def dropped(model: Model, i: int, shares: Floats) -> None:
     """δ = aᵢ Σ sharesⱼ K(sⱼ, ·), and point i is about to leave."""
     support, buffer = model.memory.support, model.scratch.point
-    _on_support(model, support.a[i], shares)
+    vectors.add_scaled(support.lost, support.a[i], shares, model.points.counts.points)
     length = points.read(model.points, i, buffer.coordinates, buffer.values)
     _off_support(model, vector_in(buffer, length, model.points.squared_norms[i]), support.lost[i])
     vectors.remove(support.lost, i, model.points.counts.points - 1)
-
-
-@compiled
-def _on_support(model: Model, coefficient: float, shares: Floats) -> None:
-    support, n = model.memory.support, model.points.counts.points
-    vectors.add_scaled(support.lost, coefficient, shares, n)
-    model.memory.epoch.u_lost += coefficient * vectors.dot(shares, support.u, n)
 
 
 @compiled

@@ -1,4 +1,4 @@
-"""The average of the Perceptron, and the restart of the slow predictors when the concept changes.
+"""The restart of the slow predictors when the concept changes.
 
 The Perceptron is noisy but quick. On a steady stream the others beat it, so when one falls well behind it,
 what that one remembers no longer holds.
@@ -37,12 +37,3 @@ def restart_if_behind(model: Model, inputs: Floats, label: int, mistake: bool) -
     linear.forget(memory.steady_curves, 0, len(memory.steady_curves))
     if model.rules.readout:
         readout.restart(memory.support.readout, memory.support.inverse.Q)
-
-
-@compiled
-def average(model: Model) -> None:
-    status, support = model.memory.status, model.memory.support
-    status.rounds_averaged += 1
-    share = min(4.0 / min(status.rounds_averaged + 3, model.rules.window), 1.0)
-    for i in range(model.points.counts.points):
-        support.average[i] += share * (support.a[i] - support.average[i])

@@ -6,9 +6,9 @@ from mistakebound import kernels
 from mistakebound.bounds import sharp, witnesses
 from mistakebound.encoding.examples import UNLABELLED
 from mistakebound.features.vocabulary import Index
-from mistakebound.learner.binary import drift, epochs, perceptron
+from mistakebound.learner.binary import drift, perceptron
 from mistakebound.learner.binary.state import Model
-from mistakebound.learner.shared import growth, tally
+from mistakebound.learner.shared import epochs, growth, support_set, tally
 from mistakebound.learner.shared.loop import (
     LINEAR_WANDER,
     QUICK_WANDER,
@@ -149,7 +149,7 @@ def _learn(model: Model, example: Example, step: Record, weight: float, now: Rec
     if mistake:
         perceptron.keep_budget(model)
     drift.restart_if_behind(model, now.inputs, label, mistake)
-    drift.average(model)
+    support_set.average(model, 1)
     if rules.readout and memory.tally.rounds % readout.RELAX_EVERY == 0:
         readout.relax(memory.support.readout, memory.support.inverse.Q)
     if not step.taught:
@@ -194,7 +194,8 @@ def _observe_for_bounds(model: Model, x: Vector, label: int, score: float) -> fl
     if len(rules.gammas):
         witnesses.observe(memory.witnesses, rules.gammas, x, label, scratch.small)
         witnesses.train(memory.witnesses, x, label, 2 * memory.features.vocabulary.counts.names + 2)
-    u_of_x = epochs.comparator(model, x)
+    epochs.write_evicted_row(model, x)
+    u_of_x = epochs.comparator(model, 0)
     self_kernel = kernels.evaluate(rules.kernel, x.squared_norm, x.squared_norm, x.squared_norm)
     sharp.observe(memory.epoch, label * u_of_x, mistake, 2.0 * label * score + self_kernel)
     return u_of_x

@@ -1,6 +1,6 @@
 """Carrying a model over to a new budget, or to or from having a readout."""
 
-from mistakebound.learner.binary import accounts, epochs, perceptron
+from mistakebound.learner.binary import accounts, perceptron
 from mistakebound.learner.binary.state import Model, new_model
 from mistakebound.learner.shared.budget import moved, room_to_move
 from mistakebound.learner.shared.state import NO_BUDGET, Rules
@@ -13,21 +13,14 @@ from mistakebound.support import points
 from mistakebound.support.points import Packed
 
 
-def under_rules(model: Model, rules: Rules) -> Model:
-    """The model under new rules. A new epoch begins, so the sharp bound assumes nothing of the change."""
-    if (rules.budget, rules.readout) == (model.rules.budget, model.rules.readout):
-        return model._replace(rules=rules)
-    if model.memory.epoch.start and model.memory.epoch.rounds:
-        epochs.close(model._replace(rules=rules))
+def within_budget(model: Model, rules: Rules) -> Model:
     if model.rules.budget == NO_BUDGET:
-        model = _readmitted(model, rules)
-    else:
-        had_readout = model.rules.readout
-        model = moved(model, rules, model.rules.budget + 1, new_model)
-        if rules.budget != NO_BUDGET:
-            Pin(_fit)(model, rules.readout and not had_readout)
-    fill(model.memory.budget_mark, model.memory.tally)
-    return epochs.begin(moved(model, rules, int(model.points.counts.points), new_model))
+        return _readmitted(model, rules)
+    had_readout = model.rules.readout
+    model = moved(model, rules, model.rules.budget + 1, new_model)
+    if rules.budget != NO_BUDGET:
+        Pin(_fit)(model, rules.readout and not had_readout)
+    return model
 
 
 def _readmitted(model: Model, rules: Rules) -> Model:

@@ -10,8 +10,9 @@ import numpy as np
 from mistakebound import kernels
 from mistakebound.bounds import theorem10, tight, witnesses
 from mistakebound.features.embedding import BIAS
-from mistakebound.learner.binary import accounts, epochs
+from mistakebound.learner.binary import accounts
 from mistakebound.learner.binary.state import Model
+from mistakebound.learner.shared import epochs
 from mistakebound.learner.shared.report import Report, common
 from mistakebound.monitoring import quality
 from mistakebound.settings import Settings

@@ -7,14 +7,15 @@ import numpy as np
 
 from mistakebound.bounds import witnesses
 from mistakebound.forest.forest import BoostedForest
-from mistakebound.learner.binary import accounts, epochs, loop, rebudget, report
+from mistakebound.learner.binary import accounts, loop, rebudget, report
 from mistakebound.learner.binary.state import Model, new_model
-from mistakebound.learner.shared import growth, stored
+from mistakebound.learner.shared import epochs, growth, stored
 from mistakebound.learner.shared.forecasts import Forecasts, logit
 from mistakebound.learner.shared.loop import Batch
 from mistakebound.learner.shared.report import Report
 from mistakebound.learner.shared.round import Round
 from mistakebound.learner.shared.state import Rules
+from mistakebound.monitoring import quality
 from mistakebound.numerics.arrays import Arrays, Floats, Ints
 from mistakebound.numerics.storage import require_all
 from mistakebound.predictors import blend
@@ -50,7 +51,7 @@ class BinaryForecasts(Forecasts):
 
 
 class BinaryRound(Round):
-    FORECAST, LOOP = blend.FORECAST, staticmethod(loop.run)
+    FORECAST, LOOP, FOREST = blend.FORECAST, staticmethod(loop.run), BoostedForest
     model: Model
 
     def __init__(self, rules: Rules, settings: Settings, saved: Arrays | None = None, names: int = 1) -> None:
@@ -74,15 +75,18 @@ class BinaryRound(Round):
     def report(self, settings: Settings, name_of: Callable[[int], str]) -> Report:
         return report.report(self.model, settings, name_of)
 
-    def change_rules(self, rules: Rules, settings: Settings) -> None:
-        self.forest = (self.forest or BoostedForest()) if settings.trees else None
-        self.adopt(rebudget.under_rules(self.model, rules))
-
     def save(self) -> Arrays:
         return stored.save(self.model, *BINARY) | (self.forest.save() if self.forest else {})
 
-    def _with_room_for(self, names: int, label: int) -> Model:
-        return growth.with_room_for(self.model, names, new_model)
+    def _build(self, label: int = 0) -> growth.Build:
+        return new_model
+
+    def _within_budget(self, model: Model, rules: Rules) -> Model:
+        return rebudget.within_budget(model, rules)
+
+    def _close_epoch(self) -> None:
+        epochs.close(self.model)
+        quality.close_epoch(self.model.memory.quality)
 
     def _next_pause(self) -> int:
         memory = self.model.memory
@@ -92,9 +96,6 @@ class BinaryRound(Round):
         memory, gammas, rounds = self.model.memory, self.model.rules.gammas, self._pause_at
         if rounds == witnesses.next_freeze(rounds - 1) and len(gammas):
             accounts.open_for(self.model, witnesses.freeze(memory.witnesses, gammas, rounds))
-        if rounds == memory.epoch.end:
-            epochs.close(self.model)
-            self.model = epochs.begin(self.model)
 
 
 def _check(model: Model, names: int) -> None:

@@ -3,10 +3,10 @@
 import math
 
 from mistakebound.features.vocabulary import Index
-from mistakebound.learner.multiclass import blend, epochs, linear, pairs, perceptron, tally
+from mistakebound.learner.multiclass import blend, linear, pairs, perceptron, tally
 from mistakebound.learner.multiclass.softmax import NOBODY, rival
 from mistakebound.learner.multiclass.state import CURVED_SLOTS, Memory, Model
-from mistakebound.learner.shared import growth
+from mistakebound.learner.shared import growth, support_set
 from mistakebound.learner.shared.loop import (
     HANDICAP,
     LINEAR_WANDER,
@@ -24,7 +24,7 @@ from mistakebound.numerics.compiler import compiled, entry_point
 from mistakebound.numerics.vectors import Vector, dot
 from mistakebound.predictors import curves, probit, readout
 
-_AVERAGE_EVERY = 16
+_AVERAGE_EVERY = 16  # Only the bound uses it.
 
 
 @entry_point
@@ -115,7 +115,7 @@ def _learn(
     if other == NOBODY:  # Only this class is known.
         memory.epoch.rounds += 1
         return
-    epochs.observe(model, x, y, other, f[y] - f[other], mistake)
+    perceptron.observe(model, x, y, other, f[y] - f[other], mistake)
     if chance > 0.0 and served.classes > 1:
         blend.update(memory.blend, served, place, weight, model.scratch.small)
     _teach_linear(model, x, basis, y, weight)
@@ -125,7 +125,7 @@ def _learn(
         perceptron.keep_budget(model)
     if rules.readout:
         _restart_if_behind(model, readout_errs, mistake)
-    _average(model)
+    support_set.average(model, _AVERAGE_EVERY)
     if rules.readout and memory.tally.rounds % readout.RELAX_EVERY == 0:
         readout.relax(memory.support.readout, memory.support.inverse.Q)
 
@@ -178,18 +178,6 @@ def _restart_if_behind(model: Model, readout_errs: bool, mistake: bool) -> None:
         pairs.forget(memory.linear, 0, len(memory.linear.runs))
         pairs.forget(memory.steady_curves, 0, len(memory.steady_curves.runs))
         readout.restart(memory.support.readout, memory.support.inverse.Q)
-
-
-@compiled
-def _average(model: Model) -> None:
-    """Only the bound uses it."""
-    status, support = model.memory.status, model.memory.support
-    status.rounds_averaged += 1
-    if model.memory.tally.rounds % _AVERAGE_EVERY == 0:
-        share = min(4.0 * _AVERAGE_EVERY / min(status.rounds_averaged + 3, model.rules.window), 1.0)
-        for j in range(len(support.a)):
-            for i in range(model.points.counts.points):
-                support.average[j, i] += share * (support.a[j, i] - support.average[j, i])
 
 
 @entry_point

@@ -9,16 +9,16 @@ import numpy as np
 
 from mistakebound.encoding.labels import ClassNames
 from mistakebound.forest.forest import VotingForest
-from mistakebound.learner.multiclass import blend, epochs, loop, pairs, tally
+from mistakebound.learner.multiclass import blend, loop, pairs, tally
 from mistakebound.learner.multiclass.state import MOST_PAIRS, Model, coordinates, new_model
-from mistakebound.learner.shared import budget, growth, report, stored
+from mistakebound.learner.shared import budget, epochs, growth, report, stored
 from mistakebound.learner.shared.forecasts import Forecasts, logit
 from mistakebound.learner.shared.loop import Batch
 from mistakebound.learner.shared.report import Report
 from mistakebound.learner.shared.round import Round
 from mistakebound.learner.shared.state import Rules
-from mistakebound.monitoring.quality import LIFE, RECENT
-from mistakebound.numerics.arrays import Arrays, Floats, Ints, fill
+from mistakebound.monitoring.quality import CLOSED_EPOCH, LIFE, OPEN_EPOCH, RECENT
+from mistakebound.numerics.arrays import Arrays, Floats, Ints
 from mistakebound.numerics.pinning import Pin
 from mistakebound.numerics.storage import load_texts, require, save_texts
 from mistakebound.numerics.vectors import padded
@@ -66,7 +66,7 @@ class ClassForecasts(Forecasts):
 
 
 class MulticlassRound(Round):
-    FORECAST, LOOP = blend.FORECAST, staticmethod(loop.run)
+    FORECAST, LOOP, FOREST = blend.FORECAST, staticmethod(loop.run), VotingForest
     model: Model
     classes: ClassNames
 
@@ -117,22 +117,8 @@ class MulticlassRound(Round):
         return found
 
     def change_rules(self, rules: Rules, settings: Settings) -> None:
-        """A new budget begins a new epoch, so the sharp bound assumes nothing of the change."""
-        model, old, self.classes.most = (
-            self.model._replace(rules=rules),
-            self.model.rules,
-            settings.max_classes,
-        )
-        self.forest = (self.forest or VotingForest()) if settings.trees else None
-        if (rules.budget, rules.readout) != (old.budget, old.readout):
-            if model.memory.epoch.start and model.memory.epoch.rounds:
-                epochs.close(model)
-            build = partial(new_model, len(model.memory.classes), model.memory)
-            model = budget.moved(model, rules, old.budget + 1, build)
-            Pin(loop.fit_budget)(model, rules.readout and not old.readout)
-            fill(model.memory.budget_mark, model.memory.tally)
-            model = epochs.begin(budget.moved(model, rules, int(model.points.counts.points), build))
-        self.adopt(model)
+        self.classes.most = settings.max_classes
+        super().change_rules(rules, settings)
 
     def save(self) -> Arrays:
         saved = stored.save(self.model, *MULTICLASS) | save_texts("class_names", self.classes.names)
@@ -140,18 +126,24 @@ class MulticlassRound(Round):
             saved |= pairs.save(getattr(self.model.memory, name), name)
         return saved | (self.forest.save() if self.forest else {})
 
-    def _with_room_for(self, names: int, label: int) -> Model:
-        width = max(padded(label), len(self.model.memory.classes))
-        return growth.with_room_for(self.model, names, partial(new_model, width, self.model.memory))
+    def _build(self, label: int = 0) -> growth.Build:
+        return partial(new_model, max(padded(label), len(self.model.memory.classes)), self.model.memory)
+
+    def _within_budget(self, model: Model, rules: Rules) -> Model:
+        new = budget.moved(model, rules, model.rules.budget + 1, self._build())
+        Pin(loop.fit_budget)(new, rules.readout and not model.rules.readout)
+        return new
+
+    def _close_epoch(self) -> None:
+        epochs.close(self.model)
+        for by_span in (self.model.memory.log_loss, self.model.memory.classes["scored"].T):
+            by_span[CLOSED_EPOCH], by_span[OPEN_EPOCH] = by_span[OPEN_EPOCH], 0
 
     def _next_pause(self) -> int:
         return int(self.model.memory.epoch.end)
 
     def _between_rounds(self) -> None:
         self.model = self._with_pairs(pairs.swept)
-        if self.model.memory.tally.rounds == self._pause_at:
-            epochs.close(self.model)
-            self.model = epochs.begin(self.model)
 
     def _with_pairs(self, changed: Callable[[pairs.Pairs, int], pairs.Pairs]) -> Model:
         memory = self.model.memory

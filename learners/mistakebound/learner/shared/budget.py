@@ -1,41 +1,19 @@
-"""How the support set gains a point, counts a lost one, and moves to a new budget."""
+"""Moving a model to a new budget."""
 
 from mistakebound.learner.shared.growth import Build, Room, room_for
 from mistakebound.learner.shared.state import AnyModel, Rules
 from mistakebound.numerics import symmetric
-from mistakebound.numerics.arrays import Floats, fill
-from mistakebound.numerics.compiler import compiled, entry_point
+from mistakebound.numerics.arrays import fill
+from mistakebound.numerics.compiler import entry_point
 from mistakebound.numerics.symmetric import Symmetric
-from mistakebound.support import inverse, points
-
-REDUNDANT = 1e-4  # A point whose squared distance from the others' span is less adds nothing to them.
-_ROUNDING = 0.01  # Allowed in ‖f‖² for each eviction, whose projection is only as exact as Q.
-
-
-@compiled
-def extend_matrices(model: AnyModel, e: Floats, r: float, prior: float) -> None:
-    """Q and Σ gain the point that is about to be appended."""
-    support, n = model.memory.support, model.points.counts.points
-    e[n] = -1.0
-    inverse.add_outer(support.inverse, 1.0 / r, e, n + 1)
-    if model.rules.readout:
-        symmetric.add_outer(support.readout.covariance, prior / r, e, n + 1)
-
-
-@compiled
-def count_eviction(model: AnyModel, lost: float, functions: int) -> None:
-    """`lost` is ‖δ‖², over the number of functions that a mistake changes."""
-    model.memory.tally.evictions += 1
-    model.memory.tally.evicted_weight += lost
-    model.memory.epoch.growth += _ROUNDING - functions * lost
+from mistakebound.support import points
 
 
 def moved(model: AnyModel, rules: Rules, size: int, build: Build) -> AnyModel:
     """With room for so many points, and for its budget."""
     support = model.memory.support
-    _settle(
-        support.inverse.Q, support.readout.covariance
-    )  # Products that wait might reach past the end of a smaller matrix.
+    # Products that wait might reach past the end of a smaller matrix.
+    _settle(support.inverse.Q, support.readout.covariance)
     packed = points.pack(model.points)
     new = build(rules, room_to_move(model, rules, size), packed, None)
     fill(new.memory, model.memory)

@@ -49,7 +49,7 @@ class Forecasts(ABC):
 
     @abstractmethod
     def distributions(self) -> dict[Any, Floats]:
-        """By label, its probability for each example. With many classes, the batch must have been `whole`."""
+        """By label, its probability for each example."""
 
     @abstractmethod
     def log_odds(self, towards: Ints) -> Floats:

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from mistakebound.learner.binary import epochs
 from mistakebound.learner.learner import Learner
+from mistakebound.learner.shared import epochs
 from mistakebound.predictors.blend import AVERAGE, PERCEPTRON, READOUT
 from mistakebound.settings import Settings
 from mistakebound.theory.design import design_kernel

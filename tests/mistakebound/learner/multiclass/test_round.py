@@ -7,11 +7,12 @@ from scipy.special import softmax
 from mistakebound.bounds import sharp
 from mistakebound.encoding.encoder import Encoder
 from mistakebound.learner.learner import Learner
-from mistakebound.learner.multiclass import blend, epochs
-from mistakebound.learner.multiclass.state import WEIGHTED_NAMES
+from mistakebound.learner.multiclass import blend
+from mistakebound.learner.multiclass.state import MOST_PAIRS
+from mistakebound.learner.shared import epochs
 from mistakebound.model.classes import numbered
 from mistakebound.settings import Settings
-from tests.support.classes import SlowClasses, blobs
+from tests.support.classes import SlowClasses, blobs, tickets
 from tests.support.hostile import KERNELS
 from tests.support.streams import examples_of, on_sphere
 
@@ -25,7 +26,7 @@ def learner_of(classes, **config):
 
 def learn(learner, records, **roles):
     pieces = Encoder(Settings(id="id", multiclass=True, **roles)).encode([records])
-    return [learner.run(numbered(piece, learner.classes).examples, whole=True) for piece in pieces]
+    return [learner.run(numbered(piece, learner.classes).examples) for piece in pieces]
 
 
 @pytest.mark.parametrize("budget", [8, 300])
@@ -45,7 +46,7 @@ def test_it_matches_the_slow_reference(budget):
 
 
 def test_the_blend_matches_the_slow_reference():
-    learner, theta, S = learner_of(0), np.array([0, 0.6, 0.2, 0.2, 0, 0]), 0.1 * np.eye(6)
+    learner, theta, S = learner_of(0), np.array([0, 0.6, 0.2, 0.2, 0, 0, 0]), 0.1 * np.eye(7)
     records = blobs(300, 5)
     [forecasts] = learn(learner, records)
     for record, served in zip(records, forecasts.records, strict=True):
@@ -144,11 +145,50 @@ def test_it_goes_on_under_new_rules_and_the_bound_holds(change):
     assert report["served_mistake_ratio"] < 0.2
 
 
+def with_pool_of(monkeypatch, pairs):
+    """So that a short stream fills it."""
+    for name in MOST_PAIRS:
+        monkeypatch.setitem(MOST_PAIRS, name, pairs)
+
+
+def wrong(learner, records):
+    said = [name for forecasts in learn(learner, records, text=("text",)) for name in forecasts.predictions]
+    return np.array(said) != [record["label"] for record in records]
+
+
 def test_memory_is_bounded_with_256_classes_and_endless_new_words():
     learner, sizes = learner_of(0, budget=32), []
-    for start in range(0, 6000, 2000):
+    for start in range(0, 8000, 2000):
         texts = {i: " ".join(f"w{i}n{k}" for k in range(70)) for i in range(start, start + 2000)}
         learn(learner, [{"t": text, "label": i % 256} for i, text in texts.items()], text=("t",))
         sizes.append(sum(array.nbytes for array in learner.save().values()))
-    assert learner.model.memory.linear.mean.size == 2 * WEIGHTED_NAMES
-    assert sizes[-1] < 1.1 * sizes[0] < 80 << 20
+    assert max(sizes) < 40 << 20
+
+
+def test_neither_a_stray_label_nor_a_full_memory_shuts_out_the_classes_that_came_late():
+    learner, records = learner_of(0, budget=16), tickets(4000, 16, words=10**9)
+    early = [
+        record | {"text": record["text"] + "".join(f" r{i}n{k}" for k in range(50))}
+        for i, record in enumerate(tickets(2400, 8, seed=1))
+    ]
+    wrong(learner, early)
+    assert learner.counts().names_recycled
+    assert wrong(learner, records[:3000])[-1000:].mean() < 0.03
+    wrong(learner, [records[0] | {"label": "stray"}])
+    assert wrong(learner, records[3000:]).mean() < 0.03
+
+
+def test_a_thousand_classes_of_text_are_learned():
+    assert wrong(learner_of(0, budget=16, max_classes=1024), tickets(20_000, 1024))[-2000:].mean() < 0.08
+
+
+def test_sweeps_keep_what_matters_whatever_the_batches_and_restarts(monkeypatch):
+    with_pool_of(monkeypatch, 1 << 14)
+    records, whole, cut = tickets(4000, 40), learner_of(0, budget=16), learner_of(0, budget=16)
+    assert wrong(whole, records)[-1000:].mean() < 0.02
+    for start in range(0, 4000, 700):
+        wrong(cut, records[start : start + 700])
+        cut = Learner.load(cut.settings, cut.save())
+    saved, other = whole.save(), cut.save()
+    assert saved["linear.uses"][0] < 1000  # So there were sweeps that dropped pairs.
+    assert all(np.array_equal(saved[name], other[name], equal_nan=True) for name in saved)

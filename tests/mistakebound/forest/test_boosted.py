@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from sklearn.metrics import average_precision_score
 
-from mistakebound.forest import state
-from mistakebound.forest.forest import Forest
+from mistakebound.forest.boosted.trees import LEAVES
+from mistakebound.forest.forest import BoostedForest
 from mistakebound.learner.learner import Learner
 from mistakebound.learner.steps import at_once
 from mistakebound.numerics.storage import save_texts
@@ -21,7 +21,7 @@ def boxes(count, seed=0):
 
 
 def grown(examples, size=None):
-    forest, scores = Forest(), np.zeros(len(examples))
+    forest, scores = BoostedForest(), np.zeros((len(examples), 1))
     for start in range(0, len(examples), size or len(examples)):
         forest.run(
             examples.rows,
@@ -30,8 +30,8 @@ def grown(examples, size=None):
             min(start + (size or len(examples)), len(examples)),
             scores,
         )
-        forest = Forest.load(forest.save()) if size else forest
-    return forest, scores
+        forest = BoostedForest.load(forest.save()) if size else forest
+    return forest, scores[:, 0]
 
 
 def test_it_wins_where_edges_are_sharp_and_leaves_the_perceptron_alone():
@@ -46,15 +46,15 @@ def test_its_scores_equal_a_slow_descent_on_the_raw_values():
     X[np.random.default_rng(1).random(X.shape) < 0.1] = np.nan
     records = [{f"x{j}": value for j, value in enumerate(row)} for row in X.tolist()]
     forest, _ = grown(encode(records, y))
-    asked, scores = encode(records[:50], [0] * 50).rows, np.zeros(50)
+    asked, scores = encode(records[:50], [0] * 50).rows, np.zeros((50, 1))
     forest.run(asked, at_once(asked.labels), 0, 50, scores)
     status, bins, trees = forest.forest[:3]
-    for i, score in enumerate(scores):
+    for i, score in enumerate(scores[:, 0]):
         row = dict(zip(*(part[asked.starts[i] : asked.starts[i + 1]] for part in asked[1:3]), strict=True))
         total = status.intercept
         for splits, values in zip(*trees, strict=True):
             node = 1
-            while node < state.LEAVES:
+            while node < LEAVES:
                 name, low, span, _ = splits[node].item()
                 first, value = bins.first[name], row.get(bins.keys[name])
                 place = (
@@ -62,7 +62,7 @@ def test_its_scores_equal_a_slow_descent_on_the_raw_values():
                     and first + (bins.edges[first + 1 : bins.first[name + 1]] <= value).sum()
                 )
                 node = 2 * node + (value is not None and low <= place < low + span)
-            total += values[node - state.LEAVES]
+            total += values[node - LEAVES]
         assert score == pytest.approx(total)
 
 
