@@ -18,8 +18,9 @@ NONE = -1
 _ONE = np.uint64(1)  # An unsigned index needs no test for being negative.
 _LEAST_POOL = 1 << 15
 _POOL_PER_PAIR = 3  # A run has room for a power of two, so after a sweep a third is always free.
+_FADING = 0.9  # Of the uses, at a sweep that drops pairs.
 _POOL = layout(end=np.int64)
-_RUN = layout(start=np.int32, count=np.int32, uses=np.float32)  # A sweep halves the uses.
+_RUN = layout(start=np.int32, count=np.int32, uses=np.float32)
 
 
 class Pairs(NamedTuple):
@@ -104,7 +105,7 @@ def swept(pairs: Pairs, most: int) -> Pairs:
         kept = merits > np.partition(merits, -most - 1)[-most - 1]
         owners = np.repeat(np.arange(len(packed.counts), dtype=np.int32), packed.counts)[kept]
         counts = np.bincount(owners, minlength=len(packed.counts))
-        packed = Packed(counts, packed.uses / 2, *(part[kept] for part in packed[2:]))
+        packed = Packed(counts, packed.uses * _FADING, *(part[kept] for part in packed[2:]))
     room = min(max(2 * len(packed.mean), _LEAST_POOL), most)
     return _unpacked(packed, len(pairs.runs), _POOL_PER_PAIR * room)
 
