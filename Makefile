@@ -7,10 +7,12 @@ export PATH := $(CURDIR)/.cache/tools/bin:$(PATH)
 # Most modules of the tools are never imported, so pip leaves them to be compiled on first use.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: help demo demo-kafka broker lint test test-all compiled kafka registry chaos bench
+.PHONY: help install docs demo demo-kafka broker lint test test-all compiled kafka registry chaos bench
 
 help: ## List the targets
 	@sed -n 's/^\([a-z-]*\):.*## \(.*\)/\1\t\2/p' Makefile | expand -t 12
+
+install: .venv/installed ## Install the command into .venv/bin
 
 demo: .venv/installed ## Watch the daemon learn, with no broker
 	@$(BIN)/perceptrond demo
@@ -45,6 +47,9 @@ kafka:
 
 registry:
 	@if command -v mvn >/dev/null; then $(PYTHON) -c "from tools import registry; registry.runner()"; fi
+
+docs: .venv/installed-dev ## Write the manual's reference tables from the code
+	$(BIN)/python -m docs.generate
 
 chaos: compiled ## Kill, freeze and restart three daemons and their broker under load
 	$(BIN)/python -m tools.chaos

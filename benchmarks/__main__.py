@@ -7,8 +7,9 @@ import sys
 from pathlib import Path
 
 from benchmarks import command_line, entities, late_labels, overheads, peers, promises, quality, sizing
+from benchmarks.headlines import headlines
 from benchmarks.streams import files_in, load_streams
-from benchmarks.tables import DOCS, publish
+from benchmarks.tables import DOCS, README, publish
 from perceptrond.service.process import prepare_all
 
 ON_A_BROKER = ("broker_cpu", "broker_commits", "broker_waiting", "decoders", "http_latency")
@@ -87,6 +88,7 @@ def main() -> None:
             publish(part, subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout)
         else:
             print(f"Skipped {part}: install Java 17 and Maven", file=sys.stderr)
+    publish("headlines", headlines(), README)
 
 
 if __name__ == "__main__":

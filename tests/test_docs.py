@@ -1,17 +1,23 @@
-"""The manual's examples run, and its links lead somewhere."""
+"""The manual's examples run, its tables are current, and its links lead somewhere."""
 
 import re
 import shlex
 
 import pytest
 
+from benchmarks.headlines import headlines
+from benchmarks.tables import README, place_of
+from docs.generate import generated
 from mistakebound.settings import Settings
 from perceptrond.pipeline import Pipeline
+from perceptrond.web.auth import Access
+from perceptrond.web.published import Board
+from perceptrond.web.routes import application
 from tests.support.cli import invoke
 from tests.support.programs import ROOT
 from tests.support.tables import as_table, people
 
-PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
 
 def blocks(page, language):
@@ -50,13 +56,28 @@ def test_the_snapshot_examples_run(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     for day in ("monday", "tuesday"):
         (tmp_path / f"{day}.csv").write_text(as_table(people(200)))
-    results = [invoke(*arguments) for arguments in commands(ROOT / "docs" / "snapshots.md")]
+    results = [invoke(*arguments) for arguments in commands(ROOT / "docs/internals/snapshots.md")]
     assert [result.exit_code for result in results] == [0, 0, 0]
     assert "400" in results[-1].stdout
 
 
+def test_the_generated_tables_are_current():
+    for path, text in generated().items():
+        assert path.read_text() == text, "Run `make docs`"
+
+
+def test_the_readmes_figures_are_those_of_the_benchmarks():
+    assert place_of("headlines", README.read_text())[0].strip() == headlines()
+
+
+def test_every_route_is_documented():
+    routes = application(Board(), Access("127.0.0.1", None)).router.routes()
+    served = {f"{route.method} {route.resource.canonical}" for route in routes if route.method != "HEAD"}
+    assert set(re.findall(r"`([A-Z]+ /\S*)`", (ROOT / "docs/reference.md").read_text())) == served
+
+
 def test_every_key_of_the_report_is_documented():
-    table = (ROOT / "docs" / "library.md").read_text().partition("## The report")[2]
+    table = (ROOT / "docs/reference.md").read_text().partition("## The report")[2].partition("\n## ")[0]
     documented = {
         key for row in re.findall(r"^\| (`.*?) \|", table, re.MULTILINE) for key in re.findall(r"\w+", row)
     }

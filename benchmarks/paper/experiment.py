@@ -12,7 +12,7 @@ from mistakebound.numerics.arrays import Floats
 
 Columns = dict[str, list[float]]
 
-IMAGES = Path(__file__).parents[2] / "docs" / "images"
+IMAGES = Path(__file__).parents[2] / "docs" / "internals" / "images"
 
 
 def separable(rng: np.random.Generator, count: int, dimensions: int, gamma: float) -> tuple[Floats, Floats]:

@@ -129,7 +129,7 @@ def test_the_queries_of_classes_return_a_line_a_class(group, tmp_path):
 
 
 def test_the_manuals_query_returns_data(prometheus):
-    [query] = re.findall(r"```promql\n(.*?)```", (ROOT / "docs/metrics.md").read_text(), re.DOTALL)
+    [query] = re.findall(r"```promql\n(.*?)```", (ROOT / "docs/watching.md").read_text(), re.DOTALL)
     [line] = prometheus.lines(query)
     assert 0 < line[-1] < 0.5
 

@@ -1,48 +1,105 @@
-"""The commands in docs/first-topic.md, and the demo through a broker."""
+"""The commands of the manual's first pages, as they are written, and the demo through a broker."""
 
+import json
+import os
 import re
 import shlex
 import signal
 import socket
+import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 
-from tests.support.cli import invoke
+from tests.support.cli import invoke, json_of
+from tests.support.forked import ForkedDaemon
 from tests.support.programs import ROOT, require
 from tests.support.web import call
-from tools.daemon import Daemon
+from tools import orders, traffic
 from tools.processes import Child, free_port, wait_until
-from tools.traffic import records
+
+COMMAND = re.compile(r"^.*<<'END'\n(?s:.*?)^END$|^.+", re.MULTILINE)
+HISTORY = orders.HISTORY_DAYS * orders.ORDERS_A_DAY
 
 
-def commands(page):
-    blocks = "".join(re.findall(r"```sh\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL))
-    lines = blocks.replace("\\\n", " ").splitlines()
-    return [line for line in lines if line.startswith("perceptrond ")]
-
-
-def test_the_first_topic(group, monkeypatch):
+@pytest.fixture
+def follow(group, monkeypatch):
+    """Runs a page's commands, and gives each with its output. It waits for the daemons, as a reader would."""
     monkeypatch.chdir(group.folder)
-    monkeypatch.setenv("PERCEPTROND_GROUP", group.name)
-    rows = [f"{each['id']},{each['a']},DE,{each['label']}\n" for each in records(300)]
-    for name in ("orders.csv", "history.csv"):
-        Path(name).write_text("order,amount,country,fraud\n" + "".join(rows))
-    for command in commands("first-topic.md"):
-        _, verb, *flags = shlex.split(command.replace("127.0.0.1:19092", group.broker.address))
-        if verb == "run":
-            group.daemons.append(Daemon(flags, group.folder / f"{len(group.daemons)}.log"))
-        else:
-            result = invoke(verb, *flags)
-            assert result.exit_code == 0, result.stderr
+    monkeypatch.setenv("PERCEPTROND_COMMIT_INTERVAL", "0.3")
+    environment = os.environ | {"PYTHONPATH": str(ROOT), "no_proxy": "*"}
 
-    learner, warm_started = group.daemons
-    for daemon in (learner, warm_started):
-        daemon.until(lambda d=daemon: d.examples() == 300, "the records")
-    assert learner.stop() == 0
-    assert len(group.read("orders-scored")) == 300
-    assert "warm-started" in warm_started.log
+    def perform(command):
+        program, verb, *flags = shlex.split(command.partition("\n")[0])
+        if program != "perceptrond":
+            command = re.sub(r"\bpython ", f"{sys.executable} ", command)
+            return subprocess.check_output(command, shell=True, env=environment, text=True)
+        if verb == "run":
+            script = [str(ROOT / "daemon/perceptrond/__main__.py")]
+            group.daemons.append(ForkedDaemon(flags, group.folder / f"{len(group.daemons)}.log", script))
+            return ""
+        result = invoke(verb, *flags)
+        assert result.exit_code == 0, result.stderr
+        return result.stdout
+
+    def steps(page, topic, names):
+        blocks = "".join(re.findall(r"```sh\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL))
+        blocks = blocks.replace("\\\n", " ").replace("127.0.0.1:19092", group.broker.address)
+        for command in COMMAND.findall(blocks):
+            if command.startswith(("make ", ". .venv/")):
+                continue
+            url = group.daemons[0].url if group.daemons else ""
+            output = perform(command.replace("http://127.0.0.1:8710", url))
+            for daemon, name in zip(group.daemons, names, strict=False):
+                catch_up(group.broker, daemon, name, topic)
+            yield command, output
+
+    return steps
+
+
+def catch_up(broker, daemon, name, topic):
+    with broker.admin() as admin:
+        if topic in admin.list_topics():
+            daemon.until_ready()
+            daemon.until(lambda: traffic.has_committed_all(admin, name, [topic]), "the last commit")
+
+
+def test_starting(follow, group):
+    list(follow("start.md", "labelled", ["perceptrond"]))
+    [daemon] = group.daemons
+    assert daemon.examples() == HISTORY
+    assert daemon.stop() == 0
+    assert len(group.read("scored")) == HISTORY
+
+
+def test_the_recipe(follow, group):
+    require("curl", "curl")
+    seen = {}
+    for command, output in follow("recipe.md", "orders", ["shop", "trial"]):
+        for step in ("replay", "/decide", "/label", "week-6", "bad-day", "undo"):
+            if step in command:
+                seen[step] = output
+        if "week-6" in command:
+            live, trial = saved("shop"), saved("trial")
+        elif "bad-day" in command:
+            spoiled = saved("shop")
+    mended = saved("shop")
+
+    assert "kept" in seen["replay"].lower()
+    answer = json.loads(seen["/decide"])
+    assert (answer["decision"], len(answer["reasons"])) == (True, 2)
+    assert json.loads(seen["/label"]) == {"accepted": 1}
+    assert live["examples"] == trial["examples"] > HISTORY
+    assert (live["promise"]["epsilon"], trial["promise"]["epsilon"]) == (0.02, 0.05)
+    assert live["promise"]["kept"] and live["promise"]["recall"] > 0.5
+    assert spoiled["late_labels"]["matched"] >= live["late_labels"]["matched"] + orders.ORDERS_A_DAY
+    assert mended["late_labels"]["matched"] == live["late_labels"]["matched"]
+    assert spoiled["recent"]["auc"] < mended["recent"]["auc"]
+
+
+def saved(name):
+    [report] = json_of("inspect", "--config", "example/shop.toml", "--group", name)["models"]
+    return report
 
 
 def listening(port):

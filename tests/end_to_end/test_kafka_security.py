@@ -1,4 +1,4 @@
-"""TLS, SASL and ACLs. The user has exactly the rights that docs/operations.md lists."""
+"""TLS, SASL and ACLs. The user has exactly the rights that docs/deploy.md lists."""
 
 import pytest
 from kafka.admin import (

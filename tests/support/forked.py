@@ -1,7 +1,7 @@
 """Daemons that are forked from a process which has done the imports, since those take seconds a start.
 
-Each is a process of its own, with its own signals and exit code. The tests of the deployment files, the
-manual and the installation start theirs from nothing.
+Each is a process of its own, with its own signals and exit code. The tests of the deployment files and the
+installation start theirs from nothing.
 """
 
 import multiprocessing

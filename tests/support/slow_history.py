@@ -1,4 +1,4 @@
-"""An entity's history as docs/entities.md words it, for two classes."""
+"""An entity's history as docs/internals/entities.md words it, for two classes."""
 
 from math import copysign, exp, log1p, sqrt
 from types import SimpleNamespace

@@ -1,4 +1,4 @@
-"""The join as docs/labels.md words it, with lists and no thought for speed."""
+"""The join as docs/internals/labels.md words it, with lists and no thought for speed."""
 
 import math
 from collections import Counter

@@ -57,7 +57,7 @@ spec:
           lifecycle:
             preStop:
               sleep: {seconds: 5}
-          # docs/http.md has the measurements. With no CPU limit, it can catch up after downtime.
+          # docs/internals/benchmarks.md has the figures. With no CPU limit, it can catch up after downtime.
           resources:
             requests: {cpu: 500m, memory: 384Mi}
             limits: {memory: 768Mi}

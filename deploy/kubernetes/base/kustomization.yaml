@@ -11,7 +11,7 @@ labels:
 images:
   - name: perceptrond
     newName: perceptrond # Your registry's copy of deploy/Dockerfile's image.
-    newTag: 0.2.0
+    newTag: 0.3.0
 configMapGenerator:
   - name: perceptrond
     envs:

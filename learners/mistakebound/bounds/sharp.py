@@ -1,7 +1,7 @@
 """The sharp bound: Theorem 10's argument with a learned comparator, epoch by epoch, valid under a budget.
 
 At an epoch's start the averaged Perceptron is frozen as u, and the comparator is v = c·u. The proof is in
-docs/bounds.md, whose letters these are.
+docs/internals/bounds.md, whose letters these are.
 """
 
 from typing import NamedTuple

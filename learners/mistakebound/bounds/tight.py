@@ -1,4 +1,4 @@
-"""Theorem 10 under any budget. The proof is in docs/bounds.md, whose letters these are.
+"""Theorem 10 under any budget. The proof is in docs/internals/bounds.md, whose letters these are.
 
 A polynomial p turns a witness w into the comparator v(x) = p(⟨w, x⟩). The accounts are kept for each odd
 power of ⟨w, x⟩, which serves every p, so the choice among them waits for the report.

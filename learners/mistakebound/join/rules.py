@@ -1,4 +1,4 @@
-"""The join's rules: match, correct, withdraw, repeat, expire. docs/labels.md gives them in words."""
+"""The join's rules: match, correct, withdraw, repeat, expire. docs/internals/labels.md has them."""
 
 import numpy as np
 

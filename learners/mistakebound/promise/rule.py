@@ -1,4 +1,4 @@
-"""The promise on the served decision. The rule and its proof are in docs/promise.md, whose letters these are.
+"""The promise on the served decision, in the letters of docs/internals/promise.md, which has the proof.
 
 Each record gets a bold action or a safe one. A guard keeps the promise, whatever the probabilities are. A
 tracker only steers, so none of its constants can break the proof.

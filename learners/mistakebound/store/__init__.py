@@ -1,1 +1,1 @@
-"""The only code that knows the snapshot. docs/snapshots.md gives the format."""
+"""The only code that knows the snapshot. docs/internals/snapshots.md gives the format."""

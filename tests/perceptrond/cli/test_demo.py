@@ -37,7 +37,7 @@ def test_it_learns_what_replay_learns_once_and_then_keeps_serving(demo):
         assert status["models"][0][key] == replayed[key]
 
     require("curl", "curl")
-    example = re.search(r"```sh\n(curl .*?)```", (ROOT / "docs/http.md").read_text(), re.DOTALL)[1]
+    example = re.search(r"```sh\n(curl .*?)```", (ROOT / "docs/predictions.md").read_text(), re.DOTALL)[1]
     example = example.replace("http://127.0.0.1:8710", f"--silent --noproxy '*' {url}")
     assert json.loads(subprocess.check_output(example, shell=True))["prediction"] is True
     assert child.stop() == 0

@@ -8,7 +8,6 @@ import pytest
 from perceptrond.cli.config import Setting
 from perceptrond.cli.main import COMMANDS, cli
 from tests.support.cli import invoke, json_of
-from tests.support.programs import ROOT
 from tests.support.tables import write
 
 RECORD = '{"a": 1, "b b": 2, "c": 3, "label": 1}'
@@ -147,28 +146,9 @@ def test_help_loads_no_heavy_library():
     )
 
 
-def test_the_manual_lists_each_setting_with_its_commands_and_default():
-    rows = re.findall(
-        r"(?m)^\| `(--[\w-]+)[^|]*\| ([^|]*)\| ([^|]*)\|", (ROOT / "docs/settings.md").read_text()
-    )
-    documented = {
-        (flag, command): default.strip(" `")
-        for flag, commands, default in rows
-        for command in (COMMANDS if commands.strip() == "all" else re.findall(r"\w+", commands))
-    }
-    actual = {}
+def test_each_flag_is_a_setting_but_for_those_that_pick_a_model_or_export_it():
     for name in COMMANDS:
         for option in cli.get_command(None, name).params:
             if isinstance(option, click.Option):
                 flag_only = name in ("inspect", "restore") and option.name in ("model", "save")
                 assert isinstance(option, Setting) != flag_only
-                default = option.to_info_dict()["default"]
-                text = (
-                    "required"
-                    if option.required
-                    else ""
-                    if isinstance(default, bool | None)
-                    else str(default)
-                )
-                actual[(option.secondary_opts or option.opts)[0], name] = text
-    assert documented == actual

@@ -134,8 +134,9 @@ def test_the_manual_lists_every_metric_with_its_labels(scraped):
     for series in samples(scraped[0]):
         if not series.startswith("process_"):
             exported[series.partition("{")[0]] = set(re.findall(r"(\w+)=", series))
-    rows = re.findall(r"^\| `(\w+)`[^|]*\|([^|]*)\|", (ROOT / "docs/metrics.md").read_text(), re.MULTILINE)
-    listed = {name: set(re.findall(r"`(\w+)`", labels)) for name, labels in rows}
+    page = (ROOT / "docs/reference.md").read_text().partition("## Metrics")[2]
+    rows = re.findall(r"^\| `(\w+)(.*?)`", page, re.MULTILINE)
+    listed = {name: set(re.findall(r"\w+", labels)) for name, labels in rows}
     assert exported.items() <= listed.items()
     assert listed.keys() == HELP.keys()
 

@@ -1,4 +1,4 @@
-"""The compiled loop for many classes: predict, count, learn. docs/classes.md has the mathematics."""
+"""The compiled loop for many classes: predict, count, learn. docs/internals/classes.md has the rule."""
 
 import math
 

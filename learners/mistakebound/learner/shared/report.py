@@ -25,7 +25,7 @@ class Recent(Span, quality.Scores):
 
 
 class Report(Span, quality.Scores):
-    """docs/library.md describes each key."""
+    """docs/reference.md describes each key."""
 
     mistake_ratio: float | None
     served_mistake_ratio: float | None
