@@ -63,7 +63,7 @@ def waiting_table() -> str:
     source, rows = batches(10, noise=0.05), []
     for count in (100_000, 500_000):
         pipeline = Pipeline(Settings(id="id", label_wait=count))
-        pipeline.process([json.dumps(record).encode() for record in next(source)])
+        pipeline.process([json.dumps(r | {"id": i}).encode() for i, r in enumerate(next(source))])
         tracemalloc.start()
         for number in range(3 * count // (2 * BATCH)):
             records = next(source)

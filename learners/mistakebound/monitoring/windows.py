@@ -32,6 +32,11 @@ _MEMORY = 64  # Windows.
 _LONGEST_WARNING = 1250  # Windows: a million records.
 _LEAST_MISSING, _LEAST_SHIFT = 0.1, 0.25
 _GROSS_SHIFT = 0.75
+# Where one value, such as 0, has nearly all the records, the others are also compared among themselves.
+_FEWEST_OTHERS, _MOST_OTHERS = 0.01, 0.25  # Their usual share.
+_LEAST_OTHERS = 20  # Fewer are added to the next window's.
+_UNLIKELY = 14.0  # What chance would give once in a million times, in nats.
+_STEADY = 0.05  # A usual shift. A field with more comes in bursts, so its rarer values prove nothing.
 _RARE = 0.98  # In a full table, a field that is missing more often gives up its place.
 
 
@@ -143,6 +148,8 @@ def _count_number(field: Record, value: float) -> None:
         below += field.edges[j] < value
     on_edge = below < field.edge_count and field.edges[below] == value
     if field.numbers >= 2 * EDGES:
+        if not on_edge and field.edge_count < EDGES and field.comparisons < _SETTLED:
+            on_edge = _split(field, below, value)
         field.now[2 * below + on_edge] += 1
         field.last_number[2 * below + on_edge] = value
         return
@@ -152,6 +159,22 @@ def _count_number(field: Record, value: float) -> None:
             field.edges[j] = field.edges[j - 1]
         field.edges[below] = value
         field.edge_count += 1
+
+
+@compiled
+def _split(field: Record, below: int, value: float) -> bool:
+    """A field that is mostly one value shows its others late. An empty bin can still take an edge."""
+    if field.now[2 * below] or field.usual[2 * below]:
+        return False
+    for b in range(2 * field.edge_count, 2 * below - 1, -1):
+        field.now[b + 2], field.usual[b + 2] = field.now[b], field.usual[b]
+        field.last_number[b + 2] = field.last_number[b]
+    field.now[2 * below + 1] = field.usual[2 * below + 1] = 0.0
+    for j in range(field.edge_count, below, -1):
+        field.edges[j] = field.edges[j - 1]
+    field.edges[below] = value
+    field.edge_count += 1
+    return True
 
 
 @compiled
@@ -182,7 +205,9 @@ def _close_window(state: State) -> None:
 def _judge_missing(field: Record, missing: float) -> None:
     field.missing, rise = missing, missing - field.usual_missing
     chance = math.sqrt(max(field.usual_missing * (1.0 - field.usual_missing), 0.0) / WINDOW)
-    if field.windows > _SETTLED and rise > max(_LEAST_MISSING, 6.0 * chance, 6.0 * field.missing_swing):
+    is_gone = missing == 1.0 and rise > max(_UNLIKELY / WINDOW, 3.0 * field.missing_swing)
+    is_rarer = rise > max(_LEAST_MISSING, 6.0 * chance, 6.0 * field.missing_swing)
+    if field.windows > _SETTLED and (is_gone or is_rarer):
         field.warned |= MISSING
         return
     field.warned &= ~MISSING
@@ -198,9 +223,17 @@ def _judge_missing(field: Record, missing: float) -> None:
 def _judge_shift(field: Record) -> None:
     """The total variation between the window and the usual, less what chance would give."""
     count = distance = chance = 0.0
+    commonest = 0
     for b in range(NUMBER_BINS + NAME_BINS):
         count += field.now[b]
-    if count < _LEAST_VALUES:
+        commonest = b if field.usual[b] > field.usual[commonest] else commonest
+    others, usual_others = count - field.now[commonest], 1.0 - field.usual[commonest]
+    is_lopsided = (
+        _FEWEST_OTHERS <= usual_others <= _MOST_OTHERS
+        and field.comparisons >= _SETTLED
+        and field.usual_shift < _STEADY
+    )
+    if count < _LEAST_VALUES or (is_lopsided and max(others, usual_others * count) < _LEAST_OTHERS):
         return
     if field.usual_count and not field.kinds >> WEEKDAY:  # The hour and the day always move on.
         for b in range(NUMBER_BINS + NAME_BINS):
@@ -208,6 +241,8 @@ def _judge_shift(field: Record) -> None:
             distance += 0.5 * abs(field.now[b] / count - usual)
             chance += 0.4 * math.sqrt(usual * (1.0 - usual) * (1.0 / count + 1.0 / field.usual_count))
         field.shift = min(max((distance - chance) / max(1.0 - chance, 0.1), 0.0), 1.0)
+        if is_lopsided:
+            field.shift = max(field.shift, _shift_of_others(field, commonest, others, count))
         if field.comparisons >= _SETTLED and field.shift > _LEAST_SHIFT + 2.0 * field.usual_shift:
             field.warned |= SHIFTED
             if field.shift < _GROSS_SHIFT:  # A field that keeps wandering is given more room.
@@ -226,6 +261,26 @@ def _judge_shift(field: Record) -> None:
     beyond = field.usual[0] + field.usual[2 * field.edge_count]
     if beyond > 0.75 and field.comparisons > _MEMORY and not field.warned:  # It has crept past its edges.
         _relearn_values(field)
+
+
+@compiled
+def _shift_of_others(field: Record, commonest: int, seen: float, count: float) -> float:
+    """How nearly they have vanished, or else moved. They are few, so only what is gross and sure counts."""
+    # A warning that stands needs less evidence, or it would come and go.
+    unlikely = _UNLIKELY / 4 if field.warned & SHIFTED else _UNLIKELY
+    share = 1.0 - field.usual[commonest]
+    before = share * field.usual_count
+    if seen < share * count / 4:
+        pooled = (seen + before) / (count + field.usual_count)
+        evidence = before * math.log(share / pooled) + seen * math.log(max(seen, 1.0) / (pooled * count))
+        return 1.0 - seen / (share * count) if evidence > unlikely else 0.0  # A likelihood ratio.
+    gap = widest = 0.0
+    for b in range(NUMBER_BINS + NAME_BINS):
+        if b != commonest:
+            gap += field.now[b] / seen - field.usual[b] / share
+            widest = max(widest, abs(gap))
+    evidence = 2.0 * widest**2 * seen * before / (seen + before)  # Smirnov's test.
+    return min(widest, 1.0) if widest > 0.5 and evidence > unlikely else 0.0
 
 
 @compiled

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from river import datasets
 
+from mistakebound.features.vocabulary import MAX_SLOTS
 from mistakebound.settings import Settings
 from perceptrond.pipeline import Pipeline
 from tests.support.payments import ROLES, payments
@@ -124,3 +125,11 @@ def test_a_model_that_knows_none_of_the_fields_says_so():
     assert "knows none of the fields" in warnings(pipeline)[0]
     feed(pipeline, [{"amount": 20}])
     assert warnings(pipeline) == []
+
+
+def test_an_entity_may_bring_new_values_until_the_vocabulary_is_full(caplog):
+    extra = lambda i, y: {"card": f"c{i}"}  # noqa: E731
+    assert warnings_for(extra, count=MAX_SLOTS + 5000, batch=5000, entity=("card",), trees=False) == []
+    assert not caplog.records
+    [warning] = warnings_for(lambda i, y: {"card": f"c{i}", "ref": f"r{i}"}, entity=("card",))
+    assert "'ref'" in warning

@@ -90,3 +90,36 @@ def test_hostile_names_fill_a_bounded_table_and_then_give_way():
     feed(pipeline, [{"n" * 500: i % 3, "x": i % 5, "label": i % 2} for i in range(5000)])
     fields = fields_of(pipeline)
     assert len(fields) <= MAX_FIELDS and "x" in fields and max(map(len, fields)) == 100
+
+
+@pytest.mark.parametrize("share", [0.08, 0.03])
+@pytest.mark.parametrize(
+    ("usual", "rare", "break_"),
+    [
+        (0, float, lambda value: 0),
+        (0, float, lambda value: 100 * value),
+        (0, float, lambda value: value / 100),
+        ("home", lambda value: f"abroad {value % 3:.0f}x", lambda value: "home"),
+    ],
+    ids=["always 0", "larger", "smaller", "one category"],
+)
+def test_a_break_in_a_field_that_is_mostly_one_value_is_named_while_it_lasts(share, usual, rare, break_):
+    rng, pipeline = np.random.default_rng(0), pipeline_for(categorical=("gain",) * (usual == "home"))
+
+    def warned(change, times):
+        for _ in range(times):
+            draws = zip(rng.lognormal(8, 1, 1000).tolist(), rng.random(1000) < share, strict=True)
+            feed(pipeline, [{"gain": change(rare(value) if has else usual)} for value, has in draws])
+            yield "'gain' is far from" in "".join(warnings(pipeline))
+
+    assert not any(warned(lambda value: value, 30))
+    assert all(list(warned(break_, 14))[7:])
+    assert not any(list(warned(lambda value: value, 10))[7:])
+
+
+def test_a_field_that_is_mostly_missing_is_named_when_it_goes():
+    rng, pipeline = np.random.default_rng(0), pipeline_for()
+    for share in (0.09, 0):
+        assert warnings(pipeline) == []
+        feed(pipeline, [{"x": 1, "gain": 5 if draw < share else None} for draw in rng.random(8000)])
+    assert "'gain' is missing" in warnings(pipeline)[0]

@@ -23,7 +23,7 @@ class Checks:
     def __init__(
         self, settings: Settings, seen: dict[float | str, object], known_fields: Callable[[], Set[str]]
     ) -> None:
-        self._fields, self._leaks = FieldChecks(), Leaks(settings.multiclass)
+        self._fields, self._leaks = FieldChecks(settings.entity_fields()), Leaks(settings.multiclass)
         self._labels = LabelChecks(settings, seen)
         self._strangers, self._settings = Strangers(known_fields), UnmatchedSettings(settings)
         self._records, self._is_history = 0, settings.is_history

@@ -32,10 +32,12 @@ _NEW_NAMES_MEND = "if it is an id, leave it out with {id} or {ignore}"
 
 
 class FieldChecks:
-    def __init__(self) -> None:
+    def __init__(self, entities: Iterable[str] = ()) -> None:
+        """Entities are ids on purpose: they bring new values for ever, and may well fill the vocabulary."""
+        self._entities = frozenset(entities)
         self._suspects: dict[str, Finding] = {}
         self._always_new: dict[str, _Novelty] = {}
-        self._recurring: set[str] = set()
+        self._recurring = set(self._entities)
         self._numeric: set[str] = set()
         self._strays: dict[
             str, tuple[int, Finding]
@@ -80,7 +82,7 @@ class FieldChecks:
         yield from self._suspects.values()
         yield from (novelty.warning for novelty in self._always_new.values())
         yield from (warning for at, warning in self._strays.values() if self._examples - at <= WHILE_WARNING)
-        if self._full and not self._always_new:
+        if self._full and not (self._always_new or self._entities):
             yield self._full
 
     def _judge(self, whole: bool) -> None:
