@@ -119,7 +119,7 @@ def test_a_sabotaged_learner_breaches_a_bound_and_raises_the_alert(fault, classe
 
     series = scraped_each_minute([records[:2048], records[2048:]], learn, budget=32, multiclass=classes > 2)
     assert [bounds.is_breached(report) for report in reports] == [False, is_faulty]
-    assert (bounds.BREACH in bounds.of_both(reports[1])) == is_faulty
+    assert (bounds.BREACH in next(bounds.in_two_lines(reports[1]))) == is_faulty
     if classes == 2:
         for name in ("theorem10", "sharp"):
             assert (reports[1]["mistake_ratio"] > reports[1][name]["ratio"]) == is_faulty, name

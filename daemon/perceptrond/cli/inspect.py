@@ -66,7 +66,7 @@ def command(
             click.echo("Forgotten: the labels from {from} until {until}".format(**span))
         for each in history.get("checkpoints", ()):
             click.echo("Checkpoint: {time}, after {examples:,} examples".format(**each))
-        print_summary(saved.model.report(flag))
+        print_summary(saved.model.report(flag), saved.model.label_delay)
 
 
 def _from_state_topic(

@@ -17,6 +17,7 @@ import click
 from perceptrond import logs
 from perceptrond.cli import config
 from perceptrond.cli.exhaustion import shortage
+from perceptrond.cli.help import Command
 from perceptrond.cli.types import EXISTING_FILE, choice
 from perceptrond.errors import Failure
 
@@ -73,12 +74,10 @@ def _with_logs(name: str, callback: Callable[..., Any]) -> Callable[..., Any]:
 
 @functools.cache
 def _load(name: str) -> click.Command:
-    command: click.Command = importlib.import_module(f"perceptrond.cli.{name}").command
-    assert command.callback is not None
-    command.name = name
-    command.params += _common_settings()
-    command.callback = _with_logs(name, command.callback)
-    return command
+    own: click.Command = importlib.import_module(f"perceptrond.cli.{name}").command
+    assert own.callback is not None
+    params = [*own.params, *_common_settings()]
+    return Command(name, callback=_with_logs(name, own.callback), params=params, help=own.help)
 
 
 class _Commands(click.Group):

@@ -88,7 +88,7 @@ def command(
         elif scored:
             click.echo("\n".join(in_words(scored, report["examples"])), err=predictions_shown)
         if not as_json and (not scored or scored["learned"]):  # Otherwise it would sum up an earlier run.
-            print_summary(report, to_stderr=predictions_shown, early_labels=early)
+            print_summary(report, model.label_delay, to_stderr=predictions_shown, early_labels=early)
 
 
 def _save(model: "Model", save: Path) -> None:

@@ -1,7 +1,6 @@
 """What needs someone's attention now, for the top of the status page."""
 
 from collections import defaultdict
-from collections.abc import Iterator
 from typing import TypedDict
 
 from mistakebound.model.frozen import Frozen
@@ -9,10 +8,9 @@ from mistakebound.monitoring.findings import Level
 from mistakebound.rejection import HARMLESS
 from perceptrond.web.published import Board, Routine
 from perceptrond.web.recent import Lately
-from perceptrond.wording import Report, bounds, budget, promise, quality, rejections
+from perceptrond.wording import Report, advice, promise, rejections
+from perceptrond.wording.advice import Found
 from perceptrond.wording.spelling import count, percent, sentence
-
-Found = Iterator[tuple[Level, str]]
 
 _WORST_FIRST = ("bad", "warn", "advice")
 _REJECTIONS_OVER = 200  # Records.
@@ -78,18 +76,11 @@ class Notices:
             if finding.code != "rejections":  # The page says more of those itself.
                 yield finding.level, sentence(text)
         report = view.report()
-        if mend := quality.MENDS.get(quality.standing(report)):
-            yield "warn", mend
-        if bounds.is_breached(report):
-            yield "bad", bounds.BREACH
+        yield from advice.troubles(report)
         if report["promise"]:
             yield from self._of_promise(model, report)
-        if budget.is_too_small(report):
-            yield "advice", budget.advice(report)
 
     def _of_promise(self, model: int, report: Report) -> Found:
-        if not report["promise"]["kept"]:
-            yield "bad", promise.BREACH
         if chances := promise.chances_a_record(report):
             records, gains = self._bold[model].over(promise.ENOUGH_CHANCES / chances + _STEADY_OVER)
             if hollow := promise.hollowness(report, records, gains["bold"]):

@@ -32,8 +32,8 @@ def scope(report: Report) -> str:
         or any(report["late_labels"].values())
         or report["waiting_records"]
     )
-    when = " at the moment of learning each late label, with a correction as one more round" if late else ""
-    covers = f"bound covers only the Perceptron's past mistakes{when}: not what is served, nor the future."
+    what = "mistakes at the moment of learning" if late else "past mistakes"
+    covers = f"bound covers only the Perceptron's {what}, not what is served."
     if _serves_badly(report):
         return f"The served predictions are doing badly, and no bound says otherwise. A {covers}"
     return f"A {covers}"
@@ -53,9 +53,7 @@ def _lowest(report: Report) -> float:
 
 
 def _serves_badly(report: Report) -> bool:
-    return quality.standing(report) in quality.MENDS or (report["served_mistake_ratio"] or 0) > _lowest(
-        report
-    )
+    return quality.is_poor(report) or (report["served_mistake_ratio"] or 0) > _lowest(report)
 
 
 def _standing(bound: Report, report: Report) -> str:
@@ -76,52 +74,14 @@ def _why_none(name: str, report: Report) -> str:
     return "comes after 32 examples" if report.get("classes") is None else "does not apply to --multiclass"
 
 
-def of_theorem10(report: Report) -> Iterator[str]:
-    bound, caption = ceilings(report)["theorem10"]
-    if bound is None:
-        yield f"It {caption}."
-        return
-    yield _ceiling(bound, report)
-    witness = (
-        f"The best linear rule found misses a margin of γ = {bound['gamma']:.3g} on "
-        f"{percent(bound['margin_error_ratio'])} of the examples, and the theorem counts each of those "
-        f"{1 + bound['alpha']:.3g} times."
-    )
-    if bound["noise"] >= 1:
-        witness += " That is usual for noisy streams: go by the sharp bound."
-    elif bound["ratio"] >= 1 and bound["learning"] >= bound["budget"]:
-        witness += " Most of the rest is the cost of learning, which falls as examples come."
-    yield witness
-
-
-def of_sharp_bound(report: Report) -> Iterator[str]:
-    sharp, recent = report["sharp"], report["recent"]
-    if not sharp:
-        return
-    yield _ceiling(sharp, report)
-    if sharp["ratio"] >= 1:
-        return
-    yield (
-        f"It adds up from noise ({percent(sharp['noise'])}: what a model frozen earlier could not explain), "
-        f"learning ({percent(sharp['learning'])}: the cost of catching up with that model) and "
-        f"evictions ({percent(sharp['budget'])})."
-    )
-    if recent["sharp"] and recent["examples"] < report["examples"]:
-        drift = recent["sharp"]["noise"] > 2 * sharp["noise"]
-        yield f"Over the last {recent['examples']:,} examples it is {percent(recent['sharp']['ratio'])}." + (
-            " The noise there is over twice the average: the stream has probably changed." if drift else ""
-        )
-
-
-def _ceiling(bound: Report, report: Report) -> str:
-    if bound["ratio"] >= 1:
-        return f"{percent(bound['ratio'])}, which says nothing: no mistake rate can be above 100%."
+def in_two_lines(report: Report) -> Iterator[str]:
+    names = {"sharp": "the sharp bound", "theorem10": "Theorem 10"}
+    proven = [
+        f"{percent(report[key]['ratio'])} by {name}"
+        for key, name in names.items()
+        if report[key] and report[key]["ratio"] < 1
+    ]
+    ceiling = f"Proven: at most {', and '.join(proven)}." if proven else "No bound is under 100%."
     made = percent(report["mistake_ratio"])
-    proof = "" if _is_passed(bound, report) else " This is a proof, and it holds under the budget."
-    return f"At most {percent(bound['ratio'])} mistakes so far. The Perceptron made {made}.{proof}"
-
-
-def of_both(report: Report) -> Iterator[str]:
+    yield f"The Perceptron erred on {made}. {BREACH if is_breached(report) else ceiling}"
     yield scope(report)
-    if is_breached(report):
-        yield BREACH

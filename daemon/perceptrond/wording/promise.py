@@ -12,26 +12,31 @@ ENOUGH_CHANCES = 200
 _EXAMPLES_TO_SETTLE = 1000
 
 BREACH = "The promise has been breached. That is a bug in perceptrond: please report it."
+NOT_THE_DECISIONS = "These figures are of `prediction`. Those of `decision` are under the promise."
 
 
 class _Kind(NamedTuple):
     target: str
-    achieved: str
     bad: str
-    counted: str
 
 
 _KINDS = {
-    "error": _Kind("at most {} of answers are wrong", "wrong", "wrong answers", "answer"),
-    "precision": _Kind("at least {} of flags are right", "right", "false flags", "flag"),
-    "recall": _Kind("at least {} of positives are flagged", "caught", "missed positives", "positive"),
-    "flags": _Kind("at most {} of records are flagged", "flagged", "flags", "record"),
+    "error": _Kind("at most {} of answers are wrong", "wrong answers"),
+    "precision": _Kind("at least {} of flags are right", "false flags"),
+    "recall": _Kind("at least {} of positives are flagged", "missed positives"),
+    "flags": _Kind("at most {} of records are flagged", "flags"),
 }
+
+
+class Result(NamedTuple):
+    name: str
+    share: str
+    among: str = ""
 
 
 class Wording(NamedTuple):
     target: str
-    results: list[str]
+    results: list[Result]
     slack: str
     verdict: str
 
@@ -49,35 +54,38 @@ def wording(promise: Report) -> Wording:
         slack += f" Labels that were corrected later make up {promise['corrections']:,.0f} of the slack."
     if promise["unverified"]:
         slack += f" It leaves out {count(promise['unverified'], 'decision')} whose label never came."
-    return Wording(kind.target.format(target), _results(promise), slack, _verdict(promise))
-
-
-def _verdict(promise: Report) -> str:
-    """With its price, in the decisions' own figures."""
-    price = [
-        words.format(percent(promise[name]))
-        for name, words in (
-            ("recall", "caught {} of the positives"),
-            ("precision", "were right in {} of their flags"),
-        )
-        if promise[name] is not None
-    ]
-    return ("Kept." if promise["kept"] else "Not kept.") + (
-        f" The decisions {', and '.join(price)}." if price else ""
+    return Wording(
+        kind.target.format(target), _results(promise), slack, "Kept" if promise["kept"] else "Not kept"
     )
 
 
-def _results(promise: Report) -> list[str]:
-    name, records, counted = promise["kind"], promise["records"], promise["counted"]
-    kind, results = _KINDS[name], []
-    if counted:
-        shown = promise["bad"] if name in ("error", "flags") else counted - promise["bad"]
-        results.append(f"{percent(shown / counted)} {kind.achieved}, of {count(counted, kind.counted)}")
-    if records and name != "flags":
-        acted = records - promise["bold"] if name == "recall" else promise["bold"]
-        verb = "answered" if name == "error" else "flagged"
-        results.append(f"{percent(acted / records)} {verb}, of {count(records, 'record')}")
-    return results
+def _results(promise: Report) -> list[Result]:
+    """What was promised, then its price, all in the decisions' own figures."""
+    kind, records, counted, bad = (promise[key] for key in ("kind", "records", "counted", "bad"))
+    acted = records - promise["bold"] if kind == "recall" else promise["bold"]
+    shares = {
+        "Answered" if kind == "error" else "Flagged": (
+            acted / records if records else None,
+            records,
+            "record",
+        ),
+        "Positives caught": (promise["recall"], 0, ""),
+        "Flags right": (promise["precision"], 0, ""),
+    }
+    own = {
+        "error": ("Answers wrong", bad, "answer"),
+        "precision": ("Flags right", counted - bad, "flag"),
+        "recall": ("Positives caught", counted - bad, "positive"),
+        "flags": ("Flagged", bad, "record"),
+    }
+    name, number, noun = own[kind]
+    shares.pop(name, None)
+    shares = {name: (number / counted if counted else None, counted, noun)} | shares
+    return [
+        Result(name, percent(share), f"of {count(among, noun)}" if among else "")
+        for name, (share, among, noun) in shares.items()
+        if share is not None
+    ]
 
 
 def chances_a_record(report: Report) -> float:

@@ -3,28 +3,36 @@
 The limits are those of the alerts in deploy/prometheus/alerts.yml.
 """
 
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from perceptrond.wording import Report
 from perceptrond.wording.spelling import percent
 
-Standing = Literal["unknown", "guessing", "fallen", "sound"]
+Standing = Literal["unknown", "guessing", "fallen", "ranking", "sound"]
 
 # The base rate's log loss, summed: 290 examples of two even labels, or about 30 of a rare one.
 _ENOUGH_TO_JUDGE = 200
 _LEAST_SKILL, _LEAST_AUC, _HARMFUL_SKILL, _CLEAR_SKILL = 0.02, 0.65, -0.1, 0.1
 
-_OPENINGS = {
-    "guessing": "The model is no better than guessing",
-    "fallen": "The model has got worse",
-    "sound": "The model beats guessing",
+MEANINGS = {
+    "AUC": "how often a positive scores above a negative, from 0.5 for guessing to 1",
+    "Average precision": "the share of flags that are right, averaged over every threshold",
+    "Log loss": "how far the probabilities were from the labels, so lower is better",
+    "Log loss of guessing": "that of giving every record each label's usual share",
 }
 MENDS = {
     "guessing": "The predictions are no better than guessing each label's usual share. "
     "See whether fields have gone missing, and check --label, --ignore and --text.",
     "fallen": "The predictions have lost over half of their usual lead on guessing. "
     "See whether a field or the labelling has changed.",
+    "ranking": "Go by the order of the probabilities, not by their size: use --promise rather than a fixed "
+    "--threshold. They are often off while positives are few or their labels are late.",
 }
+
+
+class Verdict(NamedTuple):
+    finding: str
+    evidence: str
 
 
 def skill(span: Report) -> float | None:
@@ -38,20 +46,40 @@ def standing(report: Report) -> Standing:
     now, usual = skill(recent), skill(report)
     if now is None or usual is None or recent["baseline_log_loss"] * recent["examples"] < _ENOUGH_TO_JUDGE:
         return "unknown"
-    if now < _HARMFUL_SKILL or (now < _LEAST_SKILL and (recent["auc"] or 0) < _LEAST_AUC):
+    if now < _LEAST_SKILL and (recent["auc"] or 0) < _LEAST_AUC:
         return "guessing"
-    return "fallen" if usual > _CLEAR_SKILL and now < usual / 2 else "sound"
+    if usual > _CLEAR_SKILL and now < usual / 2:
+        return "fallen"
+    return "ranking" if now < _LEAST_SKILL else "sound"
 
 
-def verdict(report: Report) -> str:
+def is_poor(report: Report) -> bool:
+    """Whether an alert would fire."""
+    found = standing(report)
+    is_harmful = found == "ranking" and (skill(report["recent"]) or 0) < _HARMFUL_SKILL
+    return is_harmful or found in ("guessing", "fallen")
+
+
+def verdict(report: Report) -> Verdict:
     recent, found = report["recent"], standing(report)
     if found == "unknown":
-        return "Too few examples of each label to judge the model."
+        return Verdict("Too few examples of each label to judge the model.", "")
     saved = skill(recent) or 0.0
-    facts = f"{percent(abs(saved))} {'less' if saved > 0 else 'more'} log loss"
-    if recent["auc"] is not None:
-        facts = f"AUC {recent['auc']:.3f} and {facts}"
-    return f"{_OPENINGS[found]}: {facts}, over the last {recent['examples']:,} examples."
+    better = "hardly better" if saved > 0 else "no better"
+    finding = {
+        "guessing": f"The model is {better} than guessing.",
+        "fallen": "The model has got worse.",
+        "ranking": f"The model ranks records better than guessing, but its probabilities are {better}.",
+        "sound": "The model beats guessing.",
+    }[found]
+    auc = "" if recent["auc"] is None else f"AUC {recent['auc']:.3f} and "
+    usual = f" Over its life it has had {_against(skill(report) or 0.0)}." * (found == "fallen")
+    span = f"over the last {recent['examples']:,} examples"
+    return Verdict(finding, f"{auc}{_against(saved)} log loss than guessing, {span}.{usual}")
+
+
+def _against(saved: float) -> str:
+    return f"{percent(abs(saved))} {'less' if saved > 0 else 'more'}"
 
 
 def figures(report: Report) -> dict[str, list[str]]:

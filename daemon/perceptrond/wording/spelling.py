@@ -16,6 +16,14 @@ def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
+def duration(seconds: float) -> str:
+    """In the largest unit of which there are two."""
+    for unit, length in (("days", 86_400), ("hours", 3600), ("minutes", 60)):
+        if seconds >= 2 * length:
+            return f"{round(seconds / length, 1):g} {unit}"
+    return f"{round(seconds, 1 if seconds >= 1 else 3):g} second{'s' * (round(seconds, 1) != 1)}"
+
+
 def sentence(message: str) -> str:
     """A log's or a probe's message, with a capital and exactly one full stop."""
     message = message.strip().rstrip(".")

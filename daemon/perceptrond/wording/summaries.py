@@ -23,7 +23,7 @@ def summary_of(report: Report, has_input: bool) -> dict[str, Any]:
 
 def _headline(report: Report, has_input: bool) -> str:
     if report["examples"]:
-        return quality.verdict(report)
+        return " ".join(quality.verdict(report))
     if not has_input:
         return "No partition feeds this model, so it learns nothing."
     if report["waiting_records"]:

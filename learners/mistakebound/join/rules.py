@@ -4,7 +4,7 @@ import numpy as np
 
 from mistakebound.encoding.events import EITHER, ONLY_LABEL, UNDATED, UNSAID
 from mistakebound.encoding.examples import UNLABELLED
-from mistakebound.join import clock, entries, ids, turns, unlabelled
+from mistakebound.join import clock, delays, entries, ids, turns, unlabelled
 from mistakebound.join.ids import NOBODY
 from mistakebound.join.state import (
     ANSWERED,
@@ -172,6 +172,7 @@ def _take_label(state: State, message: Record, event: int, at: int, time: int) -
         entry.label = label
     else:
         _note_use(state, message.key)
+        delays.note(status, entry, time)
         step = entries.new_step(state, entry)
         if kind == WAITING:
             _note_label(status)

@@ -13,7 +13,7 @@ DROPPED, NEGATIVE, UNDECIDED = range(3)
 MODES = ("dropped", "negative", "undecided")
 UNKNOWN = -2  # The label of an id that an older format remembers.
 RESULTS = ("matched", "expired", "repeated", "unmatched", "corrected", "withdrawn")
-STAMPS, DELAYS = 17, 512
+STAMPS, DELAYS, LAGS = 17, 512, 255
 
 ENTRY = layout(
     key=np.uint64,  # Of its id, or 0 if it has none.
@@ -73,6 +73,10 @@ STATUS = layout(
     sorted_delays=(np.int64, DELAYS),
     corrections=np.float64,
     by_label=(np.float64, 2),
+    # The delays that are shown: see there.
+    lag_count=np.int64,
+    record_lags=(np.int64, LAGS),
+    time_lags=(np.int64, LAGS),
     # The latest run of equal first labels.
     **dict.fromkeys(("run", "run_label", "run_first", "run_last"), np.int64),
     negatives_lately=np.float64,

@@ -30,7 +30,7 @@ _STATUS: Listing = {
     "join": {
         "i8": " ".join(RESULTS) + " arrivals waiting settlings turn mode now since wrong_clocks stamp_count "
         "stamps sorted_stamps delay_count delays sorted_delays clock_suspect_for crowded_for "
-        "last_turn run run_label run_first run_last",
+        "last_turn run run_label run_first run_last lag_count record_lags time_lags",
         "u8": "stamped",
         "f8": "corrections by_label labels matches records reused negatives_lately",
     }
@@ -38,7 +38,7 @@ _STATUS: Listing = {
 _RANGES: dict[str, tuple[float, float]] = {
     "mode": (0, UNDECIDED),
     "run_label": (-1, MAX_CLASSES),
-    **dict.fromkeys(("now", "since", "stamps", "sorted_stamps"), (0, 2**63)),
+    **dict.fromkeys(("now", "since", "stamps", "sorted_stamps", "time_lags"), (0, 2**63)),
 }
 _COLUMNS = {
     "ids": {

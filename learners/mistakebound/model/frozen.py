@@ -11,6 +11,7 @@ from mistakebound.encoding.encoder import Encoder, Record
 from mistakebound.encoding.events import Events
 from mistakebound.encoding.examples import Examples
 from mistakebound.history.stored import Journal
+from mistakebound.join.delays import Delay
 from mistakebound.learner.learner import Scorer
 from mistakebound.learner.shared.forecasts import Forecasts
 from mistakebound.model.answers import Answers, Prediction
@@ -32,6 +33,7 @@ class Frozen:
     place: Any = None  # The caller's, in its input.
     journal: Journal | None = None
     clock: Callable[[], float] | None = None  # Seconds, for a request that has no time of its own.
+    label_delay: Delay | None = None
 
     def __post_init__(self) -> None:
         self.settings, self._encoder = self.scorer.settings, Encoder(self.scorer.settings)

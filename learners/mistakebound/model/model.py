@@ -11,7 +11,7 @@ from mistakebound.encoding.events import UNDATED, Events
 from mistakebound.encoding.examples import Builder, Examples
 from mistakebound.history.history import History
 from mistakebound.history.stored import Journal
-from mistakebound.join import stored
+from mistakebound.join import delays, stored
 from mistakebound.join.findings import findings
 from mistakebound.join.join import Join, Origin
 from mistakebound.join.state import MODES, RESULTS
@@ -89,6 +89,10 @@ class Model:
     def unlabelled_is(self) -> str | None:
         """What a record with no label is taken for just now, where records wait."""
         return MODES[self.join.status.mode] if self.settings.label_wait else None
+
+    @property
+    def label_delay(self) -> delays.Delay | None:
+        return delays.usual(self.join.status)
 
     def encode(
         self,
@@ -242,6 +246,7 @@ class Model:
             read,
             self.lineage_name,
             journal=self.journal,
+            label_delay=self.label_delay,
         )
 
     def save(self, place: Any = None, whole: bool = True) -> Snapshot:

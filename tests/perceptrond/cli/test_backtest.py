@@ -99,8 +99,9 @@ def test_the_summary_counts_each_kind_of_label_and_names_the_unmatched(write):
         "replay", write("rows.csv", SMALL), "--labels", path, *SMALL_FLAGS, "--label-timeout", "12d"
     )
     summary = words(result.stdout)
-    assert "1 matched a record, 1 corrected an earlier label, 1 withdrawn, 1 unmatched" in summary
-    assert "no record has had their id: 1 label" in summary and "Still waiting for a label" in summary
+    assert "Matched 1 Corrected 1 Still awaited" in summary and "Withdrawn 1 Matched no record 1" in summary
+    assert "Usual delay 24 hours" in summary
+    assert "no record has had their id: 1 label" in summary
     for said in (
         f"unmatched label on {path}, line 5",
         f"unmatched label on {path}, line 6",

@@ -81,16 +81,16 @@ def test_outputs_are_checked_before_the_work(tmp_path):
 def test_the_summary_agrees_with_the_report():
     report, text = json_of("replay", "-", "--budget", 2, input=as_lines(ROWS)), summary(ROWS, "--budget", 2)
     found = report["outcomes"]["true_positive"]
-    assert f"served prediction {report['served_mistake_ratio']:.1%}" in text
-    assert f"found {found / (found + report['outcomes']['false_negative']):.1%}" in text
+    assert f"Mistakes {report['served_mistake_ratio']:.1%}" in text
+    assert f"caught {found / (found + report['outcomes']['false_negative']):.1%}" in text
     assert f"right in {found / (found + report['outcomes']['false_positive']):.1%}" in text
-    assert f"{report['theorem10']['ratio']:.0%}, which says nothing" in text and "try --budget 4" in text
+    assert report["theorem10"]["ratio"] > 1 and "Theorem 10" not in text and "try --budget 4" in text
 
 
 def test_the_summary_calls_a_proof_a_proof():
     separable = [{"x": 0.9 * sign, "label": sign} for sign in [1, 1, -1] * 2000]
     text = summary(separable, "--scale", "none")
-    assert text.count("This is a proof") == 2 and "says nothing" not in text and "Nothing was evicted" in text
+    assert "Proven: at most" in text and "by the sharp bound" in text and "by Theorem 10" in text
     assert "Every label was negative" in summary([row | {"label": 0} for row in ROWS])
 
 
@@ -130,7 +130,7 @@ def test_the_summary_survives_an_ascii_locale():
     environment = {**os.environ, "PYTHONIOENCODING": "ascii"}
     table = as_table(ROWS).encode()
     shown = subprocess.run([PERCEPTROND, "replay", "-"], input=table, capture_output=True, env=environment)
-    assert shown.returncode == 0 and b"support vectors" in shown.stdout
+    assert shown.returncode == 0 and b"The Perceptron erred" in shown.stdout
 
 
 def test_a_full_disk_names_the_file_and_the_cause():

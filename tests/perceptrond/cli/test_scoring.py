@@ -31,9 +31,9 @@ def test_the_report_is_of_the_predictions_written(score, tmp_path):
 def test_the_summary_is_not_the_training_runs(score):
     text = score(TABLE).stdout
     assert "Scored 3 rows with a model that had learned from 200" in text and "Rejected 1" in text
-    assert "false for 2 (66.7%)" in text and "served prediction" not in text
+    assert "false for 2 (66.7%)" in text and "Mistakes" not in text
     mixed = score("age,label\n80,1\n20,\n").stdout
-    assert "learned from the 1 with a label" in mixed and "served prediction" in mixed
+    assert "learned from the 1 with a label" in mixed and "Mistakes" in mixed
     assert "Scored" not in score("age,label\n80,1\n").stdout
 
 

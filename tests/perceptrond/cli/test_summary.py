@@ -1,6 +1,7 @@
 """What `replay` says of a model, in words."""
 
 import json
+import re
 from collections import Counter
 
 import pytest
@@ -8,8 +9,10 @@ import pytest
 from mistakebound.settings import Settings
 from perceptrond.cli.summary import print_summary
 from perceptrond.pipeline import Pipeline
-from perceptrond.wording import promise
+from perceptrond.wording import promise, quality
 from perceptrond.wording.spelling import percent
+from tests.support.classes import blobs
+from tests.support.payments import ROLES, payments
 from tests.support.web import halfspace, own, steady_board
 
 
@@ -33,20 +36,23 @@ def test_a_promise_is_told_as_the_decisions_went(made, said):
     decisions = [json.loads(line)["decision"] for _, line in pipeline.process(records).predictions]
     pairs = Counter(zip(decisions, (record["label"] for record in records), strict=True))
     hits, flags, answers = pairs[True, True], decisions.count(True), 3000 - decisions.count(None)
-    flagged = f"{percent(flags / 3000)} flagged, of 3,000 records"
+    flagged = f"Flagged {percent(flags / 3000)} of 3,000 records"
+    caught = f"Positives caught {percent(hits / sum(record['label'] for record in records))}"
+    right = f"Flags right {percent(hits / flags)}"
     expected = {
         "error": [
-            "At most 5% of answers are wrong",
-            f"{percent((pairs[True, False] + pairs[False, True]) / answers)} wrong",
-            f"{percent(answers / 3000)} answered",
+            "Kept: at most 5% of answers are wrong",
+            f"Answers wrong {percent((pairs[True, False] + pairs[False, True]) / answers)}",
+            f"Answered {percent(answers / 3000)}",
         ],
-        "precision": ["At least 90% of flags are right", f"{percent(hits / flags)} right", flagged],
-        "recall": [f"{percent(hits / (hits + pairs[False, True]))} caught", flagged],
-        "flags": ["At most 10% of records are flagged", flagged],
+        "precision": ["Kept: at least 90% of flags are right", flagged],
+        "recall": [flagged],
+        "flags": ["Kept: at most 10% of records are flagged", flagged],
     }[made.partition("=")[0]]
     text = said(pipeline.report())
-    assert [phrase for phrase in expected if phrase not in text] == []
+    assert [phrase for phrase in [*expected, caught, right] if phrase not in text] == []
     assert "kept only by" not in text and "breached" not in text and "Thresholds" not in text
+    assert "(recall)" not in text and promise.NOT_THE_DECISIONS in text
 
 
 @pytest.mark.parametrize(
@@ -63,6 +69,52 @@ def test_a_promise_that_noise_keeps_is_called_hollow(made, how, said):
 
 def test_a_breach_is_called_a_bug(said):
     report = report_of(halfspace(500), promise="error=0.05")
-    assert "Kept. The decisions caught" in said(report)
+    assert "Kept: at most" in said(report)
     report["promise"]["kept"] = False
-    assert promise.BREACH in said(report) and "Not kept." in said(report)
+    assert promise.BREACH in said(report) and "Not kept:" in said(report)
+
+
+def test_the_verdict_leads_and_the_bounds_end_it_in_two_lines(capsys, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "100")
+    print_summary(report_of(halfspace(3000)))
+    lines = capsys.readouterr().out.splitlines()
+    titles = [lines[at + 1] for at, line in enumerate(lines) if not line]
+    assert lines[0] == "The model beats guessing." and titles[:2] == ["What to change", "Thresholds"]
+    assert lines[-3] == "Bounds"
+
+
+@pytest.mark.parametrize(
+    ("auc", "saved", "usual", "finding", "alarms"),
+    [
+        (0.835, 0.3, 0.3, "The model beats guessing.", False),
+        (0.835, -0.07, 0, "ranks records better than guessing, but its probabilities are no better.", False),
+        (0.835, 0.01, 0, "its probabilities are hardly better.", False),
+        (0.835, -0.4, 0, "ranks records better than guessing, but its probabilities are no better.", True),
+        (0.835, 0.1, 0.5, "The model has got worse.", True),
+        (0.55, 0.01, 0, "The model is hardly better than guessing.", True),
+        (None, -0.07, 0, "The model is no better than guessing.", True),
+    ],
+)
+def test_the_verdict_agrees_with_its_figures(auc, saved, usual, finding, alarms):
+    recent = {"examples": 5000, "auc": auc, "baseline_log_loss": 0.5, "log_loss": 0.5 * (1 - saved)}
+    report = {"baseline_log_loss": 0.5, "log_loss": 0.5 * (1 - usual), "recent": recent}
+    verdict = quality.verdict(report)
+    assert verdict.finding.endswith(finding) and quality.is_poor(report) == alarms
+    assert f"{percent(abs(saved))} {'less' if saved > 0 else 'more'} log loss" in verdict.evidence
+
+
+def test_the_threshold_that_it_suggests_catches_what_it_says(said):
+    records = payments(30_000)
+    threshold, caught = re.search(
+        r"Try --threshold (\S+), which would have caught (\S+)", said(report_of(records, **ROLES))
+    ).groups()
+    text = said(report_of(records, **ROLES, threshold=float(threshold)))
+    assert f"it caught {caught} of" in text and "Try --threshold" not in text
+
+
+def test_the_worst_class_comes_first(said):
+    report = report_of(blobs(3000, 15), id="id", multiclass=True)
+    worst = min(
+        (each for each in report["classes"] if each["examples"] >= 10), key=lambda each: each["recall"]
+    )
+    assert f"taken for {worst['name']} {worst['examples']:,} {percent(worst['recall'])}" in said(report)

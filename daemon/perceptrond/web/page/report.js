@@ -7,7 +7,7 @@ function showPromise({ promise }) {
   byId("promise").hidden = !promise;
   if (!promise) return;
   write("promise-target", `Promise: ${promise.target}`);
-  fill("promise-results", promise.results.map((result) => make("li", "", result)));
+  fill("promise-results", promise.results.map((result) => make("li", "", result.join(" "))));
   write("promise-verdict", promise.verdict);
   write("promise-slack", promise.slack);
 }
