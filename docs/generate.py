@@ -53,7 +53,6 @@ def commands() -> str:
 
 
 def settings() -> str:
-    """A table for each set of commands, of the settings that just those take."""
     takers = defaultdict(list)
     for name in COMMANDS:
         context = click.Context(cli.get_command(None, name))
@@ -75,9 +74,8 @@ def _setting(option: click.Option, context: click.Context) -> tuple[str, str]:
 
 
 def reasons() -> str:
-    return table(
-        ["Reason", "The record is, or has"], [[f"`{each}`", rejections.cause(each)] for each in Reason]
-    )
+    rows = [[f"`{each}`", rejections.cause(each), as_markdown(rejections.mend(each))] for each in Reason]
+    return table(["Reason", "The record is, or has", "Mend"], rows)
 
 
 def labels_of(metric: str) -> list[str]:
@@ -103,7 +101,8 @@ def with_alerts(page: str) -> str:
     for group in yaml.safe_load((DOCS.parent / "deploy/prometheus/alerts.yml").read_text())["groups"]:
         for rule in group["rules"]:
             summary = re.sub(r"The field \{\{.*\}\}", "A field", rule["annotations"]["summary"])
-            line = f"**{rule['labels']['severity'].capitalize()}.** {summary}"
+            after = f", after {rule['for']}" if "for" in rule else ""
+            line = f"**{rule['labels']['severity'].capitalize()}{after}.** {summary}"
             page = re.sub(rf"(?<=## {rule['alert']}\n\n).*", line, page)
     return page
 

@@ -41,7 +41,7 @@ def test_a_producers_other_limits_follow():
 
 def test_each_allowed_option_is_the_librarys_and_in_the_docs():
     known = KafkaAdminClient.DEFAULT_CONFIG | KafkaConsumer.DEFAULT_CONFIG | KafkaProducer.DEFAULT_CONFIG
-    docs = (ROOT / "docs/internals/operations.md").read_text()
+    docs = (ROOT / "docs/reference.md").read_text()
     assert [name for name in ALLOWED if name not in known or f"`{name}`" not in docs] == []
 
 
