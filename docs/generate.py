@@ -12,6 +12,7 @@ import yaml
 from benchmarks.tables import filled
 from mistakebound import KernelPerceptron
 from mistakebound.rejection import Reason
+from perceptrond.cli.help import EVERYDAY, SUBJECTS, subject_of
 from perceptrond.cli.main import COMMANDS, cli
 from perceptrond.web.metric_help import HELP
 from perceptrond.wording import rejections
@@ -53,20 +54,25 @@ def commands() -> str:
 
 
 def settings() -> str:
-    takers = defaultdict(list)
+    """A table for each of --help's subjects. Commands that take a setting alike share its row."""
+    subjects = {subject: defaultdict(list) for subject in (EVERYDAY, *SUBJECTS)}
     for name in COMMANDS:
         context = click.Context(cli.get_command(None, name))
         for option in context.command.params:
             if isinstance(option, click.Option):
-                takers[_setting(option, context)].append(name)
-    rows = [
-        [*row, "all" if len(names) == len(COMMANDS) else ", ".join(names)] for row, names in takers.items()
-    ]
-    return table(["Setting", "Meaning", "Commands"], rows)
+                subjects[subject_of(option)][_setting(option, context)].append(name)
+    parts = []
+    for subject, takers in subjects.items():
+        rows = [
+            [*row, "all" if tuple(names) == COMMANDS else ", ".join(names)] for row, names in takers.items()
+        ]
+        parts += [f"### {subject}", table(["Setting", "Meaning", "Commands"], rows)]
+    return "\n\n".join(parts)
 
 
 def _setting(option: click.Option, context: click.Context) -> tuple[str, str]:
     value = "" if option.is_flag else f" {option.make_metavar(context).strip('[]')}"
+    value = re.sub("NONE|PAPER|LEAST", lambda word: word[0].lower(), value)  # Typed as they are.
     meaning, default = as_markdown(option.help or ""), option.to_info_dict()["default"]
     if not isinstance(default, bool | None):
         meaning += f". Default: `{default}`"

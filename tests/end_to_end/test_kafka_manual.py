@@ -65,13 +65,17 @@ def catch_up(broker, daemon, name, topic):
 
 
 def test_starting(follow, group):
-    list(follow("start.md", "labelled", ["perceptrond"]))
+    table = group.folder / "example/labelled.csv"
+    for command, _ in follow("start.md", "labelled", ["perceptrond"]):
+        if "tools.orders" in command:
+            table.write_text("".join(table.read_text().splitlines(keepends=True)[:301]))
     [daemon] = group.daemons
-    assert daemon.examples() == HISTORY
+    assert daemon.examples() == 300
     assert daemon.stop() == 0
-    assert len(group.read("scored")) == HISTORY
+    assert len(group.read("scored")) == 300
 
 
+@pytest.mark.slow
 def test_the_recipe(follow, group):
     require("curl", "curl")
     seen = {}

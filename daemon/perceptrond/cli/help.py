@@ -2,10 +2,10 @@
 
 import click
 
-_EVERYDAY = "Everyday settings"
+EVERYDAY = "Everyday settings"
 _FEW = 12  # So many settings need no headings.
 # A flag, or the start of several. Any other is an everyday one, and so is one that is required.
-_SUBJECTS = {
+SUBJECTS = {
     "Reading fields": "categorical time date-order weight scale",
     "Late labels": "labels label- event-time unlabelled-is",
     "Tuning": "budget promise-slack max- readout trees window kernel gamma alpha",
@@ -19,8 +19,8 @@ _SUBJECTS = {
 
 def subject_of(option: click.Option) -> str:
     name = max(option.opts, key=len).removeprefix("--")
-    subjects = (subject for subject, starts in _SUBJECTS.items() if name.startswith(tuple(starts.split())))
-    return _EVERYDAY if option.required else next(subjects, _EVERYDAY)
+    subjects = (subject for subject, starts in SUBJECTS.items() if name.startswith(tuple(starts.split())))
+    return EVERYDAY if option.required else next(subjects, EVERYDAY)
 
 
 class Command(click.Command):
@@ -28,7 +28,7 @@ class Command(click.Command):
         options = [each for each in self.get_params(ctx) if isinstance(each, click.Option)]
         if len(options) <= _FEW:
             return super().format_options(ctx, formatter)
-        for subject in (_EVERYDAY, *_SUBJECTS):
+        for subject in (EVERYDAY, *SUBJECTS):
             records = (option.get_help_record(ctx) for option in options if subject_of(option) == subject)
             if rows := list(filter(None, records)):
                 with formatter.section(subject):
