@@ -18,6 +18,7 @@ from perceptrond.web.metric_help import HELP
 from perceptrond.wording import rejections
 
 DOCS = Path(__file__).parent
+OF_THE_PAPER = "Planning and batch fits"
 # Each metric's labels are set where it is sampled. A test compares these with a real scrape.
 OF_THE_PROCESS = r"broker_up|ready|last_turn_age_seconds|build_info|\w+_(requests|seconds)_total"
 LABELS = {
@@ -55,12 +56,14 @@ def commands() -> str:
 
 def settings() -> str:
     """A table for each of --help's subjects. Commands that take a setting alike share its row."""
-    subjects = {subject: defaultdict(list) for subject in (EVERYDAY, *SUBJECTS)}
+    subjects = {subject: defaultdict(list) for subject in (EVERYDAY, *SUBJECTS, OF_THE_PAPER)}
     for name in COMMANDS:
         context = click.Context(cli.get_command(None, name))
         for option in context.command.params:
             if isinstance(option, click.Option):
-                subjects[subject_of(option)][_setting(option, context)].append(name)
+                row = _setting(option, context)
+                own = name in ("plan", "fit") and row not in subjects[subject_of(option)]
+                subjects[OF_THE_PAPER if own else subject_of(option)][row].append(name)
     parts = []
     for subject, takers in subjects.items():
         rows = [

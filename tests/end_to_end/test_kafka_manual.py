@@ -64,10 +64,20 @@ def catch_up(broker, daemon, name, topic):
             daemon.until(lambda: traffic.has_committed_all(admin, name, [topic]), "the last commit")
 
 
+def without_figures(text):
+    """Rounding differs between machines, and tuning between versions."""
+    return re.sub(r"[\s\d.,…]+", " ", text).strip()
+
+
+def quoted(page):
+    return without_figures(re.search(r"```text\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL)[1])
+
+
 def test_starting(follow, group):
     table = group.folder / "example/labelled.csv"
-    for command, _ in follow("start.md", "labelled", ["perceptrond"]):
-        if "tools.orders" in command:
+    for command, output in follow("start.md", "labelled", ["perceptrond"]):
+        if "replay" in command:
+            assert quoted("start.md") in without_figures(output)
             table.write_text("".join(table.read_text().splitlines(keepends=True)[:301]))
     [daemon] = group.daemons
     assert daemon.examples() == 300
@@ -89,16 +99,18 @@ def test_the_recipe(follow, group):
             spoiled = saved("shop")
     mended = saved("shop")
 
-    assert "kept" in seen["replay"].lower()
+    assert quoted("recipe.md") in without_figures(seen["replay"])
     answer = json.loads(seen["/decide"])
     assert (answer["decision"], len(answer["reasons"])) == (True, 2)
     assert json.loads(seen["/label"]) == {"accepted": 1}
     assert live["examples"] == trial["examples"] > HISTORY
-    assert (live["promise"]["epsilon"], trial["promise"]["epsilon"]) == (0.02, 0.05)
-    assert live["promise"]["kept"] and live["promise"]["recall"] > 0.5
+    assert (live["settings"]["ignore"], trial["settings"]["ignore"]) == ([], ["country"])
+    assert live["promise"]["kept"] and live["wrong_clocks"] == 0
+    assert trial["promise"]["recall"] == pytest.approx(live["promise"]["recall"], abs=0.03)
+    assert spoiled["promise"]["recall"] < 0.6 * live["promise"]["recall"]
     assert spoiled["late_labels"]["matched"] >= live["late_labels"]["matched"] + orders.ORDERS_A_DAY
     assert mended["late_labels"]["matched"] == live["late_labels"]["matched"]
-    assert spoiled["recent"]["auc"] < mended["recent"]["auc"]
+    assert mended["promise"]["recall"] == pytest.approx(live["promise"]["recall"], abs=0.03)
 
 
 def saved(name):

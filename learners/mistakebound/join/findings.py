@@ -42,5 +42,5 @@ def findings(status: Record) -> Iterator[Finding]:
             "clocks",
             "some recent messages have no timestamp, or one far from their neighbours', and get the "
             "stream's time",
-            "check the producers' clocks, or set message.timestamp.type=LogAppendTime",
+            "check the producers' clocks, or if time is Kafka's, set message.timestamp.type=LogAppendTime",
         )
