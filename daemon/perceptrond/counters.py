@@ -1,13 +1,17 @@
 """What this process has counted for one model. None of it is restored after a restart."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
+from mistakebound.encoding.examples import shortened
 from mistakebound.join.state import RESULTS
 from mistakebound.model.model import Model
-from mistakebound.rejection import Reason
+from mistakebound.rejection import Reason, Rejection
 
 PREDICTORS = ("perceptron", "served", "majority", "previous")
 OUTCOMES = ("true_positive", "false_positive", "true_negative", "false_negative")
+
+_MOST_FIELDS = 32
 
 Totals = dict[tuple[str, str | None], float]  # By counter, and by its key if it has several.
 
@@ -43,6 +47,8 @@ class Counters:
     lost_records: int = 0  # The offsets in those gaps, where that is known.
     rejected: dict[str, int] = field(default_factory=lambda: {reason.value: 0 for reason in Reason})
     late_labels: dict[str, int] = field(default_factory=lambda: dict.fromkeys(RESULTS, 0))
+    # Rejections by the field at fault, for the latest few. It is replaced whole.
+    rejected_by_field: dict[str, int] = field(default_factory=dict)
     _owed: Totals = field(default_factory=dict)
 
     def add(self, records: int, predictions: int, before: Totals, after: Totals) -> None:
@@ -56,3 +62,9 @@ class Counters:
             elif gain:
                 table, at = (vars(self), name) if key is None else (getattr(self, name), key)
                 table[at] += gain
+
+    def blame(self, rejections: Iterable[Rejection]) -> None:
+        counts = self.rejected_by_field.copy()
+        for name in (shortened(each.field) for each in rejections if each.field):
+            counts[name] = counts.pop(name, 0) + 1
+        self.rejected_by_field = dict(list(counts.items())[-_MOST_FIELDS:])

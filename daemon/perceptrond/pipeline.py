@@ -152,6 +152,8 @@ class Pipeline:
             )
             processed = self._sift(batch, processed) if self._sift else processed
             before, totals = totals, totals_of(model)
+            if answers.rejections:
+                self._counters.blame(rejection for _, rejection in answers.rejections)
             self._counters.add(answers.end - taken, len(processed.predictions), before, totals)
             taken = answers.end
             self._log_new_findings()

@@ -68,12 +68,14 @@ class Worded(ValueError):
 class Rejection(Worded):
     """A record that is refused whole. The message names the field and the cause."""
 
-    def __init__(self, reason: Reason, message: str, mend: str = "") -> None:
+    def __init__(self, reason: Reason, message: str, mend: str = "", *, field: str | None = None) -> None:
+        """`field` is the one whose value is at fault."""
+        self.field = field
         self.reason, self.cause, self.mend, self.parts = reason, message, mend, (message, mend)
         ValueError.__init__(self, self.worded(as_argument))
 
     def spelled(self, spell: Spell) -> "Rejection":
-        return Rejection(self.reason, self.worded(spell)) if self.mend else self
+        return Rejection(self.reason, self.worded(spell), field=self.field) if self.mend else self
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self.reason, self.cause, self.mend), vars(self)

@@ -5,7 +5,9 @@ import time
 
 import pytest
 from kafka.record import MemoryRecords
+from playwright.sync_api import expect
 
+from tests.support.browser import browser, errors, visit  # noqa: F401
 from tests.support.fixtures import real_broker
 from tests.support.group import log_lines, until_logged
 from tests.support.moments import BEFORE_A_SNAPSHOT
@@ -134,3 +136,22 @@ def test_a_log_that_was_cut_short_and_has_grown_again_is_a_loss(group, running):
     daemon = group.start("--on-data-loss", "skip")
     assert group.settle() == [group.replay(records(1800))]
     assert samples(daemon.get("/metrics")[1])["data_losses_total{model=0}"] == 1
+
+
+def test_the_page_says_when_the_broker_goes_in_mid_run_and_when_it_is_back(group, visit):  # noqa: F811
+    group.create()
+    group.send(records(500))
+    page = visit(group.start(**SHORT).until_ready().url)
+    expect(page.locator("#figures dd").first).to_have_text("500")
+    expect(page.locator("#kept")).to_contain_text(f"Version{group.name}:0:500Checkpoints")
+    group.broker.freeze()
+    try:
+        expect(page.locator("#state")).to_have_text("No broker")
+        expect(page.locator("#warnings .bad")).to_contain_text(group.broker.address)
+        expect(page.locator("#lost")).to_be_hidden()
+    finally:
+        group.broker.thaw()
+    group.send(records(100, 500))
+    expect(page.locator("#figures dd").first).to_have_text("600")
+    expect(page.locator("#warnings")).to_be_hidden()
+    page.close()

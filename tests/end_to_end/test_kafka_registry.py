@@ -5,8 +5,10 @@ import time
 
 import pytest
 from confluent_kafka.schema_registry import Schema, SchemaReference
+from playwright.sync_api import expect
 
 from tests.support import orders as made
+from tests.support.browser import browser, errors, visit  # noqa: F401
 from tests.support.confluent import Confluent, id_in_header, serialized
 from tests.support.orders import event, for_avro, for_protobuf
 from tests.support.programs import require
@@ -171,3 +173,23 @@ def test_a_registry_that_stops_for_longer_than_every_timeout_loses_and_repeats_n
     ]
     assert not group.read(group.dead_letters) and not waits(second.until_ready())
     assert second.log.count(registry.url) < 6
+
+
+def test_the_page_names_a_registry_that_is_down_once_and_until_it_is_back(group, confluent, registry, visit):  # noqa: F811
+    group.create()
+    confluent.send(group.topic, written("avro", confluent, group.topic, ORDERS[:100]))
+    registry.freeze()
+    try:
+        daemon = group.start("--schema-registry", registry.url, **SHORT)
+        daemon.until(lambda: daemon.get("/healthz")[0], "the page")
+        page = visit(daemon.url)
+        expect(page.locator("#warnings")).to_contain_text(registry.url)
+        expect(page.locator("#warnings li")).to_have_count(1)
+        expect(page.locator("#warnings .bad")).to_contain_text(
+            "Records wait in Kafka meanwhile, and none is lost."
+        )
+    finally:
+        registry.thaw()
+    expect(page.locator("#figures dd").first).to_have_text("100")
+    expect(page.locator("#warnings")).not_to_contain_text("registry")
+    page.close()

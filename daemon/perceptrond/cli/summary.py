@@ -117,7 +117,7 @@ def _classes(report: Report) -> Parts:
             f"{each['examples']:,}",
             percent(each["recall"]),
             percent(each["precision"]),
-            "".join(each.get("mistaken_for", ())[:1]),
+            "".join(each["mistaken_for"][:1]),
         ]
         for each in worst[:_MOST_CLASSES]
     )

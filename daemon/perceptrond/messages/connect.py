@@ -58,7 +58,9 @@ def of_fields(converters: dict[str, Convert | None]) -> Convert | None:
             try:
                 converted[name] = needed[name](record[name])
             except Rejection as rejection:
-                raise Rejection(rejection.reason, f"in field {quoted(name)}, {rejection}") from None
+                raise Rejection(
+                    rejection.reason, f"in field {quoted(name)}, {rejection}", field=name
+                ) from None
         return converted
 
     return convert if needed else None

@@ -5,7 +5,7 @@ from typing import TypedDict
 
 from mistakebound.model.frozen import Frozen
 from mistakebound.monitoring.findings import Level
-from mistakebound.rejection import HARMLESS
+from mistakebound.rejection import HARMLESS, Reason, quoted
 from perceptrond.web.published import Board, Routine
 from perceptrond.web.recent import Lately
 from perceptrond.wording import Report, advice, promise, rejections
@@ -15,7 +15,7 @@ from perceptrond.wording.spelling import count, percent, sentence
 _WORST_FIRST = ("bad", "warn", "advice")
 _REJECTIONS_OVER = 200  # Records.
 _STEADY_OVER = 1000  # Records. A sound promise, too, has short spells of caution.
-_REJECTED_SHARE = 0.01  # As in the alert.
+_MOST_NAMED = 3
 
 
 class Notice(TypedDict):
@@ -28,6 +28,7 @@ class Notices:
     def __init__(self, board: Board) -> None:
         self._board = board
         self._rejected: defaultdict[int, Lately] = defaultdict(Lately)
+        self._blamed: defaultdict[int, Lately] = defaultdict(Lately)
         self._bold: defaultdict[int, Lately] = defaultdict(Lately)
 
     def sample(self) -> None:
@@ -35,6 +36,7 @@ class Notices:
             rejected = dict(counters.rejected)
             skipped = sum(rejected.pop(reason, 0) for reason in HARMLESS)
             self._rejected[model].add(counters.records - skipped, rejected)
+            self._blamed[model].add(counters.records - skipped, counters.rejected_by_field)
             if (view := self._board.view(model)) and (made := view.report()["promise"]):
                 self._bold[model].add(made["records"], {"bold": made["bold"]})
 
@@ -60,7 +62,7 @@ class Notices:
     def _of(self, model: int, view: Frozen, public: bool) -> Found:
         board = self._board
         if model in board.owned:
-            yield from self._of_rejections(model)
+            yield from self._of_rejections(model, view, public)
         if board.partitions is not None and not board.partitions_of(model):
             cause = f"the topic has {count(board.partitions, 'partition')} for {len(board.counters)} models"
             yield "warn", f"It gets no records, since {cause}. Add partitions to the topic."
@@ -86,14 +88,33 @@ class Notices:
             if hollow := promise.hollowness(report, records, gains["bold"]):
                 yield "warn", hollow
 
-    def _of_rejections(self, model: int) -> Found:
+    def fields_at_fault(self, model: int, view: Frozen, public: bool) -> dict[str, float]:
+        """Those that may be named, each with the share of the latest records that it had rejected."""
+        records, fields = self._blamed[model].over(_REJECTIONS_OVER)
+        if (
+            model not in self._board.owned
+            or not records
+            or fields.total() <= rejections.NOTABLE_SHARE * records
+        ):
+            return {}
+        named = (each for each in fields.most_common() if not public or each[0] in view.public_names)
+        return {name: min(rejected / records, 1.0) for name, rejected in named}
+
+    def _of_rejections(self, model: int, view: Frozen, public: bool) -> Found:
         records, reasons = self._rejected[model].over(_REJECTIONS_OVER)
         rejected = min(reasons.total(), records)  # The loop may have counted one and not yet the other.
-        if rejected <= _REJECTED_SHARE * records:
+        if rejected <= rejections.NOTABLE_SHARE * records:
             return
         [(commonest, _)] = reasons.most_common(1)
+        cause, mend = rejections.cause(commonest), rejections.mend(commonest)
+        if fields := list(self.fields_at_fault(model, view, public))[:_MOST_NAMED]:
+            where = f"field{'s' * (len(fields) > 1)} {', '.join(map(quoted, fields))}"
+            if commonest == Reason.BAD_VALUE:
+                cause += f", in {where}"
+            else:
+                mend += f" Other records have values that cannot be used, in {where}."
         text = (
             f"Rejected {rejected:,} of the last {count(records, 'record')} ({percent(rejected / records)}). "
-            f"The commonest cause: {rejections.cause(commonest)}. {rejections.mend(commonest)}"
+            f"The commonest cause: {cause}. {mend}"
         )
         yield "bad" if 2 * rejected >= records else "warn", f"{text.rstrip()} The log has examples."

@@ -46,7 +46,9 @@ class Status:
             "lag": sum(board.lag.values()) if board.lag else None,
             "models": [view.report(public) for view in views.values()],
             "notices": self._notices.standing(views, public),
-            "summaries": [self._summary(model, views.get(model)) for model in range(len(board.counters))],
+            "summaries": [
+                self._summary(model, views.get(model), public) for model in range(len(board.counters))
+            ],
         }
         if curves_of is not None and views:
             model = curves_of if curves_of in views else min(views)
@@ -54,7 +56,7 @@ class Status:
             document["curves"] = {"model": model, **self._histories[model].columns()}
         return document
 
-    def _summary(self, model: int, view: Frozen | None) -> dict[str, Any]:
+    def _summary(self, model: int, view: Frozen | None, public: bool) -> dict[str, Any]:
         board = self._board
         lags = [lag for (owner, _, _), lag in board.lag.items() if owner == model]
         place: dict[str, Any] = {
@@ -65,10 +67,13 @@ class Status:
         place |= {"to_relearn": board.to_relearn(model), "checkpoints": board.checkpoints.get(model)}
         if view is None:
             return place
-        restored = view.report()["examples"] > board.counters[model].examples
-        return (
-            place | {"restored": restored} | summary_of(view.report(public=True), place["partitions"] != [])
-        )
+        report = view.report(public=True)
+        return place | {
+            "restored": report["examples"] > board.counters[model].examples,
+            "version": view.version,
+            "fields_at_fault": self._notices.fields_at_fault(model, view, public),
+            **summary_of(report, view.label_delay, place["partitions"] != []),
+        }
 
     def _pace(self) -> list[float]:
         """What this process has learned lately, by model."""

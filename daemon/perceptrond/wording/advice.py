@@ -3,7 +3,9 @@
 from collections.abc import Iterator
 
 from mistakebound.monitoring.findings import Level
-from perceptrond.wording import Report, bounds, budget, promise, quality
+from mistakebound.rejection import HARMLESS
+from perceptrond.wording import Report, bounds, budget, promise, quality, rejections
+from perceptrond.wording.spelling import count
 
 Found = Iterator[tuple[Level, str]]
 
@@ -21,6 +23,10 @@ def troubles(report: Report) -> Found:
 
 def tips(report: Report) -> Iterator[str]:
     """Worth trying before a model goes live, and no cause for alarm after."""
+    for reason, rejected in report["rejected_by_reason"].items():
+        if reason not in HARMLESS and rejected > rejections.NOTABLE_SHARE * report["examples"]:
+            cause, mend = rejections.cause(reason), rejections.mend(reason)
+            yield f"It rejected {count(rejected, 'record')}: {cause}. {mend}".rstrip()
     outcomes, baselines = report["outcomes"], report["baseline_mistakes"]
     if outcomes and (share := quality.positive_share(report)) in (0, 1):
         yield f"Every label was {'positive' if share else 'negative'}: check --label and --positive."

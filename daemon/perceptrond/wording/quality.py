@@ -15,7 +15,7 @@ _ENOUGH_TO_JUDGE = 200
 _LEAST_SKILL, _LEAST_AUC, _HARMFUL_SKILL, _CLEAR_SKILL = 0.02, 0.65, -0.1, 0.1
 
 MEANINGS = {
-    "AUC": "how often a positive scores above a negative, from 0.5 for guessing to 1",
+    "AUC": "how often a positive outscores a negative, where guessing gives 0.5",
     "Average precision": "the share of flags that are right, averaged over every threshold",
     "Log loss": "how far the probabilities were from the labels, so lower is better",
     "Log loss of guessing": "that of giving every record each label's usual share",

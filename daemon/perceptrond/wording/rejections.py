@@ -1,5 +1,7 @@
 """Why records were rejected, for someone who does not know the codes."""
 
+NOTABLE_SHARE = 0.01  # Of the records, as in the alert.
+
 # By reason: what is wrong with a record, and the mend.
 CAUSES = {
     "tombstone": ("no value (a tombstone)", ""),

@@ -36,7 +36,7 @@ def in_force(report: Report) -> str:
         f"was right in {percent(found / flags)} of its {count(flags, 'flag')} (precision)" if flags else ""
     )
     return (
-        f"As it was served, it caught {percent(found / positives)} of the {count(positives, 'positive')} "
+        f"Over its life it caught {percent(found / positives)} of the {count(positives, 'positive')} "
         f"(recall), and {right or 'flagged nothing'}."
     )
 

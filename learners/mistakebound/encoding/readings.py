@@ -150,7 +150,9 @@ def _features(name: str, role: str | None, value: Any, order: str | None, event_
             return _features(name, role, found[0], order, event_time)
         return ((name, found[0]), (f"{name}#unit={found[1]}", NO_NUMBER))[: 1 + bool(found[1])]
     if role == "time":
-        raise Rejection(Reason.BAD_VALUE, f"field {quoted(name)} is {quoted(value)}, which is no time")
+        raise Rejection(
+            Reason.BAD_VALUE, f"field {quoted(name)} is {quoted(value)}, which is no time", field=name
+        )
     return tuple([(each, NO_NUMBER) for each in _of_text(name, meant)])
 
 

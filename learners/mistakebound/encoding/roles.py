@@ -152,7 +152,7 @@ def read_weight(name: str, value: object) -> float:
         return 1.0
     if not (isinstance(weight, float) and 0 <= weight < math.inf):
         message = f"the weight {quoted(value)} in field {quoted(name)} is not a finite number of at least 0"
-        raise Rejection(Reason.BAD_VALUE, message)
+        raise Rejection(Reason.BAD_VALUE, message, field=name)
     return min(weight, _MAX_WEIGHT)
 
 

@@ -71,7 +71,9 @@ class _Flattening:
                     self.into(flat, name + ".", self._inner(name, value, depth), depth + 1)
                     continue
             if name in flat:
-                raise Rejection(Reason.BAD_VALUE, f"two fields flatten to the one name {quoted(name)}")
+                raise Rejection(
+                    Reason.BAD_VALUE, f"two fields flatten to the one name {quoted(name)}", field=name
+                )
             flat[name] = value
         return flat
 

@@ -72,7 +72,9 @@ def instant(name: str, value: Any, order: str | None = None) -> int | None:
         )
     elif (since := milliseconds(written.moment)) >= 0:
         return max(since, 1)
-    raise Rejection(Reason.BAD_VALUE, f"the time in field {quoted(name)} is {quoted(value)}: {cause}", mend)
+    raise Rejection(
+        Reason.BAD_VALUE, f"the time in field {quoted(name)} is {quoted(value)}: {cause}", mend, field=name
+    )
 
 
 def as_text(value: date | time | np.datetime64) -> str | None:

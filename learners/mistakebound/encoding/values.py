@@ -36,7 +36,9 @@ def meaning(name: str, value: object) -> float | str | None:
         return meant
     if math.isnan(meant):
         return None
-    raise Rejection(Reason.BAD_VALUE, f"field {quoted(name)} is infinite, or too large for a 64-bit float")
+    raise Rejection(
+        Reason.BAD_VALUE, f"field {quoted(name)} is infinite, or too large for a 64-bit float", field=name
+    )
 
 
 def _text_meaning(text: str) -> float | str | None:
@@ -66,7 +68,7 @@ def _number(name: str, value: object) -> float | None:
         return None
     kind = type(value).__name__
     raise Rejection(
-        Reason.BAD_VALUE, f"field {quoted(name)} is a {kind}, not a number, a string or a boolean"
+        Reason.BAD_VALUE, f"field {quoted(name)} is a {kind}, not a number, a string or a boolean", field=name
     )
 
 

@@ -38,22 +38,27 @@ class Frozen:
     def __post_init__(self) -> None:
         self.settings, self._encoder = self.scorer.settings, Encoder(self.scorer.settings)
 
+    @property
+    def version(self) -> str:
+        """That of its predictions."""
+        return f"{self.lineage}:{self.scorer.rounds}"
+
     def report(self, public: bool = False) -> dict[str, Any]:
         """A `public` one has no record's value, and no name that few records have."""
         return self._public_report if public else self._report
 
     def warnings(self, public: bool = False) -> list[str]:
         """One for each finding."""
-        names = self._public_names if public else None
+        names = self.public_names if public else None
         return [finding.text(self.spell, names) for finding in self.findings]
 
     @cached_property
-    def _public_names(self) -> set[str]:
+    def public_names(self) -> set[str]:
         return self.scorer.common_fields() | named_in(self.settings)
 
     @cached_property
     def _public_report(self) -> dict[str, Any]:
-        return with_only(self._public_names, self._report) | {"warnings": self.warnings(public=True)}
+        return with_only(self.public_names, self._report) | {"warnings": self.warnings(public=True)}
 
     @cached_property
     def _report(self) -> dict[str, Any]:

@@ -18,9 +18,17 @@ def with_only(names: Container[str], report: dict[str, Any]) -> dict[str, Any]:
     classes = report["classes"]
     return report | {
         "fields": [field for field in report["fields"] if field["name"] in names],
-        "classes": classes and [each for each in classes if each["examples"] >= FEWEST_TO_NAME],
+        "classes": classes and _common(classes),
         "theorem10": _bound(names, report["theorem10"]),
     }
+
+
+def _common(classes: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    common = {each["name"]: each for each in classes if each["examples"] >= FEWEST_TO_NAME}
+    return [
+        each | {"mistaken_for": [name for name in each["mistaken_for"] if name in common]}
+        for each in common.values()
+    ]
 
 
 def _bound(names: Container[str], bound: dict[str, Any] | None) -> dict[str, Any] | None:

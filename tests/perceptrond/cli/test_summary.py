@@ -4,6 +4,7 @@ import json
 import re
 from collections import Counter
 
+import numpy as np
 import pytest
 
 from mistakebound.settings import Settings
@@ -118,3 +119,15 @@ def test_the_worst_class_comes_first(said):
         (each for each in report["classes"] if each["examples"] >= 10), key=lambda each: each["recall"]
     )
     assert f"taken for {worst['name']} {worst['examples']:,} {percent(worst['recall'])}" in said(report)
+
+
+def test_many_rejections_are_something_to_change(said):
+    text = said(report_of(halfspace(500) + [b"{"] * 50))
+    assert "What to change - It rejected 50 records: not JSON. Have the producer" in text
+
+
+def test_a_model_of_words_is_not_told_to_raise_its_budget(said):
+    words = np.random.default_rng(0).integers(300, size=(2000, 4)).tolist()
+    records = [{"note": " ".join(f"w{n}x" for n in row), "label": sum(row) > 600} for row in words]
+    report = report_of(records, text=("note",), budget=8)
+    assert report["recent"]["eviction_loss"] > 0.1 and "--budget" not in said(report)

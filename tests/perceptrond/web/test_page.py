@@ -75,6 +75,7 @@ def test_it_says_when_it_has_lost_the_daemon_and_recovers(visit, errors):
         expect(page.locator("#figures")).to_contain_text("500")
         expect(page.locator("#lost")).to_be_hidden()
     expect(page.locator("#lost")).to_contain_text("Lost the daemon")
+    expect(page.locator("#figures")).not_to_contain_text("a second")
     with serve(trained_board(777), WebSettings(url.removeprefix("http://"))):
         expect(page.locator("#figures")).to_contain_text("777")
         expect(page.locator("#lost")).to_be_hidden()

@@ -1,6 +1,8 @@
 """What the status page says when something is wrong, or only looks so."""
 
 # ruff: noqa: F811
+import json
+
 import pytest
 from playwright.sync_api import expect
 
@@ -12,7 +14,7 @@ from tests.support.browser import browser, errors, visit  # noqa: F401
 from tests.support.web import feed, halfspace, own, steady_board, trained_board
 
 pytestmark = pytest.mark.xdist_group("browser")
-PHONE = {"width": 340, "height": 700}
+PHONE = {"width": 320, "height": 700}
 
 # The text of each element that has under 4.5:1 against what is painted behind it, and how many were tried.
 FAINT = """() => {
@@ -32,6 +34,9 @@ FAINT = """() => {
     });
     return [faint.map((e) => e.textContent), shown.length];
 }"""
+OVERFLOWING = """() => [...document.querySelectorAll("html, section, #figures > div, th, td, bdi, dd, li")]
+    .filter((e) => e.clientWidth && e.scrollWidth > e.clientWidth + 1)
+    .map((e) => e.textContent.slice(0, 50))"""
 
 
 def spoiled(count, bad):
@@ -45,7 +50,8 @@ def test_it_shows_checkpoints_and_an_undo_under_way(visit):
     board.owned[0].place = Place(1, {"t": TopicPlace("t", {0: 5})}, reached={"t": Reached("t", {0: 12}, [])})
     page = visit(board)
     expect(page.locator("#warnings")).to_contain_text("under way, with 7 offsets left")
-    expect(page.locator("#about")).to_contain_text("2 checkpoints since")
+    expect(page.locator("#state")).to_have_text("Relearning")
+    expect(page.locator("#kept")).to_contain_text("Checkpoints2Oldest checkpointSep 13, 2020")
 
 
 def test_it_says_what_the_bounds_cover_and_which_to_read(visit):
@@ -56,7 +62,7 @@ def test_it_says_what_the_bounds_cover_and_which_to_read(visit):
     page = visit(board)
     expect(page.locator("#figures div", has_text="Sharp bound")).to_contain_text("proven: read this one")
     expect(page.locator("#figures div", has_text="Theorem 10")).to_contain_text("proven too, but looser")
-    expect(page.locator("#two-bounds")).to_contain_text("past examples")
+    expect(page.locator("#scope")).to_contain_text("past mistakes")
     page.get_by_label("Model").select_option("1")
     expect(page.locator("#figures div", has_text="Theorem 10")).to_contain_text("says nothing")
     assert "vacuous" not in page.inner_text("body").lower()
@@ -132,19 +138,50 @@ def test_it_says_why_theorem_10_and_the_earlier_curves_are_missing(visit):
     board = trained_board(500, kernel="rbf")
     board.counters[0] = Counters()  # As after a restart.
     page = visit(board)
-    expect(page.locator("#figures")).to_contain_text("does not apply to --kernel rbf")
+    expect(page.locator("#rivals")).to_contain_text("does not apply to --kernel rbf")
     expect(page.locator("#curves-begin")).to_contain_text("example 500")
     expect(page.locator("#curves-begin")).to_contain_text("not saved across a restart")
 
 
-def test_a_registry_that_is_down_is_named_once(visit):
-    board = trained_board(300)
-    board.awaiting_registry = {0: "The schema registry does not answer. Check --schema-registry."}
-    board.not_ready = board.awaiting_registry[0]
+@pytest.mark.parametrize(("setting", "value", "learned"), [("time", "soon", 1000), ("weight", -1, 0)])
+def test_a_field_that_has_records_rejected_is_named_at_the_top_and_in_the_table(
+    visit, setting, value, learned
+):
+    board, good = steady_board(), [record | {"seen_at": 1_700_000_000} for record in halfspace(1000)]
+    pipeline = own(board, good[:learned], **{setting: ("seen_at",) if setting == "time" else "seen_at"})
+    feed(board, pipeline, [record | {"seen_at": value} for record in good])
     page = visit(board)
-    expect(page.locator("#warnings li")).to_have_text(
-        [f"{board.not_ready} Records wait in Kafka meanwhile, and none is lost."]
+    expect(page.locator("#warnings li").first).to_contain_text("cannot be used, in field 'seen_at'. Mend")
+    expect(page.locator("#fields tbody tr.warn").first).to_contain_text("seen_atUnusable in")
+    feed(board, pipeline, good)
+    expect(page.locator("#fields tr.warn")).to_have_count(0)
+
+
+@pytest.mark.parametrize(("asked", "said"), [("7", "no model 7"), ("<b>x</b>", "no such model")])
+def test_a_model_that_does_not_exist_is_not_passed_over_in_silence(visit, asked, said):
+    page = visit(trained_board(300))
+    page.goto(f"{page.url}?model={asked}")
+    expect(page.locator("#warnings")).to_have_text(
+        f"There is {said}: the group has only one. This is model 0."
     )
+
+
+@pytest.mark.parametrize("many", [False, True], ids=["two classes", "many"])
+def test_on_a_phone_no_name_is_cut_and_nothing_overflows(visit, many):
+    names = [f"card_payment_not_recognised_by_{n}" for n in range(3)] + ["x" * 90]
+    records = [
+        {names[0]: row["a"], names[3]: row["b"], "label": names[n % 4] if many else row["label"]}
+        for n, row in enumerate(halfspace(1500, noise=0.3))
+    ]
+    own(board := steady_board(), records, multiclass=many, budget=8)
+    page = visit(board, viewport=PHONE)
+    page.get_by_label("Why did a record").fill(json.dumps(records[0]))
+    page.get_by_role("button", name="Explain").click()
+    expect(page.locator("#answer")).to_contain_text(names[3])
+    for width in (320, 390, 700):
+        page.set_viewport_size({"width": width, "height": 700})
+        page.wait_for_function("() => chart.plot.width === chart.clientWidth")
+        assert page.evaluate(OVERFLOWING) == []
 
 
 def test_a_proxys_refused_password_is_not_called_a_lost_daemon(visit, errors):

@@ -17,8 +17,13 @@ STREAMS = {
     "young": (RECORDS[:120], FLAGS),
     "no_positive": ([each | {"label": each["email"]} for each in RECORDS], {"positive": "fraud"}),
     "rejected": ([each | {"label": each["card"]} for each in RECORDS], {}),
+    "bad_values": ([each | {"limits": {each["email"]: float("inf")}} for each in RECORDS], FLAGS),
     "classes": (
         [each | {"label": f"zq{i}" if i % 9 == 0 else "usual"} for i, each in enumerate(RECORDS)],
+        {"multiclass": True},
+    ),
+    "taken_for_rare": (
+        [{"x": int(i < 20), "label": "zq1" if i < 20 else "usual"} for i in range(100)],
         {"multiclass": True},
     ),
 }
@@ -84,8 +89,8 @@ def test_the_page_shows_values_once_it_has_the_token(visit, token_file):  # noqa
             ("wrong", "#withheld", "token is wrong"),
             ("open-sesame", "#warnings", "zq-"),
         ):
-            page.get_by_label("Token").fill(token)
-            page.get_by_label("Token").press("Enter")
+            page.get_by_label("Token", exact=True).fill(token)
+            page.get_by_label("Token", exact=True).press("Enter")
             expect(page.locator(where)).to_contain_text(shown)
         expect(page.locator("#login")).to_be_hidden()
         assert "sesame" not in page.url

@@ -6,7 +6,15 @@ from importlib.resources import files
 from typing import NamedTuple
 
 STYLES = ("uplot/uPlot.min.css", "style.css")
-SCRIPTS = ("uplot/uPlot.iife.min.js", "words.js", "elements.js", "chart.js", "report.js", "page.js")
+SCRIPTS = (
+    "uplot/uPlot.iife.min.js",
+    "words.js",
+    "elements.js",
+    "chart.js",
+    "report.js",
+    "trial.js",
+    "page.js",
+)
 
 
 class Page(NamedTuple):

@@ -61,7 +61,7 @@ function createChart(element) {
         grid: { stroke: colour("edge"), width: 1 },
         splits: powersOfTen,
         filter: (plot, ticks) => ticks,
-        values: (plot, ticks) => ticks.map((tick) => percent(tick)),
+        values: (plot, ticks) => ticks.map((tick) => percent(tick).replace(".0%", "%")),
       },
     ],
     series: [
@@ -80,7 +80,8 @@ function createChart(element) {
   element.plot = plot; // For tests and the console.
   new ResizeObserver(() => requestAnimationFrame(() => plot.setSize(size()))).observe(element);
 
-  return function draw(curves, span) {
+  return function draw(curves, span, withTheorem10) {
+    element.classList.toggle("one-bound", !withTheorem10);
     const column = (name) => curves[span === "recent" ? `recent_${name}` : name] ?? curves.examples.map(() => null);
     // A logarithmic scale has no place for 0.
     plot.setData([curves.examples, ...CURVES.map(({ name }) => column(name).map((ratio) => ratio || null))]);

@@ -9,9 +9,15 @@ function make(tag, className, ...children) {
   return element;
 }
 
+// A sentence's flags and `names` are set as code, which never breaks across lines.
+const CODE = /((?<![\w-])--[a-z][a-z-]{0,24}(?: \d{1,6}(?:\.\d{1,4})?)?(?![\w-])|`[a-z]{1,20}`)/;
+const prose = (text) => text.split(CODE).map((part, i) => (i % 2 ? make("code", "", part.replaceAll("`", "")) : part));
+
 // Left alone while it is the same, so that a selection lasts and a screen reader does not repeat it.
 function write(id, text) {
-  if (byId(id).textContent !== text) byId(id).textContent = text;
+  const element = byId(id);
+  if (element.written !== text) element.replaceChildren(...(text ? prose(text) : []));
+  element.written = text;
 }
 
 function fill(id, children) {
@@ -28,11 +34,14 @@ function bar(...segments) {
   return make("div", "bar", ...parts);
 }
 
+// Someone's name, whole. A long one breaks between its words where it can.
 function label(name) {
-  const element = make("bdi", "", name);
-  element.title = name;
-  return element;
+  const words = name.split(/(?<=[_./])/);
+  return make("bdi", "", ...words.flatMap((word, i) => (i ? [make("wbr"), word] : [word])));
 }
+
+const factsOf = (facts) =>
+  Object.entries(facts).map(([name, value]) => make("div", "", make("dt", "", name), make("dd", "", label(value))));
 
 const row = (name, value, ...segments) => make("div", "row", label(name), make("b", "", value), bar(...segments));
 
@@ -46,11 +55,23 @@ function barChart(entries, format) {
 
 const gauge = (hue, share, text) => make("div", "gauge", bar([hue, share]), make("span", "", text));
 
-// Each row is a name, then its cells.
-const tableRow = (mood, name, ...cells) =>
-  make("tr", mood, make("th", "", label(name)), ...cells.map((cell) => make("td", "", cell)));
+// Each row is a name, perhaps with a remark under it, then its cells.
+function tableRow(mood, [name, ...remark], ...cells) {
+  const head = make("th", "", label(name), ...(remark.length ? [make("small", "", ...remark)] : []));
+  return make("tr", mood, head, ...cells.map((cell) => make("td", "", cell)));
+}
 
 function fillTable(id, headings, rows) {
-  fill(id, [make("thead", "", make("tr", "", ...headings.map((text) => make("th", "", text)))), make("tbody", "", ...rows)]);
+  const head = make("tr", "", ...headings.map((text) => make("th", "", text)));
+  fill(id, [make("thead", "", head), make("tbody", "", ...rows)]);
   byId(`${id}-card`).hidden = !rows.length;
+}
+
+// The first few of a table's entries, or all once its button is pressed.
+function shownOf(id, entries, few) {
+  const button = byId(`all-${id}`);
+  const all = button.ariaExpanded === "true";
+  button.hidden = entries.length <= few;
+  write(`all-${id}`, all ? `Show the first ${few}` : `Show all ${count(entries.length)}`);
+  return all ? entries : entries.slice(0, few);
 }

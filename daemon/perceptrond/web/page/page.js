@@ -2,13 +2,16 @@
 
 const POLL_MS = 1000;
 const PATIENCE_MS = 5000;
+const PASSWORD_REFUSED = "The password for this page was refused. Reload it to log in again.";
 const NO_CURVES = { examples: [] };
 
 const page = { span: "lifetime", status: null, heardAt: null, draw: null, token: "" };
 
 // The choice is kept in the address, so that it outlives a reload and can be sent to someone.
+const askedModel = () => new URLSearchParams(location.search).get("model") ?? "";
+
 function shownModel() {
-  const chosen = new URLSearchParams(location.search).get("model") ?? "";
+  const chosen = askedModel();
   const { summaries, owned, models } = page.status ?? {};
   if (/^\d+$/.test(chosen) && (!summaries || summaries[Number(chosen)])) return Number(chosen);
   return owned?.[0] ?? models?.[0]?.model ?? 0;
@@ -16,6 +19,7 @@ function shownModel() {
 
 function choose(model) {
   history.replaceState(null, "", `?model=${model}`);
+  fill("answer", []);
   show();
 }
 
@@ -25,15 +29,17 @@ function showModels({ summaries }, model) {
   byId("model").hidden = summaries.length < 2;
 }
 
-function showNotices({ notices, summaries }) {
+function showNotices({ notices, summaries }, shown) {
   const item = ({ model, level, text }) => {
-    if (model == null || summaries.length < 2) return make("li", level, text);
+    if (model == null || summaries.length < 2) return make("li", `notice ${level}`, ...prose(text));
     const link = make("a", "", `Model ${model}`);
     link.href = `?model=${model}`;
-    return make("li", level, link, `: ${text}`);
+    return make("li", `notice ${level}`, link, ": ", ...prose(text));
   };
-  fill("warnings", notices.map(item));
-  byId("warnings").hidden = !notices.length;
+  const astray = askedModel() && Number(askedModel()) !== shown;
+  const own = astray ? [{ level: "advice", text: noSuchModel(askedModel(), shown, summaries.length) }] : [];
+  fill("warnings", [...own, ...notices].map(item));
+  byId("warnings").hidden = !byId("warnings").children.length;
 }
 
 function showState([text, mood]) {
@@ -42,24 +48,22 @@ function showState([text, mood]) {
   document.title = mood === "bad" || mood === "warn" ? `${text} – perceptrond` : "perceptrond";
 }
 
-function showCurves({ curves }, summary) {
+function showCurves({ curves }, report, summary) {
   const own = curves?.model === summary.model ? curves : NO_CURVES; // After a change of model, until the next poll.
   page.draw ??= createChart(byId("chart"));
-  page.draw(own, page.span);
+  page.draw(own, page.span, hasTheorem10(report));
   write("curves-begin", whereCurvesBegin(own, summary.restored));
 }
 
-function about({ version }, report, { partitions, checkpoints }) {
+function about({ version }, report, { partitions }) {
   const fed = partitions?.length ? `, partition${partitions.length > 1 ? "s" : ""} ${partitions.join(", ")}` : "";
-  const since = checkpoints?.length && new Date(1000 * checkpoints[0]).toLocaleString();
-  const kept = since ? `, ${checkpoints.length} checkpoint${checkpoints.length > 1 ? "s" : ""} since ${since}` : "";
-  return `perceptrond ${version}` + (report ? `, ${report.kernel} kernel${fed}${kept}` : "");
+  return `perceptrond ${version}` + (report ? `, ${report.kernel} kernel${fed}` : "");
 }
 
 function showAccess({ withheld, takes_token: takesToken }, offered) {
   const mend = !takesToken ? " The log has them." : offered ? " That token is wrong." : "";
   write("withheld", withheld ? `Records’ values and rare names are withheld.${mend}` : "");
-  byId("login").hidden = !(withheld && takesToken);
+  byId("login").hidden = byId("trial-token").hidden = !(withheld && takesToken);
 }
 
 function show() {
@@ -67,35 +71,39 @@ function show() {
   const model = shownModel();
   const summary = status.summaries[model];
   const report = status.models.find((each) => each.model === model);
-  if (byId("lost").hidden) showState(state(status, model));
+  const lost = !byId("lost").hidden;
+  if (!lost) showState(state(status, model));
   showModels(status, model);
-  showNotices(status);
+  showNotices(status, model);
   write("sentence", report ? summary.headline : withoutReport(status, model));
+  write("evidence", summary.evidence ?? "");
   write("note", note(status, report));
   write("about", about(status, report, summary));
   byId("report").hidden = !report;
   if (!report) return;
-  showReport(report, summary, pace(status, summary));
-  showCurves(status, summary);
+  showReport(report, summary, lost ? `as of ${page.heardAt.toLocaleTimeString()}` : pace(status, summary));
+  showCurves(status, report, summary);
+  hintRecord(report);
 }
 
 function showLost(refusal) {
   const since = page.heardAt ? ` These figures are from ${page.heardAt.toLocaleTimeString()}.` : "";
   write("lost", refusal ?? `Lost the daemon.${since} Still trying to reach it. If it has stopped, its log says why.`);
   showState(["Not connected", "bad"]);
+  if (page.status) show();
+}
+
+// A GET, or with a body a POST. It has no status if nothing answered, and no JSON if a proxy did.
+async function request(url, body) {
+  const headers = { "Content-Type": "application/json", ...(page.token && { Authorization: `Bearer ${page.token}` }) };
+  const options = { method: body == null ? "GET" : "POST", body, headers, signal: AbortSignal.timeout(PATIENCE_MS) };
+  const answer = await fetch(url, options).catch(() => null);
+  return { status: answer?.status, json: await answer?.json().catch(() => null) };
 }
 
 async function ask() {
-  try {
-    const url = `status.json?curves=${shownModel()}`;
-    const headers = page.token ? { Authorization: `Bearer ${page.token}` } : {};
-    const answer = await fetch(url, { headers, signal: AbortSignal.timeout(PATIENCE_MS) });
-    // The daemon asks no password of the page, so this is a proxy's.
-    if (answer.status === 401) return { error: "The password for this page was refused. Reload it to log in again." };
-    return await answer.json();
-  } catch {
-    return {};
-  }
+  const { status, json } = await request(`status.json?curves=${shownModel()}`);
+  return status === 401 ? { error: PASSWORD_REFUSED } : (json ?? {}); // The daemon asks no password of the page.
 }
 
 async function poll() {
@@ -116,11 +124,29 @@ for (const button of byId("span").children) {
     show();
   });
 }
+for (const button of document.querySelectorAll("button.more")) {
+  button.addEventListener("click", () => {
+    button.ariaExpanded = button.ariaExpanded !== "true";
+    show();
+  });
+}
+
 // The token is kept nowhere but in this page's memory.
+function takeToken(id) {
+  page.token = byId(id).value.trim() || page.token;
+  byId(id).value = "";
+}
+
 byId("login").addEventListener("submit", (event) => {
   event.preventDefault();
-  page.token = byId("token").value.trim();
-  byId("login").reset();
+  takeToken("token");
+});
+byId("trial").addEventListener("submit", async (event) => {
+  event.preventDefault();
+  takeToken("trial-token");
+  const model = shownModel();
+  const answer = await tryRecord(model, page.status.models.find((each) => each.model === model)?.promise);
+  if (model === shownModel()) fill("answer", answer);
 });
 byId("model").addEventListener("change", ({ target }) => choose(target.value));
 poll();

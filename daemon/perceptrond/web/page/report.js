@@ -1,25 +1,29 @@
 // One model's figures and cards.
 
-const MOST_FIELDS = 12;
-const MOST_CLASSES = 20;
+const FEW_FIELDS = 8;
+const FEW_CLASSES = 10;
+const FEWEST_TO_RANK = 10; // A class's examples.
 
-function showPromise({ promise }) {
+function showPromise(report, { promise }) {
   byId("promise").hidden = !promise;
   if (!promise) return;
-  write("promise-target", `Promise: ${promise.target}`);
-  fill("promise-results", promise.results.map((result) => make("li", "", result.join(" "))));
+  byId("promise").className = report.promise.kept ? "good" : "bad";
   write("promise-verdict", promise.verdict);
+  write("promise-target", `Promise: ${promise.target}`);
+  fill("promise-results", promise.results.map((result) => figure("", ...result)));
   write("promise-slack", promise.slack);
 }
 
 function showFigures(report, { ceilings: { theorem10, sharp }, scope }, pace) {
+  write("rivals", rivals(report));
   write("scope", scope);
   const examples = report.examples < 1e9 ? count(report.examples) : compact(report.examples);
+  const served = report.promise ? "of predictions, not decisions" : `${count(report.served_mistakes)} in all`;
   fill("figures", [
     figure("", "Examples learned", examples, pace),
-    figure("served", "Served mistakes", percent(report.served_mistake_ratio), `${count(report.served_mistakes)} in all`),
+    figure("served", "Served mistakes", percent(report.served_mistake_ratio), served),
     figure("mistakes", "Perceptron mistakes", percent(report.mistake_ratio), `${count(report.mistakes)} in all`),
-    figure("theorem10", "Theorem 10", percent(theorem10.bound?.ratio), theorem10.caption),
+    ...(hasTheorem10(report) ? [figure("theorem10", "Theorem 10", percent(theorem10.bound?.ratio), theorem10.caption)] : []),
     figure("sharp", "Sharp bound", percent(sharp.bound?.ratio), sharp.caption),
   ]);
 }
@@ -35,37 +39,42 @@ function showTerms(report) {
   fill("terms", bounds.map(([name, bound]) => row(name, percent(bound.ratio), ...terms(bound))));
 }
 
-function showQuality(report, { quality }) {
-  const rows = Object.entries(quality).map(([name, values]) => tableRow("", name, ...values));
+function showQuality({ quality, thresholds: [headings, ...thresholds], threshold_advice: advice }) {
+  const rows = quality.map(([name, meaning, ...values]) => tableRow("", [name, capital(meaning)], ...values));
   fillTable("quality", ["", "Lifetime", "Recent"], rows);
-  write("quality-key", qualityKey(report));
+  fillTable("thresholds", headings, thresholds.map(([threshold, ...shares]) => tableRow("", [threshold], ...shares)));
+  write("threshold-advice", advice);
 }
 
 function showClasses({ classes }) {
   const share = (ratio) => gauge("served", ratio, percent(ratio));
-  const rows = (classes ?? [])
-    .slice(0, MOST_CLASSES)
-    .map((each) => tableRow("", each.name, count(each.examples), share(each.precision), share(each.recall)));
-  fillTable("classes", ["", "Examples", "Precision", "Recall"], rows);
-  write("more-classes", more(classes?.length - MOST_CLASSES));
+  const rank = (each) => (each.examples < FEWEST_TO_RANK) * 2 + each.recall;
+  const takenFor = (names) => names.flatMap((name, i) => [i ? " " : "Taken for ", label(name + (i + 1 < names.length ? "," : ""))]);
+  const rows = shownOf("classes", (classes ?? []).toSorted((a, b) => rank(a) - rank(b)), FEW_CLASSES).map((each) =>
+    tableRow("", [each.name, ...takenFor(each.mistaken_for)], count(each.examples), share(each.recall), share(each.precision)),
+  );
+  fillTable("classes", ["", "Examples", "Recall", "Precision"], rows);
 }
 
-function showFields({ fields = [] }) {
+// A field that has had records rejected is listed even if none of its values was ever learned.
+function showFields({ fields }, summary) {
+  const atFault = new Map(Object.entries(summary.fields_at_fault));
+  const unlearned = [...atFault.keys()].filter((name) => !fields.some((field) => field.name === name));
   const heaviest = Math.max(...fields.map((field) => field.importance));
   const missing = ({ missing_ratio: now, usual_missing_ratio: usual }) =>
     percent(now) + (usual != null && Math.abs(now - usual) >= 0.05 ? `, usually ${percent(usual)}` : "");
-  const rows = fields
-    .toSorted((a, b) => b.warned - a.warned)
-    .slice(0, MOST_FIELDS)
-    .map((field) => {
-      const importance = gauge("mistakes", field.importance / heaviest, percent(field.importance));
-      return tableRow(field.warned ? "warn" : "", field.name, field.kind, importance, missing(field), decimal(field.shift));
-    });
+  const trouble = ({ name, warned }) => 2 * atFault.has(name) + Boolean(warned);
+  const listed = [...unlearned.map((name) => ({ name, kind: "–" })), ...fields].sort((a, b) => trouble(b) - trouble(a));
+  const rows = shownOf("fields", listed, FEW_FIELDS).map((field) => {
+    const importance = gauge("mistakes", field.importance / heaviest, percent(field.importance));
+    const fault = atFault.has(field.name) ? [`Unusable in ${percent(atFault.get(field.name))} of the latest records`] : [];
+    const cells = [field.kind, importance, missing(field), decimal(field.shift)];
+    return tableRow(trouble(field) ? "warn" : "", [field.name, ...fault], ...cells);
+  });
   fillTable("fields", ["", "Read as", "Importance", "Missing", "Shift"], rows);
-  write("more-fields", more(fields.length - MOST_FIELDS));
 }
 
-function showBaselines({ recent, outcomes, promise }) {
+function showBaselines({ recent }, { served }) {
   const mistakes = [
     ["Served", recent.served_mistakes, "served"],
     ["Perceptron", recent.rounds && (recent.mistakes * recent.examples) / recent.rounds, "mistakes"],
@@ -73,35 +82,44 @@ function showBaselines({ recent, outcomes, promise }) {
     ["Repeating the previous label", recent.baseline_mistakes.previous, "baseline"],
   ];
   fill("baselines", barChart(mistakes, (n) => percent(recent.examples ? n / recent.examples : null)));
-  write("outcomes", promise ? "These are of the prediction, by --threshold. The promise above has the decisions' figures." : precisionAndRecall(outcomes));
+  write("outcomes", served);
 }
 
-function showBudget({ budget, support_vectors: held, recent: { eviction_loss: loss } }, summary) {
-  fill("budget", [
-    row("Support vectors", count(held) + (budget ? ` of ${count(budget)}` : ""), ["mistakes", budget && held / budget]),
-    row("Recent eviction loss", percent(loss), ["budget", loss]),
-  ]);
-  write("budget-advice", summary.budget_advice);
+function showKept(report, { version, checkpoints, budget_advice: advice }) {
+  const { budget, support_vectors: held, entities, entity_evictions: forgotten } = report;
+  const facts = {
+    Version: version,
+    ...(checkpoints && { Checkpoints: count(checkpoints.length) }),
+    ...(checkpoints?.length && { "Oldest checkpoint": moment(checkpoints[0]) }),
+    ...(entities != null && { "Entities remembered": count(entities) }),
+    ...(forgotten && { "Entities forgotten": count(forgotten) }),
+    "Support vectors": count(held) + (budget ? ` of ${count(budget)}` : ""),
+  };
+  fill("kept", factsOf(facts));
+  write("budget-advice", advice);
 }
 
-function showCounts(id, entries, hue) {
-  byId(`${id}-card`).hidden = !entries.some(([, value]) => value);
-  fill(id, barChart(entries.map(([name, value]) => [capital(name), value, hue]), count));
+function showLateLabels({ late_labels: facts, unlabelled }) {
+  byId("late-card").hidden = !Object.keys(facts).length;
+  fill("late", factsOf(facts));
+  write("unlabelled", unlabelled);
+}
+
+function showRejected({ rejected_by_reason: reasons }, { causes }) {
+  const entries = Object.entries(reasons).sort((a, b) => b[1] - a[1]);
+  byId("rejected-card").hidden = !entries.length;
+  fill("rejected", barChart(entries.map(([reason, n]) => [capital(causes[reason]), n, "bad"]), count));
 }
 
 function showReport(report, summary, pace) {
-  showPromise(summary);
+  showPromise(report, summary);
   showFigures(report, summary, pace);
-  showQuality(report, summary);
+  showQuality(summary);
+  showBaselines(report, summary);
   showClasses(report);
-  showFields(report);
+  showFields(report, summary);
+  showRejected(report, summary);
+  showLateLabels(summary);
+  showKept(report, summary);
   showTerms(report);
-  showBaselines(report);
-  showBudget(report, summary);
-  const rejected = Object.entries(report.rejected_by_reason).sort((a, b) => b[1] - a[1]);
-  showCounts("rejected", rejected.map(([reason, n]) => [summary.causes[reason], n]), "bad");
-  write("unlabelled", summary.unlabelled);
-  showCounts("entities", [["remembered", report.entities ?? 0], ["forgotten", report.entity_evictions ?? 0]], "baseline");
-  const clocks = report.wrong_clocks ? { "with a wrong clock": report.wrong_clocks } : {};
-  showCounts("late", Object.entries({ waiting: report.waiting_records, ...report.late_labels, ...clocks }), "baseline");
 }

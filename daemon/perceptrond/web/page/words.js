@@ -5,13 +5,16 @@ const count = (n) => n.toLocaleString("en-US");
 const compact = new Intl.NumberFormat("en-US", { notation: "compact", maximumSignificantDigits: 4 }).format;
 const capital = (text) => text.charAt(0).toUpperCase() + text.slice(1);
 
+const moment = (seconds) => new Date(1000 * seconds).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
 const decimal = (value) => value?.toFixed(2) ?? "–";
 
 function percent(ratio) {
   if (ratio == null) return "–";
   if (ratio >= 1000) return `${(100 * ratio).toExponential(0)}%`;
   const size = Math.abs(ratio);
-  const digits = size < 0.01 ? { maximumSignificantDigits: 2 } : { maximumFractionDigits: size < 1 ? 1 : 0 };
+  if (size < 1e-6) return "0%";
+  const places = Number(size < 1);
+  const digits = size < 0.01 ? { maximumSignificantDigits: 2 } : { minimumFractionDigits: places, maximumFractionDigits: places };
   return ratio.toLocaleString("en-US", { style: "percent", ...digits });
 }
 
@@ -23,6 +26,7 @@ function state(status, model) {
   if (status.not_ready) return ["Not ready", has("bad") ? "bad" : "warn"];
   if (has("bad") || has("warn")) return ["Needs attention", has("bad") ? "bad" : "warn"];
   if (!status.owned.includes(model)) return [status.owned.length ? "Owned elsewhere" : "Standby", ""];
+  if (status.summaries[model].to_relearn) return ["Relearning", "advice"];
   return status.examples_per_second[model] > 0 ? ["Learning", "good"] : ["Idle", ""];
 }
 
@@ -50,19 +54,17 @@ function whereCurvesBegin({ examples }, restored) {
   return restored ? `${start} They are not saved across a restart: Grafana keeps the longer history.` : start;
 }
 
-function qualityKey({ outcomes }) {
-  const guessing = "Guessing means giving every record each label's usual share.";
-  if (!outcomes) return `Lower log loss is better. ${guessing}`;
-  const positives = outcomes.true_positive + outcomes.false_negative;
-  const share = positives / (positives + outcomes.true_negative + outcomes.false_positive);
-  return `${guessing} It has an AUC of 0.5 and an average precision of ${share.toPrecision(2)}; 1 is perfect.`;
+const hasTheorem10 = ({ classes, kernel }) => !classes && kernel !== "rbf";
+
+function rivals(report) {
+  if (hasTheorem10(report)) {
+    return "Theorem 10 compares the Perceptron with the best linear rule found, and the sharp bound with an average of its own past. Read the lower one.";
+  }
+  const setting = report.classes ? "--multiclass" : "--kernel rbf";
+  return `The sharp bound compares the Perceptron with an average of its own past. Theorem 10 does not apply to ${setting}.`;
 }
 
-const more = (leftOut) => (leftOut > 0 ? `status.json has ${count(leftOut)} more.` : "");
-
-function precisionAndRecall(outcomes) {
-  if (!outcomes) return "";
-  const { true_positive: hits, false_positive: alarms, false_negative: misses } = outcomes;
-  const share = (others) => percent(hits + others ? hits / (hits + others) : null);
-  return `Lifetime precision ${share(alarms)}, recall ${share(misses)}.`;
+function noSuchModel(asked, shown, models) {
+  const which = /^\d{1,9}$/.test(asked) ? `model ${asked}` : "such model";
+  return `There is no ${which}: ${models > 1 ? `they run from 0 to ${models - 1}` : "the group has only one"}. This is model ${shown}.`;
 }
