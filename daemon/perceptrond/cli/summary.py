@@ -33,7 +33,8 @@ def print_summary(
     if report["examples"]:
         verdict = quality.verdict(report)
         console.print(Text(verdict.finding, style="bold"))
-        show(verdict.evidence)
+        if verdict.evidence:
+            show(verdict.evidence)
         sections = {
             "What to change": _changes(report),
             "Promise": _promise(report),
