@@ -54,11 +54,13 @@ class Budgeted:
     def __init__(self, budget, width, window=16384):
         self.budget, self.window, self.overflowed = budget, window, False
         self.S, self.covariance = np.zeros((0, width)), np.zeros((0, 0))
+        self.private = []  # Until it overflows, the square of each point's private coordinate.
         self.a, self.average, self.g = np.zeros(0), np.zeros(0), np.zeros(0)
         self.rounds = self.evictions = self.lost = 0
 
     def Q(self):
-        return np.linalg.inv(equation5(self.S, self.S) + LAMBDA * np.eye(len(self.S)))
+        private = LAMBDA * np.eye(len(self.S)) if self.overflowed else np.diag(self.private)
+        return np.linalg.inv(equation5(self.S, self.S) + private)
 
     def learn(self, x, y):
         """Returns the scores of the Perceptron, the average and the readout."""
@@ -67,6 +69,9 @@ class Budgeted:
         if y * scores[0] <= 0:
             e = self.Q() @ k
             r = own + LAMBDA - k @ e
+            if not self.overflowed:
+                self.private.append(LAMBDA + (1 - r) * (r < 1e-4))
+                r += self.private[-1] - LAMBDA
             column = np.append(e, -1)
             self.covariance = np.pad(self.covariance, (0, 1))
             self.covariance += (10 if self.evictions else 30) * np.outer(column, column) / r

@@ -14,9 +14,13 @@ _ROUNDING = 0.01  # Allowed in ‖f‖² for each eviction, whose projection is 
 
 @compiled
 def extend_matrices(model: AnyModel, e: Floats, r: float, prior: float) -> None:
-    """Q and Σ gain the point that is about to be appended."""
+    """Q and Σ gain the point that is about to be appended.
+
+    A redundant one, which joins only until Q is rebuilt at the first overflow, is given a private coordinate
+    of length 1. At its true distance, a few hundred such points would multiply the rounding without limit.
+    """
     support, n = model.memory.support, model.points.counts.points
-    e[n] = -1.0
+    e[n], r = -1.0, r if r >= REDUNDANT else 1.0
     inverse.add_outer(support.inverse, 1.0 / r, e, n + 1)
     if model.rules.readout:
         symmetric.add_outer(support.readout.covariance, prior / r, e, n + 1)

@@ -35,7 +35,7 @@ def bank(model: AnyModel, terms: sharp.Terms) -> None:
 def open_accounts(model: AnyModel) -> None:
     """As an epoch begins, once ‖f₀‖ and u are measured."""
     model.memory.epoch.growth = model.memory.epoch.u_lost = 0.0
-    if model.rules.budget != NO_BUDGET:
+    if model.rules.budget != NO_BUDGET and model.memory.status.overflowed:
         _check_inverse(model.memory.support.inverse, model.points, model.rules.kernel, model.scratch)
 
 
