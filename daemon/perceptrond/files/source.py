@@ -15,7 +15,7 @@ from typing import Any, BinaryIO
 from xopen import xopen
 
 from mistakebound.settings import Settings
-from perceptrond.charsets import CODE_PAGES, encoding_of
+from perceptrond.charsets import CODE_PAGES, encoding_of, refuse_if_ambiguous
 from perceptrond.errors import UsageError
 from perceptrond.files.arff import Arff
 from perceptrond.files.formats import PARQUET_MARK, format_of, read_head
@@ -71,6 +71,7 @@ class Source:
         if kind in ("jsonl", "json"):  # Always Unicode. As on a topic, a bad byte costs only its own record.
             encoding = format.encoding or json.detect_encoding(head)
         elif encoding in CODE_PAGES and not format.encoding:
+            refuse_if_ambiguous(head, encoding, name)
             log.warning("%s is not UTF-8, and is read as %s. If it is not, pass --encoding", name, encoding)
         chunks = _as_utf8(chain([head], rest), encoding, name)
         if kind == "jsonl":

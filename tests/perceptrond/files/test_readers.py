@@ -114,6 +114,15 @@ def test_windows_1252_is_announced_and_after_the_head_needs_the_flag(tmp_path, c
     assert column(path, encoding="cp1252")[-1] == "5 €"
 
 
+@pytest.mark.parametrize("accents", [1, 200])
+def test_utf_8_with_a_stray_byte_is_not_read_as_a_code_page(tmp_path, accents):
+    path = write(tmp_path, b"x,label\ncaf\xe9,0\n" + "Zürich,1\n".encode() * accents)
+    with pytest.raises(UsageError, match=r"two encodings.* line 2 is not.* --encoding utf-8"):
+        column(path)
+    (_, rejection), *rest = read(path, encoding="utf-8")
+    assert rejection is Reason.NOT_UTF8 and [row["x"] for _, row in rest] == ["Zürich"] * accents
+
+
 @pytest.mark.parametrize("further", [0, 9], ids=["inside", "before"])
 def test_a_head_that_ends_inside_or_before_the_first_accent_is_utf_8(further):
     start = "x,label\n" + "a,1\n" * ((source.CHUNK_BYTES - 12) // 4 + further)
