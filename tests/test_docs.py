@@ -70,6 +70,10 @@ def test_the_readmes_figures_are_those_of_the_benchmarks():
     assert place_of("headlines", README.read_text())[0].strip() == headlines()
 
 
+def test_apicurios_producers_are_told_which_id_to_write():
+    assert any("use-id=contentId" in page.read_text() for page in PAGES)
+
+
 def test_every_route_is_documented():
     routes = application(Board(), Access("127.0.0.1", None)).router.routes()
     served = {f"{route.method} {route.resource.canonical}" for route in routes if route.method != "HEAD"}

@@ -59,6 +59,25 @@ def test_a_backup_undoes_flipped_labels_and_goes_on_from_the_place_asked_for(gro
         assert saved["place"]["topics"][group.topic]["offsets"] == {"0": offset}
 
 
+@pytest.mark.slow
+def test_records_that_wait_in_a_backup_still_get_their_labels_after_a_restore(group):
+    group.create()
+    flags = "--label-wait", 100, "--unlabelled-is", "negative"
+    sent, backup = records(400), group.folder / "backup"
+    labels = [{"id": each["id"], "label": each["label"]} for each in sent]
+    unlabelled = list(map(traffic.unlabelled, sent))
+    early = [each for pair in zip(unlabelled[50:], labels, strict=False) for each in pair]
+    [before] = group.learn(unlabelled[:50] + early, *flags)
+    json_of("inspect", *group.where, "--save", backup)
+    assert (before["waiting_records"], restore(group, backup).exit_code) == (50, 0)
+    [after] = group.learn(labels[-50:], *flags)
+    assert (after["examples"], after["late_labels"]["matched"], after["late_labels"]["expired"]) == (
+        400,
+        400,
+        0,
+    )
+
+
 def test_a_warm_start_from_a_file_applies_only_where_there_is_no_state(group):
     group.create()
     model = group.folder / "model"

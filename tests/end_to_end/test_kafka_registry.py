@@ -12,7 +12,7 @@ from tests.support.browser import browser, errors, visit  # noqa: F401
 from tests.support.confluent import Confluent, id_in_header, serialized
 from tests.support.orders import event, for_avro, for_protobuf
 from tests.support.programs import require
-from tests.support.schemas import avro_record, protobuf
+from tests.support.schemas import Proto, avro, avro_record, protobuf, varint
 from tools.registry import Registry
 
 # The first test may have to build the registry.
@@ -108,6 +108,59 @@ def test_rows_that_begin_false_are_corrected_by_updates_with_no_before(group, co
     [report] = learn(group, confluent, messages, "--schema-registry", registry.url)
     assert report["late_labels"]["corrected"] == sum(row["label"] for row in ORDERS)
     assert report["positives"] == sum(row["label"] for row in ORDERS[:-1])  # The last has not had its turn.
+
+
+def framed(confluent, subject, schema, kind="AVRO", **imports):
+    """The prefix of that schema's messages. `imports` maps names to subjects."""
+    references = [SchemaReference(name, each, 1) for name, each in imports.items()]
+    text = schema if isinstance(schema, str) else json.dumps(schema)
+    return confluent.client.register_schema(subject, Schema(text, kind, references)).to_bytes(5)
+
+
+def report_on(group, confluent, registry, values, *flags):
+    group.create()
+    confluent.send(group.topic, [(value, []) for value in values])
+    return group.learn([], "--schema-registry", registry.url, *flags)[0]
+
+
+def test_of_two_imports_with_one_name_the_first_listed_counts(group, confluent, registry):
+    for name in ("first", "second"):
+        framed(confluent, name, avro_record("Inner", **{name: "int"}))
+    framed(confluent, "middle", avro_record("Middle", m="Inner"), Inner="second")
+    root = framed(
+        confluent, group.topic, avro_record(i="Inner", label="boolean"), Inner="first", Middle="middle"
+    )
+    report = report_on(group, confluent, registry, [root + varint(n) + bytes([n % 2]) for n in range(300)])
+    assert [field["name"] for field in report["fields"]] == ["i.first"]
+
+
+def test_a_protobuf_label_that_may_be_unset_waits(group, confluent, registry):
+    text = 'syntax = "proto3"; message Row { int32 id = 1; double x = 2; bool label = 3; }'
+    prefix, row = framed(confluent, group.topic, text, "PROTOBUF"), Proto(text)["Row"]
+    values = [prefix + protobuf(row(id=n, x=n), 0) for n in range(1, 101)]
+    report = report_on(group, confluent, registry, values, "--label-wait", 500)
+    assert (report["waiting_records"], report["examples"]) == (100, 0)
+
+
+@pytest.mark.parametrize("kind", ["AVRO", "PROTOBUF"])
+def test_a_decimal_that_brings_its_own_scale_is_learned_as_a_number(group, confluent, registry, kind):
+    text = """syntax = "proto3"; message Priced {
+      message VariableScaleDecimal { int32 scale = 1; bytes value = 2; }
+      VariableScaleDecimal price = 1; bool label = 2;
+    }"""
+    schema = avro_record(price={"type": "bytes", "logicalType": "big-decimal"}, label="boolean")
+    prefix = framed(confluent, group.topic, schema if kind == "AVRO" else text, kind)
+    priced = Proto(text)["Priced"]
+
+    def written(cents):
+        digits, label = cents.to_bytes(2), cents % 2 == 1
+        if kind == "PROTOBUF":
+            return protobuf(priced(price={"scale": 2, "value": digits}, label=label), 0)
+        row = {"price": varint(2) + digits + varint(2), "label": label}
+        return avro(avro_record(price="bytes", label="boolean"), row)
+
+    report = report_on(group, confluent, registry, [prefix + written(cents) for cents in range(300, 600)])
+    assert [(field["name"], field["kind"]) for field in report["fields"]] == [("price", "number")]
 
 
 def test_records_wait_through_a_restart_for_labels_in_another_format(group, confluent, registry):

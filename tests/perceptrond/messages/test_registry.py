@@ -68,6 +68,19 @@ def test_it_is_asked_as_confluents_client_asks(registry):
     ]
 
 
+@pytest.mark.parametrize("status", [400, 500], ids=["Apicurio 3", "Karapace"])
+def test_avro_is_read_from_a_registry_that_cannot_serialize_it(registry, status):
+    message, usual = registry.add(ROW) + BODY, registry.respond
+    registry.respond = lambda request: (status, {}) if "format=" in request.path else usual(request)
+    assert registry.decode(message) == [RECORD]
+
+
+def test_a_refusal_of_one_schema_is_not_taken_for_its_absence(registry):
+    message, usual = registry.add(ROW) + BODY, registry.respond
+    registry.respond = lambda request: (400, {}) if "/ids/" in request.path else usual(request)
+    why_it_waits(registry.decoder(), message, "(HTTP 400)")
+
+
 def test_an_id_and_its_imports_are_those_of_the_topics_context(registry):
     message, usual = registry.add(ROW) + BODY, registry.respond
     imports = [{"name": "Other", "subject": "other", "version": 1}]
