@@ -7,7 +7,7 @@ export PATH := $(CURDIR)/.cache/tools/bin:$(PATH)
 # Most modules of the tools are never imported, so pip leaves them to be compiled on first use.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: help install docs demo demo-kafka broker lint test test-all compiled kafka registry chaos bench
+.PHONY: help install docs demo demo-kafka broker lint test test-all compiled kafka registry chaos deployed bench
 
 help: ## List the targets
 	@sed -n 's/^\([a-z-]*\):.*## \(.*\)/\1\t\2/p' Makefile | expand -t 12
@@ -53,6 +53,9 @@ docs: .venv/installed-dev ## Write the manual's reference tables from the code
 
 chaos: compiled ## Kill, freeze and restart three daemons and their broker under load
 	$(BIN)/python -m tools.chaos
+
+deployed: .venv/installed ## Run the unit under a real systemd, and build the image. Needs root, on Debian
+	$(BIN)/python -m tools.deployed
 
 bench: .venv/installed-bench ## The benchmarks. DATA=folder adds that folder's streams to River's
 	$(BIN)/python -m benchmarks $(PARTS) $(if $(DATA),--data "$(DATA)")

@@ -1,5 +1,8 @@
 # From the repository's root: docker build -f deploy/Dockerfile -t perceptrond:0.3.0 .
 
+# podman 4.3 does not set this here: pass --build-arg ARCH=amd64, or arm64.
+ARG ARCH=$TARGETARCH
+
 FROM python:3.11-slim-bookworm AS base
 ENV PATH=/opt/perceptrond/bin:$PATH
 ENV NUMBA_CACHE_DIR=/opt/perceptrond/compiled
@@ -14,7 +17,7 @@ ENV NUMBA_CPU_NAME=$CPU
 FROM base AS base-arm64
 ENV NUMBA_CPU_NAME=generic
 
-FROM base-$TARGETARCH AS build
+FROM base-$ARCH AS build
 WORKDIR /source
 COPY pyproject.toml constraints.txt README.md ./
 COPY learners learners
@@ -24,7 +27,7 @@ RUN pip install --no-cache-dir --constraint constraints.txt ".[aws,parquet]"
 RUN python -c "from perceptrond.service.process import prepare_all; prepare_all()"
 RUN chmod -R a+rX /opt/perceptrond
 
-FROM base-$TARGETARCH
+FROM base-$ARCH
 COPY --from=build /opt/perceptrond /opt/perceptrond
 ENV PERCEPTROND_LISTEN=0.0.0.0:8710
 USER 10001:10001

@@ -8,6 +8,7 @@ import os
 import shlex
 import signal
 import socket
+import subprocess
 import sys
 import time
 
@@ -84,10 +85,12 @@ def test_in_compose_with_its_producer(group, image):
 
 def test_under_systemd(group, tmp_path):
     def here(text):
-        return text.replace("%d", str(tmp_path)).replace("/etc/perceptrond", str(UNIT.parent))
+        return text.replace("%t/perceptrond", str(tmp_path)).replace("/etc/perceptrond", str(UNIT.parent))
 
-    [credential] = unit_values("LoadCredential")
-    (tmp_path / credential.partition(":")[0]).write_text("the-token\n")
+    def hand_over(key, token):
+        subprocess.run(shlex.split(here(unit_values(key)[0])), input=token, check=True)
+
+    hand_over("ExecStartPre", b"the-token\n")
     environment = dict(here(pair).split("=", 1) for pair in unit_values("Environment"))
     # The tests' own cache stands in for the unit's, which saves compiling again.
     assert environment.pop("NUMBA_CACHE_DIR") == "%C/" + unit_values("CacheDirectory")[0]
@@ -98,6 +101,8 @@ def test_under_systemd(group, tmp_path):
     daemon = start(group, shlex.split(here(unit_values("ExecStart")[0])), environment)
     assert predict(daemon.url, {}).status == 401
     assert predict(daemon.url, {}, Authorization="Bearer the-token").status == 200
+    hand_over("ExecReload", b"another\n")
+    daemon.until(lambda: predict(daemon.url, {}, Authorization="Bearer another").status == 200, "the reload")
     assert_learns_and_stops(group, daemon)
 
 
