@@ -66,7 +66,7 @@ def begin(model: AnyModel) -> AnyModel:
     epoch.u_squared_norm, epoch.u_dot_f0 = _inner(support.average, support.u), _inner(support.a, support.u)
     epoch.N = _inner(support.a, f + inverse.LAMBDA * support.a)
     epoch.growth = epoch.u_lost = 0.0
-    if model.rules.budget != NO_BUDGET:
+    if model.rules.budget != NO_BUDGET and model.memory.status.overflowed:
         held, kernel, places = model.points, model.rules.kernel, np.arange(len(model.scratch.row))
         probe = np.where(places * places % 7 < 2, 1.0, -1.0) * (places < held.counts.points)
         image = gram.values(held, held, kernel, probe) + inverse.LAMBDA * probe

@@ -40,7 +40,9 @@ def offer(model: AnyModel, x: Vector, squares: float) -> tuple[bool, float]:
         ):
             _count_eviction(model, squares * r)
             return True, prior * r
-        e[n] = -1.0
+        # A redundant point joins only until Q is rebuilt at the first overflow, and gets a private coordinate
+        # of length 1. At their true distances, a few hundred such would multiply the rounding without limit.
+        e[n], r = -1.0, r if r >= REDUNDANT else 1.0
         inverse.add_outer(support.inverse, 1.0 / r, e, n + 1)
         if rules.readout:
             symmetric.add_outer(support.readout.covariance, prior / r, e, n + 1)
