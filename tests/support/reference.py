@@ -94,7 +94,7 @@ class Budgeted:
 
     def _update_readout(self, k, y):
         shortfall = np.clip(2 - y * (self.g @ k), 0, 3)
-        self.shortfalls += shortfall - self.shortfalls / 16384
+        self.shortfalls += shortfall - self.shortfalls / 32768
         if (self.rounds + 1) * (5**0.5 - 1) / 2 % 1 * self.shortfalls < 2048 * shortfall:
             self.lessons += 1
             s = self.covariance @ k

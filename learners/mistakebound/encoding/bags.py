@@ -1,7 +1,8 @@
 """A column of texts or of lists of tags, as rows of the fast path's table of names."""
 
-from collections.abc import Mapping, Sequence
-from itertools import chain, compress
+from collections import defaultdict
+from collections.abc import Iterable
+from itertools import chain, count
 
 import numpy as np
 
@@ -17,66 +18,70 @@ _FOLDED = np.frombuffer(words.FOLDED, np.uint8)
 _SPACE = ord(" ")
 
 
-def bag_table(prefix: str, bags: list[list[str]], names: Mapping[str, int]) -> Ints | None:
-    """With a column a bag. Looking a name up in `names` adds it. None if the table would be too large."""
-    return _table(prefix, [], bags, np.arange(len(bags), dtype=np.int32), np.arange(len(bags) + 1), names)
+def numbered(found: Iterable[str], names: list[str]) -> Ints:
+    """Add the distinct ones to `names`, and return each one's place there."""
+    places: dict[str, int] = defaultdict(count(len(names)).__next__)
+    numbers = np.fromiter(map(places.__getitem__, found), np.int32)
+    names += places
+    return numbers
 
 
-def word_table(prefix: str, texts: Texts, names: Mapping[str, int]) -> Ints | None:
-    """The same for each text's words. Only the distinct pieces of the texts become Python's strings."""
+def bag_table(prefix: str, bags: list[list[str]], names: list[str]) -> Ints | None:
+    """With a column a bag, whose names are added to `names`. None if the table would be too large."""
+    sizes, each = np.fromiter(map(len, bags), np.int64, len(bags)), np.arange(len(bags) + 1)
+    if len(prefix) * sizes.sum() > MAX_NAME_CHARACTERS:
+        return None
+    numbers = numbered(map(prefix.__add__, chain.from_iterable(bags)), names)
+    return _table(numbers, sizes, each[:-1].astype(np.int32), each)
+
+
+def word_table(prefix: str, texts: Texts, names: list[str]) -> Ints | None:
+    """The same for each text's words. Only the distinct ones become Python's strings."""
     size = int((texts.ends - texts.starts).sum())
     folded, edges = np.empty(size, np.uint8), np.zeros(len(texts) + 1, np.int64)
-    starts, ends = np.empty((2, size // 2 + len(texts)), np.int64)
+    starts, ends = np.empty((2, size // 2 + len(texts) + 1), np.int64)
     _cut(texts.data, texts.starts, texts.ends, folded, starts, ends, edges)
-    pieces, places = Texts(folded, starts[: edges[-1]], ends[: edges[-1]]).distinct
-    is_word = np.fromiter(map(str.isascii, pieces), bool, len(pieces))  # The others are cut again.
-    bags = list(words.of_pieces(list(compress(pieces, (~is_word).tolist()))))
+    pieces, places = Texts(folded, starts[: edges[-1]], ends[: edges[-1]]).numbered()
+    is_word = pieces.are_ascii()  # The others are cut again.
+    bags = list(words.of_pieces(list(pieces.chosen(~is_word))))
     moved = np.where(is_word, is_word.cumsum(), is_word.sum() + (~is_word).cumsum()).astype(np.int32) - 1
-    return _table(prefix, list(compress(pieces, is_word.tolist())), bags, moved[places], edges, names)
-
-
-def _table(
-    prefix: str,
-    singles: list[str],
-    bags: Sequence[Sequence[str]],
-    places: Ints,
-    edges: Ints,
-    names: Mapping[str, int],
-) -> Ints | None:
-    """Column i gets the distinct names in the bags at `places` from edges[i] to before edges[i + 1].
-
-    `singles` are bags of one name each, and come first.
-    """
-    sizes = np.fromiter(map(len, bags), np.int64, len(bags))
-    bag_edges = np.concatenate([np.arange(len(singles) + 1), len(singles) + sizes.cumsum()])
-    totals = np.concatenate([[0], np.diff(bag_edges)[places].cumsum()])
-    depth = int(np.diff(totals[edges]).max())
-    if depth * len(edges) > MOST_CELLS or len(prefix) * bag_edges[-1] > MAX_NAME_CHARACTERS:
+    found, numbers = pieces.chosen(is_word).followed_by(Texts.of(list(chain.from_iterable(bags)))).numbered()
+    if len(prefix) * len(numbers) > MAX_NAME_CHARACTERS:
         return None
-    named = map(names.__getitem__, map(prefix.__add__, chain(singles, chain.from_iterable(bags))))
-    numbers, table = (
-        np.fromiter(named, np.int32, bag_edges[-1]),
-        np.full((len(edges) - 1, depth), MISSING, np.int32),
-    )
-    depth = _fill(numbers, bag_edges, places, edges, np.full(len(names), -1), table)
+    numbers += len(names)
+    names += found.after(prefix)
+    sizes = np.concatenate([np.ones(is_word.sum(), np.int64), np.fromiter(map(len, bags), np.int64)])
+    return _table(numbers, sizes, moved[places], edges)
+
+
+def _table(numbers: Ints, sizes: Ints, places: Ints, edges: Ints) -> Ints | None:
+    """`numbers` are bags of these sizes.
+
+    Column i gets the distinct numbers in the bags at `places` from edges[i] to before edges[i + 1].
+    """
+    bag_edges, totals = (np.concatenate([[0], each.cumsum()]) for each in (sizes, sizes[places]))
+    depth = int(np.diff(totals[edges]).max())
+    if depth * len(edges) > MOST_CELLS:
+        return None
+    table = np.full((len(edges) - 1, depth), MISSING, np.int32)
+    depth = _fill(numbers, bag_edges, places, edges, np.full(numbers.max(initial=0) + 1, -1), table)
     return table[:, :depth].T
 
 
 @entry_point
 def _cut(data: Ints, starts: Ints, ends: Ints, folded: Ints, firsts: Ints, lasts: Ints, edges: Ints) -> None:
-    at = count = 0
+    """Each place is written down, and kept if a piece begins or ends there: no branch could foresee that."""
+    at = begun = ended = 0
     for i in range(len(starts)):
-        inside = False
+        was_inside = False
         for byte in data[starts[i] : ends[i]]:
-            folded[at] = _FOLDED[byte]
-            if folded[at] != _SPACE and not inside:
-                firsts[count] = at
-                count += 1
-            inside = folded[at] != _SPACE
-            at += 1
-            if inside:
-                lasts[count - 1] = at
-        edges[i + 1] = count
+            folded[np.uint64(at)] = letter = _FOLDED[byte]
+            firsts[np.uint64(begun)] = lasts[np.uint64(ended)] = at
+            inside = letter != _SPACE
+            begun, ended = begun + (inside > was_inside), ended + (inside < was_inside)
+            at, was_inside = at + 1, inside
+        lasts[ended] = at
+        edges[i + 1] = ended = begun
 
 
 @entry_point

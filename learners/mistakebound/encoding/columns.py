@@ -15,7 +15,7 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from mistakebound.encoding.bags import MOST_CELLS, bag_table, word_table
+from mistakebound.encoding.bags import MOST_CELLS, bag_table, numbered, word_table
 from mistakebound.encoding.examples import MISSING
 from mistakebound.encoding.readings import AGE, Features, Reading, tags, words_in
 from mistakebound.encoding.rows import BALL_TOLERANCE, NameAllowance, check_field_count
@@ -34,7 +34,7 @@ class Irregular(Exception):
 
 def features(fields: Columns, size: int, reading: Reading, in_ball: bool) -> tuple[list[str], Ints, Floats]:
     """The names, and two tables with a column a record: each feature's place among them, and value."""
-    fields, names = flatten(fields, reading), _places()
+    fields, names = flatten(fields, reading), list[str]()
     parts: list[tuple[Ints, Floats]] = []
     depth = characters = 0
     for part, length in _parts(fields, size, reading, names):
@@ -47,10 +47,10 @@ def features(fields: Columns, size: int, reading: Reading, in_ball: bool) -> tup
         np.concatenate([places for places, _ in parts], out=numbers)
         np.concatenate([values for _, values in parts], out=table)
     if reading.event_time:
-        _count_ages(list(names), numbers, table, fields.get(reading.event_time, [None] * size), reading)
+        _count_ages(names, numbers, table, fields.get(reading.event_time, [None] * size), reading)
     if np.isinf(table).any() or (in_ball and not _well_inside_ball(table, numbers)):
         raise Irregular
-    return list(names), numbers, table
+    return names, numbers, table
 
 
 def _roles(fields: Columns, reading: Reading) -> dict[str, str | None]:
@@ -69,7 +69,7 @@ def _roles(fields: Columns, reading: Reading) -> dict[str, str | None]:
 
 
 def _parts(
-    fields: Columns, size: int, reading: Reading, names: dict[str, int]
+    fields: Columns, size: int, reading: Reading, names: list[str]
 ) -> Iterator[tuple[tuple[Ints, Floats], int]]:
     """Rows of the two tables, with the characters of their fields' names. Plain numbers go as blocks."""
     roles = _roles(fields, reading)
@@ -82,7 +82,8 @@ def _parts(
         run = list(group)
         if is_plain:
             values = block[plain[run[0]] : plain[run[-1]] + 1]
-            places = np.fromiter(map(names.__getitem__, run), np.int32, len(run))[:, None]
+            places = np.arange(len(names), len(names) + len(run), dtype=np.int32)[:, None]
+            names += run
             yield (np.where(np.isnan(values), np.int32(MISSING), places), values), sum(map(len, run))
         for name in () if is_plain else run:
             try:
@@ -103,9 +104,9 @@ def _count_ages(
 
 
 def _column(
-    name: str, role: str | None, cells: Sequence[Any], reading: Reading, names: dict[str, int]
+    name: str, role: str | None, cells: Sequence[Any], reading: Reading, names: list[str]
 ) -> tuple[Ints, Floats]:
-    """One field's rows of the two tables. Looking a name up in `names` adds it."""
+    """One field's rows of the two tables. Its names are added to `names`."""
     if role == "text" or _is_list(_first(cells)):
         numbers = _bags(name, role, cells, names)
         return numbers, np.broadcast_to(NO_NUMBER, numbers.shape)
@@ -130,11 +131,11 @@ def _column(
     numbers, table = np.full(filled.shape, MISSING, np.int32), np.zeros(filled.shape)
     if depth:
         named, table[filled] = zip(*chain.from_iterable(found), strict=True)
-        numbers[filled] = list(map(names.__getitem__, named))
+        numbers[filled] = numbered(named, names)
     return numbers.T.take(places, 1), table.T.take(places, 1)
 
 
-def _bags(name: str, role: str | None, cells: Sequence[Any], names: dict[str, int]) -> Ints:
+def _bags(name: str, role: str | None, cells: Sequence[Any], names: list[str]) -> Ints:
     kinds = {str} if isinstance(cells, Texts) else set(map(type, cells)) - {type(None)}
     size = (cells.ends - cells.starts).sum() if isinstance(cells, Texts) else sum(map(length_hint, cells))
     if len(kinds) > 1 or isinstance(cells, np.ndarray) or size > MOST_CELLS // 4:  # Rows go a few at a time.
@@ -265,10 +266,6 @@ def read_distinct(cells: Sequence[Any], read: Callable[[Any], Any]) -> tuple[lis
 
 
 def _numbered(cells: Sequence[Any]) -> tuple[Iterable[Any], Ints]:
-    places, cells = _places(), cells.tolist() if isinstance(cells, np.ndarray) else cells
+    places: dict[Any, int] = defaultdict(count().__next__)
+    cells = cells.tolist() if isinstance(cells, np.ndarray) else cells
     return places, np.frombuffer(struct.pack(f"{len(cells)}i", *map(places.__getitem__, cells)), np.int32)
-
-
-def _places() -> dict[Any, int]:
-    """It numbers whatever is looked up in it."""
-    return defaultdict(count().__next__)

@@ -13,6 +13,7 @@ from mistakebound.numerics.compiler import compiled, entry_point
 _PLAIN, _LONG, _OTHER = range(3)  # What `_parse` makes of a column.
 _POWERS = np.array([float(10**power) for power in range(23)])  # Each is exact.
 _ZERO, _POINT, _MINUS, _PLUS, _E, _NEWLINE = b"0.-+e\n"
+_LAST_ASCII, _LONGEST_IN_A_KEY = 127, 7
 
 
 class Texts(Sequence[str]):
@@ -32,14 +33,26 @@ class Texts(Sequence[str]):
         return self.data[self.starts[index] : self.ends[index]].tobytes().decode("utf-8", "surrogatepass")
 
     def __iter__(self) -> Iterator[str]:
-        return iter(self._decoded(np.arange(len(self))))
+        return iter(self.after(""))
 
-    def _decoded(self, chosen: Ints) -> list[str]:
-        """In one call, where no text holds a line break."""
-        joined = np.empty(int((self.ends - self.starts)[chosen].sum()) + len(chosen), np.uint8)
-        _join(self.data, self.starts, self.ends, chosen, joined)
-        texts = joined.tobytes().decode("utf-8", "surrogatepass").split("\n")[:-1]
-        return texts if len(texts) == len(chosen) else list(map(self.__getitem__, chosen))
+    def after(self, prefix: str) -> list[str]:
+        """Each with that before it. They are decoded in one call, where none holds a line break."""
+        joined = np.empty(int((self.ends - self.starts).sum()) + len(self), np.uint8)
+        _join(self.data, self.starts, self.ends, joined)
+        lines = joined.tobytes().decode("utf-8", "surrogatepass").replace("\n", "\n" + prefix)
+        texts = (prefix + lines).split("\n")[:-1]
+        return texts if len(texts) == len(self) else [prefix + self[i] for i in range(len(self))]
+
+    def chosen(self, which: Any) -> Self:
+        return type(self)(self.data, self.starts[which], self.ends[which])
+
+    def followed_by(self, other: "Texts") -> Self:
+        moved = other.data, other.starts + len(self.data), other.ends + len(self.data)
+        return type(self)(*map(np.concatenate, zip((self.data, self.starts, self.ends), moved, strict=True)))
+
+    def are_ascii(self) -> Any:
+        beyond = np.flatnonzero(self.data > _LAST_ASCII)
+        return beyond.searchsorted(self.starts) == beyond.searchsorted(self.ends)
 
     @cached_property
     def _parsed(self) -> tuple[Floats, int]:
@@ -58,20 +71,23 @@ class Texts(Sequence[str]):
             return np.array([float(text) if text else math.nan for text in self])
         return numbers if kind == _PLAIN else None
 
+    def numbered(self) -> tuple[Self, Ints]:
+        """The distinct ones, in the order of their coming, and each text's place among them."""
+        places, firsts = np.empty(len(self), np.int32), np.empty(len(self), np.int64)
+        table, keys = np.zeros(2 << len(self).bit_length(), np.int32), np.empty(len(self), np.uint64)
+        count = _number(self.data, self.starts, self.ends, table, keys, places, firsts)
+        return self.chosen(firsts[:count]), places
+
     @cached_property
     def distinct(self) -> tuple[list[str], Ints]:
-        """In the order of their coming, and each text's place among them."""
-        places, firsts = np.empty(len(self), np.int32), np.empty(len(self), np.int64)
-        table = np.zeros(2 << len(self).bit_length(), np.int32)
-        return self._decoded(
-            firsts[: _number(self.data, self.starts, self.ends, table, places, firsts)]
-        ), places
+        texts, places = self.numbered()
+        return texts.after(""), places
 
 
 @entry_point
-def _join(data: Ints, starts: Ints, ends: Ints, chosen: Ints, joined: Ints) -> None:
+def _join(data: Ints, starts: Ints, ends: Ints, joined: Ints) -> None:
     at = 0
-    for i in chosen:
+    for i in range(len(starts)):
         for byte in data[starts[i] : ends[i]]:
             joined[at] = byte
             at += 1
@@ -80,21 +96,25 @@ def _join(data: Ints, starts: Ints, ends: Ints, chosen: Ints, joined: Ints) -> N
 
 
 @entry_point
-def _number(data: Ints, starts: Ints, ends: Ints, table: Ints, places: Ints, firsts: Ints) -> int:
-    """Returns how many are distinct."""
+def _number(data: Ints, starts: Ints, ends: Ints, table: Ints, keys: Ints, places: Ints, firsts: Ints) -> int:
+    """Returns how many are distinct. A short text's key is no other text's, which spares comparing them."""
     count, mask = 0, len(table) - 1
     for i in range(len(starts)):
-        text, mixed = data[starts[i] : ends[i]], np.uint64(0)
+        text, key = data[starts[i] : ends[i]], np.uint64(1)
         for byte in text:
-            mixed = (mixed + np.uint64(byte)) * np.uint64(0x9E3779B97F4A7C15)
-        bucket = np.int64(mixed >> np.uint64(36)) & mask
+            key = key * np.uint64(257) + np.uint64(byte)
+        is_short = len(text) <= _LONGEST_IN_A_KEY
+        key |= np.uint64(not is_short) << np.uint64(63)
+        bucket = np.int64(key * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(36)) & mask
         while table[bucket]:
-            first = firsts[table[bucket] - 1]
-            if _are_equal(text, data[starts[first] : ends[first]]):
+            known = np.uint64(table[bucket] - 1)
+            if keys[known] == key and (
+                is_short or _are_equal(text, data[starts[firsts[known]] : ends[firsts[known]]])
+            ):
                 break
             bucket = (bucket + 1) & mask
         if not table[bucket]:
-            firsts[count] = i
+            firsts[count], keys[count] = i, key
             table[bucket] = count = count + 1
         places[i] = table[bucket] - 1
     return count

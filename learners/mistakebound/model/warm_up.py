@@ -38,7 +38,7 @@ def warm_up(on_compile: Callable[[int], None], like: Settings = EVERY_PART) -> N
         Model.load(model.save()).frozen().predict(records[:1])
         model.report()
         texts = Texts.of(["1", "a b"])
-        texts.numbers(), texts.distinct, word_table("", texts, {"1": 0, "a": 1, "b": 2})
+        texts.numbers(), texts.distinct, word_table("", texts, [])
 
 
 def _loops(settings: Settings) -> list[Any]:

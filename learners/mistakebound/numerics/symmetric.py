@@ -30,6 +30,7 @@ from mistakebound.numerics.simd import (
 _SIDE = 4
 _TILE = _SIDE * _SIDE
 _DELAY = 24  # The most products that wait.
+_FITS_THE_CACHE = 640  # Rows.
 _AHEAD = 1024  # Numbers. What is asked for this early has come from memory in time.
 _PENDING = layout(products=np.int64, size=np.int64, weights=(np.float64, _DELAY))
 
@@ -69,8 +70,9 @@ def multiply(matrix: Symmetric, v: Floats, size: int, product: Floats) -> None:
             # The same tiles, transposed, are those across the diagonal.
             across = fold(fma(t1, v_lower, times(t0, v_upper)), fma(t3, v_lower, times(t2, v_upper)))
             store(product, column, add(load(product, column), across))
-            for line in range(0, 2 * _TILE, LANES):
-                prefetch(tiles, at + _AHEAD + line)
+            if size > _FITS_THE_CACHE:
+                for line in range(0, 2 * _TILE, LANES):
+                    prefetch(tiles, at + _AHEAD + line)
             at += 2 * _TILE
         if row % (2 * _SIDE) == 0:
             w = load_twice(v, row)

@@ -19,7 +19,7 @@ LATE_PRIOR = 10.0
 SURE_MARGIN = 2.0  # Beyond it, an example teaches too little to be worth n² work.
 RELAX_EVERY = 1024
 _MEMORY = 3e6  # The rounds over which Σ would return to the prior.
-_LESSONS, _RECENT = 2048, 16384  # At most about so many of so many rounds teach an old readout.
+_LESSONS, _RECENT = 2048, 32768  # At most about so many of so many rounds teach an old readout.
 _WORST_SHORTFALL = 3.0  # A round that is further off is as likely noise as news.
 _GOLDEN = (math.sqrt(5.0) - 1.0) / 2.0  # Its multiples spread evenly, whatever period the stream has.
 

@@ -38,7 +38,7 @@ def room_for(rules: Rules, first_width: int = 0, names: int = 0, size: int = 0, 
 def _dense_coordinates(rules: Rules, first_width: int) -> int:
     """Enough for the common names, or for eight records as wide as the first: lists are slow if long."""
     affordable = _DENSE_NUMBERS // (rules.budget or 8192)
-    return min(max(min(affordable, 2048), 16 * first_width + 64), 8 * affordable)
+    return min(max(min(affordable, 1024), 16 * first_width + 64), 8 * affordable)
 
 
 def _above(count: int, least: int) -> int:
