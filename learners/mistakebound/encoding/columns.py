@@ -4,6 +4,7 @@ It gives exactly what reading the records one by one gives. Whatever is unusual 
 then left to that slower way, which can name the cause.
 """
 
+import math
 import struct
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -245,15 +246,20 @@ def as_numbers(cells: Sequence[Any]) -> Floats | None:
         return cells
     if isinstance(cells, Texts):
         return cells.numbers()
-    try:
-        return np.frombuffer(struct.pack(f"{len(cells)}d", *cells))
-    except (struct.error, OverflowError):
-        pass
-    try:  # With gaps, or from CSV. This takes a subset of the spellings that `values.meaning` does.
+    with suppress(struct.error, OverflowError):
+        return _packed(cells)
+    if type(_first(cells)) is not str:
+        with suppress(struct.error, OverflowError):
+            return _packed([math.nan if cell is None else cell for cell in cells])
+    try:  # From CSV. This takes a subset of the spellings that `values.meaning` does.
         column = np.array(msgspec.convert(cells, list[float | None], strict=False), float)
         return None if np.isinf(column).any() else column
     except msgspec.ValidationError:
         return None
+
+
+def _packed(numbers: Sequence[Any]) -> Floats:
+    return np.frombuffer(struct.pack(f"{len(numbers)}d", *numbers))
 
 
 def read_distinct(cells: Sequence[Any], read: Callable[[Any], Any]) -> tuple[list[Any], Any]:

@@ -80,7 +80,7 @@ class Fields:
         labels, cells = np.zeros(size, np.int32), fields.pop(self._label, None) if self._label else None
         ids: Sequence[Id] = fields.pop(self._id, ()) if self._id else ()
         try:
-            checked = list(map(checked_id, repeat(self._id), ids)) or [None] * size
+            checked = _checked_ids(self._id, ids) or [None] * size
         except Rejection:
             raise Irregular from None
         if read_labels and cells is not None:
@@ -134,6 +134,17 @@ def checked_id(name: str | None, identity: object) -> Id:
     raise Rejection(Reason.BAD_ID, message)
 
 
+def _checked_ids(name: str | None, cells: Sequence[Any]) -> list[Id]:
+    """The usual kinds take no step of Python each."""
+    ids = list(cells)
+    kinds = set(map(type, ids))
+    if kinds <= {int, type(None)}:
+        return ids
+    if kinds == {str} and max(map(len, ids)) <= MAX_ID_LENGTH and all(stripped := list(map(str.strip, ids))):
+        return list(stripped)
+    return list(map(checked_id, repeat(name), ids))
+
+
 def _is_uniform(cells: Sequence[Any]) -> bool:
     """To a dict true is 1, and as classes they differ."""
     return not isinstance(cells, np.ndarray) and (
@@ -159,3 +170,10 @@ def read_weight(name: str, value: object) -> float:
 def id_text(identity: Id) -> str | None:
     """17, 17.0 and "17" are one id."""
     return str(identity) if type(identity) in (str, int) else values.category("id", identity)
+
+
+def id_texts(identities: list[Id]) -> list[str]:
+    """With "" for a missing one."""
+    if set(map(type, identities)) <= {str, int}:
+        return list(map(str, identities))
+    return ["" if identity is None else id_text(identity) or "" for identity in identities]

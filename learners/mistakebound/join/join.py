@@ -8,7 +8,7 @@ import numpy as np
 
 from mistakebound.encoding.events import Events
 from mistakebound.encoding.examples import Examples, keys_of
-from mistakebound.encoding.roles import Id, id_text
+from mistakebound.encoding.roles import Id, id_texts
 from mistakebound.join import ids, rules
 from mistakebound.join.state import (
     ANSWERED,
@@ -203,6 +203,6 @@ def is_kept(entries: Records) -> Ints:
 def described(examples: Examples, identities: list[Id]) -> Records:
     """As messages, with no labels or times yet."""
     messages, rows = np.zeros(len(examples), MESSAGE), examples.rows
-    messages["key"] = keys_of([id_text(identity) or "" for identity in identities])  # That of "" is 0.
+    messages["key"] = keys_of(id_texts(identities))  # That of "" is 0.
     ids.describe(rows, rows.values.view(np.uint64), examples.name_numbers, examples.owners, messages)
     return messages

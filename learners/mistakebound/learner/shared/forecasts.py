@@ -35,7 +35,8 @@ class Forecasts(ABC):
 
     def __getitem__(self, examples: list[int]) -> Self:
         reasons = self.reasons and {i: self.reasons[j] for i, j in enumerate(examples) if j in self.reasons}
-        return replace(self, records=self.records[examples], beside=self.beside[examples], reasons=reasons)
+        chosen = np.array(examples, np.int64)
+        return replace(self, records=self.records.take(chosen), beside=self.beside[chosen], reasons=reasons)
 
     @property
     @abstractmethod
