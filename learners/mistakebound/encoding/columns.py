@@ -62,8 +62,8 @@ def _roles(fields: Columns, reading: Reading) -> dict[str, str | None]:
             raise Irregular
         del roles[name]
     # With these marks, a field's name might be that of another's category or word.
-    marked = [name for name in fields if ":" in name or "#" in name]
-    starts = (name[:at] for name in marked for at, letter in enumerate(name) if letter in ":#")
+    marked, lengths = [name for name in fields if ":" in name or "#" in name], set(map(len, roles))
+    starts = (name[:at] for name in marked for at in lengths if name.startswith((":", "#"), at))
     if "=" in "".join(roles) or not roles.keys().isdisjoint(starts):
         raise Irregular
     return roles

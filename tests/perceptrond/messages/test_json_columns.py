@@ -5,8 +5,10 @@ import random
 
 import pytest
 
+from mistakebound.encoding.encoder import Table
 from mistakebound.encoding.examples import Builder
 from mistakebound.settings import Settings
+from perceptrond.messages.json_columns import JsonRuns
 from perceptrond.pipeline import Pipeline
 from tests.support.streams import learned_state, messages
 
@@ -106,6 +108,18 @@ def test_clean_records_all_take_the_fast_path_around_a_bad_one(runs_taken):
     good = messages({"x": i / 7, "v": [i, 1], "c": "ab"[i % 2], "label": i % 2} for i in range(100))
     Pipeline(Settings()).process([*good, b"oops", *good])
     assert runs_taken == [100, 100]
+
+
+def test_very_wide_records_are_learned_alike_in_any_order_of_their_fields():
+    rng, names = random.Random(0), [f"x{j}" for j in range(5000)]
+    records = [{name: rng.randrange(9) for name in names} | {"label": i % 2} for i in range(20)]
+    shuffled = [dict(rng.sample(list(record.items()), len(record))) for record in records]
+    states = []
+    for form, is_table in ((records, True), (shuffled, False)):
+        assert isinstance(next(JsonRuns(True).blocks(messages(form))), Table) == is_table
+        (pipeline := Pipeline(Settings(budget=8))).process(messages(form))
+        states.append(learned_state(pipeline))
+    assert states[0] == states[1]
 
 
 def test_a_nested_label_is_found_though_the_first_record_lacks_its_object():
