@@ -31,10 +31,25 @@ def tick(clock: Record, timeout: float, stamp: int, key: np.uint64) -> np.uint64
     if count > REACH:
         middle = (clock.stamp_count - REACH - 1) % STAMPS
         error = clock.stamps[middle] - median
-        if error > tolerance or (-error > tolerance and count == STAMPS):
+        is_far = error > tolerance or (-error > tolerance and count == STAMPS)
+        if is_far and _is_out_of_order(clock.stamps, middle, median, tolerance):
             clock.wrong_clocks += 1
             return clock.stamped[middle]
     return np.uint64(0)
+
+
+@compiled
+def _is_out_of_order(stamps: Ints, middle: int, median: int, tolerance: float) -> bool:
+    """Whether the stream comes back from a stamp that is ahead, or had passed one that is behind.
+
+    Each wrong stamp moves the median by a place, which on a slow stream takes it far from sound ones too.
+    """
+    side = 1 if stamps[middle] > median else -1
+    for step in range(1, REACH + 1):
+        other = stamps[(middle + STAMPS + side * step) % STAMPS]
+        if side * (stamps[middle] - other) > tolerance and side * (median - other) <= tolerance:
+            return True
+    return False
 
 
 @compiled

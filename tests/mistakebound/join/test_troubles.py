@@ -43,6 +43,15 @@ def test_a_few_wrong_clocks_cost_no_other_record_and_are_counted(stamp, place, c
         assert report["wrong_clocks"] == count and "clocks" in report["warnings"][-1]
 
 
+@pytest.mark.parametrize("gap", [1000, 20_000, 86_000, 600_000])
+@pytest.mark.parametrize("error", [180 * MINUTE, -180 * MINUTE])
+@pytest.mark.parametrize("wrong", [(), (50,), (50, 51), (50, 55), range(50, 58)])
+def test_however_slow_the_stream_only_the_wrong_clocks_are_counted(gap, error, wrong):
+    pipeline = pipeline_for(label_timeout=30 * 86_400.0)
+    pipeline.process(WAITING[:100], [NOW + i * gap + error * (i in wrong) for i in range(100)])
+    assert pipeline.report()["wrong_clocks"] == len(wrong)
+
+
 @pytest.mark.parametrize("stamp", [NOW + 10**9, 0])
 def test_a_record_with_a_wrong_clock_waits_as_long_as_the_others(stamp):
     pipeline = pipeline_for()
