@@ -13,6 +13,7 @@ from perceptrond import pipeline
 from perceptrond.choice import Choice
 from perceptrond.files import grid
 from perceptrond.kafka import scanning
+from perceptrond.service import allocator
 from perceptrond.service.loop import Loop
 from perceptrond.service.systemd import Notifier
 from perceptrond.settings import Connection, GroupSettings, MessageSettings, WebSettings
@@ -46,6 +47,7 @@ def run(
     web: WebSettings,
 ) -> None:
     """Learn until SIGTERM or SIGINT."""
+    allocator.keep_little()
     board, notifier = Board(group.models), Notifier()
     with serve(board, web) as url:
         log.info("serving", extra={"url": url})

@@ -21,7 +21,7 @@ from mistakebound.support.inverse import Inverse, new_inverse
 from mistakebound.support.points import Packed, Points
 
 CURVED_SLOTS = 256
-MOST_PAIRS = {"linear": 1 << 19, "steady_curves": 3 << 16, "quick_curves": 3 << 16}  # After a sweep.
+MOST_PAIRS = {"linear": 1 << 19, "steady_curves": 1 << 17, "quick_curves": 1 << 17}  # After a sweep.
 
 # `examples` counts rounds, and `judged` current labels.
 # The weights are those of the class's examples: all, those that were found, and those of others called it.
