@@ -130,7 +130,7 @@ def test_of_two_imports_with_one_name_the_first_listed_counts(group, confluent, 
     root = framed(
         confluent, group.topic, avro_record(i="Inner", label="boolean"), Inner="first", Middle="middle"
     )
-    report = report_on(group, confluent, registry, [root + varint(n) + bytes([n % 2]) for n in range(300)])
+    report = report_on(group, confluent, registry, [root + varint(n) + bytes([n > 150]) for n in range(300)])
     assert [field["name"] for field in report["fields"]] == ["i.first"]
 
 
