@@ -56,11 +56,13 @@ def compare_with_peers(data: Path | None, passes: int) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser("python -m benchmarks", description=__doc__)
-    parser.add_argument("parts", nargs="*", help=f"of {', '.join(USUAL)}; or the long endurance and drift")
+    parser.add_argument(
+        "parts", nargs="*", help=f"of {', '.join(USUAL)}; or the long endurance, drift and broker_memory"
+    )
     parser.add_argument("--data", type=Path, help="a folder of .csv.gz streams whose label is 0 or 1")
     parser.add_argument("--passes", type=int, default=3)
     options = parser.parse_args()
-    if unknown := set(options.parts) - {*USUAL, *GENERATED}:
+    if unknown := set(options.parts) - {*USUAL, *GENERATED, "broker_memory"}:
         parser.error(f"there is no part {unknown.pop()}")
     if options.data and not any(options.data.glob("*.csv.gz")):
         parser.error(f"{options.data} holds no .csv.gz file")

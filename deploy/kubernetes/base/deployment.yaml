@@ -60,7 +60,7 @@ spec:
           # docs/internals/benchmarks.md has the figures. With no CPU limit, it can catch up after downtime.
           resources:
             requests: {cpu: 500m, memory: 384Mi}
-            limits: {memory: 768Mi}
+            limits: {memory: 4Gi}
           securityContext:
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true
