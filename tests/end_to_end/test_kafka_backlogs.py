@@ -13,7 +13,7 @@ from tools.traffic import records
 
 pytestmark = pytest.mark.slow
 
-POD_BYTES = 768 << 20
+POD_BYTES = 768 << 20  # Twice what a pod asks for.
 MB = 1_000_000
 
 

@@ -57,7 +57,8 @@ spec:
           lifecycle:
             preStop:
               sleep: {seconds: 5}
-          # docs/internals/benchmarks.md has the figures. With no CPU limit, it can catch up after downtime.
+          # The limit has room for the default limits on waiting records and entities: see docs/deploy.md.
+          # With no CPU limit, it can catch up after downtime.
           resources:
             requests: {cpu: 500m, memory: 384Mi}
             limits: {memory: 4Gi}
