@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from mistakebound.classifier.parameters import SETTINGS
-from mistakebound.encoding.examples import Builder, Examples, field_of
+from mistakebound.encoding.examples import Builder, Examples
 from mistakebound.model.model import Model
 from mistakebound.monitoring.checks.strangers import stranger_warning
 from mistakebound.monitoring.findings import Finding
@@ -65,7 +65,7 @@ class Cautions:
         if ("strangers",) in self._said:
             return
         learner = self._model.learner
-        fields = {field_of(examples.names[number]) for number in np.unique(examples.name_numbers).tolist()}
+        fields = set(examples.fields())
         if not (gone := learner.usual_fields() - fields):
             return
         known = learner.known_fields()

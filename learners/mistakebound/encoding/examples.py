@@ -21,7 +21,9 @@ KIND_BITS = np.uint64(3)
 _REMEMBERED_SIZE = 2048
 _NAME_LENGTH = 100
 _PART = re.compile(r"#(month|date|age|hour|unit|sum|most|code)$")
-_EQUALS, _COLON = ord("="), ord(":")
+# Stands for an = of the field's own, in a category's or a word's name. It is a noncharacter, hashed as =.
+_OWN_EQUALS = "\ufdd0"
+_EQUALS, _COLON, _ESCAPED = map(ord, f"=:{_OWN_EQUALS}")
 _BEFORE_WEEKDAY, _AFTER_WEEKDAY = (np.array(list(map(ord, text))) for text in ("=on ", "day"))
 
 
@@ -46,6 +48,13 @@ class Examples:
 
     def widths(self) -> Ints:
         return np.diff(self.rows.starts)
+
+    def fields(self) -> list[str]:
+        """Those that gave the features, in the order of their first."""
+        first = np.sort(np.unique(self.name_numbers, return_index=True)[1])
+        names = map(self.names.__getitem__, self.name_numbers[first].tolist())
+        named = zip(names, np.isnan(self.rows.values[first]).tolist(), strict=True)
+        return list(dict.fromkeys(field_of(name) if is_marked else name for name, is_marked in named))
 
     def with_labels(self, labels: ArrayLike) -> Self:
         return self._with(self.rows._replace(labels=np.array(labels, np.int32)), self.name_numbers)
@@ -170,7 +179,16 @@ class Builder:
 
 def field_of(name: str) -> str:
     """The field that gave a category, which is named `field=value`, or a word, `field:word`."""
-    return name.partition("=")[0] if "=" in name else name.rpartition(":")[0] or name
+    return unescaped(name.partition("=")[0] if "=" in name else name.rpartition(":")[0] or name)
+
+
+def escaped(field: str) -> str:
+    """As it begins the names of its categories and words, so that they show where it ends."""
+    return field.replace("=", _OWN_EQUALS)
+
+
+def unescaped(name: str) -> str:
+    return name.replace(_OWN_EQUALS, "=")
 
 
 def whole_of(field: str) -> str:
@@ -235,7 +253,8 @@ def _kind(rest: Ints) -> int:
 def _hash(characters: Ints, start: int, length: int) -> np.uint64:
     key = np.uint64(length)
     for at in range(start, start + length):
-        key = (key ^ np.uint64(characters[at])) * np.uint64(0x9E3779B97F4A7C15)
+        character = _EQUALS if characters[at] == _ESCAPED else np.int64(characters[at])
+        key = (key ^ np.uint64(character)) * np.uint64(0x9E3779B97F4A7C15)
         key = (key ^ (key >> np.uint64(29))) * np.uint64(0xBF58476D1CE4E5B9)
         key ^= key >> np.uint64(32)
     return key

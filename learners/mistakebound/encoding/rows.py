@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from mistakebound.encoding.examples import escaped
 from mistakebound.encoding.readings import AGE, Gathered, Reading, tags, words_in
 from mistakebound.encoding.structures import OPENERS
 from mistakebound.encoding.times import LEAST_EPOCH
@@ -102,6 +103,7 @@ def check_field_count(count: int) -> None:
 def features(record: dict[str, Any], reading: Reading, in_ball: bool) -> dict[str, float]:
     fields, found, allowance = flatten(record, reading), {}, NameAllowance()
     role_of = reading.role_of if reading.roles else None
+    renamed: dict[str, str] = {}
     for name in sorted(fields):
         value, role = fields[name], role_of(name) if role_of else None
         if role is None and type(value) is float and -math.inf < value < LEAST_EPOCH:  # The commonest.
@@ -114,11 +116,17 @@ def features(record: dict[str, Any], reading: Reading, in_ball: bool) -> dict[st
             mark, bag = (":", words_in(name, value)) if role == "text" else ("=", tags(name, value))
             allowance.spend(name, len(bag))
             found |= dict.fromkeys(map(f"{name}{mark}".__add__, bag), NO_NUMBER)
+            if "=" in name:
+                renamed |= {f"{name}{mark}{each}": f"{escaped(name)}{mark}{each}" for each in bag}
         else:
             read = (reading.of_gathered if type(value) is Gathered else reading.features)(name, role, value)
             if len(read) > 1:
                 allowance.spend(name, len(read))
             found.update(read)
+            if "=" in name:
+                renamed |= {each: escaped(name) + each[len(name) :] for each, n in read if n != n}
+    if renamed:  # Only now, so that two fields that spell one name still give it once.
+        found = {renamed.get(each, each) if n != n else each: n for each, n in found.items()}
     if reading.event_time and (dates := [name for name, n in found.items() if name.endswith(AGE) and n == n]):
         today = reading.today(fields.get(reading.event_time))
         for name in dates:

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from mistakebound.encoding.examples import MISSING, Examples, keys_and_owners, keys_of, shortened
+from mistakebound.encoding.examples import MISSING, Examples, escaped, keys_and_owners, keys_of, shortened
 from mistakebound.history import rules
 from mistakebound.history import table as tables
 from mistakebound.history.rules import COLUMNS, DECIDED, LAST, Batch, Rules
@@ -31,7 +31,7 @@ class History:
         self._fields = settings.entity_fields()
         # With one entity in two fields, each value is also looked up as the other field knows it.
         self._crossed = [pair for group in groups for pair in permutations(group, 2)]
-        self._owners = keys_and_owners([f"{field}=x" for field in self._fields])[1]
+        self._owners = keys_and_owners([f"{escaped(field)}=x" for field in self._fields])[1]
         self._times = (*settings.time, *settings.time_fields())
         self._rules = Rules(len(self._fields), settings.max_entities, not settings.multiclass)
         self.table, self.followed = new_table(record(STATUS), 256), list[str]()
@@ -126,7 +126,7 @@ class History:
                     np.where(classes[at] > 0, len(names) + at, MISSING),
                     np.nan,
                 )
-                names += [f"{reading}: last class={number}" for number in classes.tolist()]
+                names += [f"{escaped(reading)}: last class={number}" for number in classes.tolist()]
         return examples.with_more(names, numbers, found)
 
     def make_room(self, more: int) -> None:

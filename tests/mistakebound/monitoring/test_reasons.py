@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from mistakebound.encoding.examples import escaped, keys_of
 from tests.support.late import delayed
 from tests.support.runs import feed, pipeline_for
 from tests.support.streams import learned_state, messages, mixed_records
@@ -35,6 +36,31 @@ def test_the_top_reason_is_the_cause_and_noise_ranks_last(share):
     )
     fields = pipeline.report()["fields"]
     assert fields[-1]["name"] == "noise" and sum(field["importance"] for field in fields) == pytest.approx(1)
+
+
+@pytest.mark.parametrize("start", ["a=", "a:", "a=b:c=", "="])
+def test_a_field_keeps_its_whole_name_whatever_marks_are_in_it(start):
+    records = [
+        {start + name: value for name, value in record.items() if name != "label"}
+        | {start + "tags": [record["country"], "k=v:w"], "label": record["label"]}
+        for record in caused(600, 0.4)[0]
+    ]
+    pipeline = pipeline_for(text=(start + "note",))
+    feed(pipeline, records)
+    view, report = pipeline.view(), pipeline.report()
+    kinds = {"amount": "number", "noise": "number", "country": "category", "tags": "category", "note": "text"}
+    assert {each["name"]: each["kind"] for each in report["fields"]} == {
+        start + name: kind for name, kind in kinds.items()
+    }
+    [answer] = view.predict([next(each for each in records if "voucher" in each[start + "note"])], 5)
+    assert {each["field"] for each in answer["reasons"]} == {start + name for name in kinds}
+    assert (answer["reasons"][0]["field"], answer["reasons"][0]["words"][0]) == (start + "note", "voucher")
+    [known], [stranger] = (view.predict([{name: 20.0}], 0) for name in (start + "amount", "other"))
+    assert not report["warnings"] and set(known) < set(stranger)
+
+
+def test_a_saved_model_still_knows_the_words_of_such_a_field():
+    assert keys_of([escaped("a=b") + ":word"]) == keys_of(["a=b:word"])
 
 
 def test_either_of_two_even_categories_is_a_reason():

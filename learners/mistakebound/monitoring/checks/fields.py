@@ -11,7 +11,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from mistakebound.encoding.examples import Examples, field_of, whole_of
+from mistakebound.encoding.examples import Examples, escaped, field_of, unescaped, whole_of
 from mistakebound.encoding.readings import UNKNOWN_MONTH
 from mistakebound.encoding.times import WEEKDAYS, is_epoch
 from mistakebound.features.vocabulary import MAX_SLOTS
@@ -69,7 +69,7 @@ class FieldChecks:
             cause = (
                 f"over {MAX_SLOTS - 1:,} names have come, such as {{value}}, so rare ones are being forgotten"
             )
-            longest = quoted(max(examples.names, key=len))
+            longest = quoted(unescaped(max(examples.names, key=len)))
             self._full = self._full or Finding("names_full", cause, _NEW_NAMES_MEND, values=(longest,))
             self._recycled_at = self._examples
         elif self._examples - self._recycled_at > SAMPLE_EVERY:
@@ -116,7 +116,9 @@ class FieldChecks:
         seen_once, least = defaultdict(list), len(self._sample) - 1
         for name, column in columns.items():
             if len(column) == 1:
-                seen_once[name.partition("=")[0] if column[0] == CATEGORY else _stem(name)].append(name)
+                seen_once[unescaped(name.partition("=")[0]) if column[0] == CATEGORY else _stem(name)].append(
+                    name
+                )
         # A short text that is always new may be of words that are not.
         worded = {field_of(name) for name, column in columns.items() if len(column) > 1 and "=" not in name}
         for field, names in seen_once.items():
@@ -131,8 +133,10 @@ class FieldChecks:
 
     def _watch_numbers(self, names: list[str]) -> None:
         for name in names if self._numeric else ():
-            field, is_category, value = name.partition("=")
-            if is_category and field in self._numeric and name not in self._numeric and value not in WEEKDAYS:
+            start, is_category, value = name.partition("=")
+            if not is_category or (field := unescaped(start)) not in self._numeric:
+                continue
+            if name not in self._numeric and value not in WEEKDAYS:
                 cause = "field {field} holds numbers, but {value} is read as a category"
                 mend = "write it as a plain number, or pass {categorical}"
                 warning = Finding("stray", cause, mend, fields=(field,), values=(quoted(value),))
@@ -145,9 +149,10 @@ class _Novelty:
     def __init__(self, field: str, names: list[str]) -> None:
         cause = "field {field} brings a new name or value with every record, such as {value}"
         self.warning = Finding(
-            "always_new", cause, _NEW_NAMES_MEND, fields=(field,), values=(quoted(names[-1]),)
+            "always_new", cause, _NEW_NAMES_MEND, fields=(field,), values=(quoted(unescaped(names[-1])),)
         )
-        self._prefix = f"{field}=" if names[0].startswith(f"{field}=") else field
+        of_category = f"{escaped(field)}="
+        self._prefix = of_category if names[0].startswith(of_category) else field
         self._seen: set[int] = set()
         self._count = 0
 

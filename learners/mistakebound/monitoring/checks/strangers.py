@@ -21,13 +21,13 @@ _MOST_NAMES, _LONGEST_NAME = 500, 100
 
 def stranger_warning(examples: Examples, known: Set[str], whose: str) -> Finding | None:
     """Unless the model knows one of the examples' fields, or has yet to learn any."""
-    fields = dict.fromkeys(field_of(examples.names[number]) for number in examples.name_numbers.tolist())
+    fields = examples.fields()
     if not known or not known.isdisjoint(fields):
         return None
     cause = f"the model knows none of the fields of {whose}, so the prediction rests on nothing"
     if not fields:
         return Finding("strangers", f"{cause}: no field has a value")
-    return _with_nearest("strangers", f"{cause}: it has never learned {{field}}", next(iter(fields)), known)
+    return _with_nearest("strangers", f"{cause}: it has never learned {{field}}", fields[0], known)
 
 
 def _with_nearest(code: str, cause: str, name: str, names: Iterable[str], mend: str = "") -> Finding:
