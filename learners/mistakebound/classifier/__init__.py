@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from datetime import timedelta
 from functools import partial
-from typing import Any, cast
+from typing import Any, Literal, cast, overload
 
 import numpy as np
 from river import base
@@ -22,6 +22,7 @@ from mistakebound.encoding.examples import UNLABELLED, Builder, Examples, keys_o
 from mistakebound.encoding.roles import read_weight
 from mistakebound.learner.shared.forecasts import Forecasts
 from mistakebound.learner.shared.report import Report
+from mistakebound.model.answers import as_served
 from mistakebound.model.model import Model
 from mistakebound.rejection import MAX_FIELDS, Reason, Rejection
 from mistakebound.settings import Settings
@@ -190,12 +191,21 @@ class KernelPerceptron(Holder, base.MiniBatchClassifier):
             raise ValueError('decide_one needs a promise, such as KernelPerceptron(promise="error=0.05")')
         return self._own(self._ask(x).decisions[-1])
 
-    def explain_one(self, x: Features) -> dict[str, float]:
-        """Each field's effect in log-odds, towards the positive label or the predicted class."""
+    @overload
+    def explain_one(self, x: Features, *, words: Literal[False] = False) -> dict[str, float]: ...
+
+    @overload
+    def explain_one(self, x: Features, *, words: Literal[True]) -> list[dict[str, Any]]: ...
+
+    def explain_one(self, x: Features, *, words: bool = False) -> dict[str, float] | list[dict[str, Any]]:
+        """Each field's effect in log-odds, towards the positive label or the predicted class.
+
+        With `words`, they are the daemon's `reasons`, which also have the words behind a text's effect.
+        """
         self._catch_up()
         question = self._with_history(self._pending.take(x), [x])
         reasons = (self._learner.predict(question, explain=MAX_FIELDS).reasons or {})[0]
-        return {field: effect for field, effect, _ in reasons}
+        return as_served(reasons) if words else {field: effect for field, effect, _ in reasons}
 
     def learn_many(self, X: Any, y: Any, w: Any = None) -> None:
         """Learn the rows in order, exactly as `learn_one` would. If one is rejected, none is learned."""

@@ -3,7 +3,7 @@
 import dataclasses
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any, Self
 
 import numpy as np
@@ -19,8 +19,10 @@ from mistakebound.classifier.parameters import (
     wait_settings,
 )
 from mistakebound.classifier.pending import Pending
+from mistakebound.encoding.labels import MINUS_ONE
 from mistakebound.learner.learner import Learner
 from mistakebound.learner.shared.forecasts import Forecasts
+from mistakebound.model.classes import third_label
 from mistakebound.model.model import Model
 from mistakebound.rejection import Rejection
 from mistakebound.settings import Settings
@@ -136,6 +138,7 @@ class Holder:
     def _read_label(self, y: object) -> int:
         own, model = vars(self)["own_labels"] in (None, True), self._model
         settings, labels = model.settings, model.encoder.fields.labels
+        negative = self._negative_with(y)
         try:
             label = self._labels.read(labels, model.learner.classes, y)
         except Rejection:
@@ -152,18 +155,33 @@ class Holder:
             return self._label(y)
         if model.library.guessed_positive and y != self._labels.by_prediction[label > 0]:
             raise self._labels.third(y)
+        model.negative = negative
         return label
+
+    def _negative_with(self, y: object) -> int | None:
+        """How the negative label is written, once y has come. Of −1 and 0, the second is refused."""
+        model, spelled = self._model, 0
+        if not model.settings.multiclass and model.settings.positive is None:
+            with suppress(Rejection):  # It is read again, and may turn out to be the positive.
+                spelled = model.encoder.fields.labels.spelled(y.item() if isinstance(y, np.generic) else y)
+        if spelled >= 0:
+            return model.negative
+        negative = -(spelled == MINUS_ONE)
+        if model.negative is not None and negative != model.negative:
+            raise third_label(model.negative)
+        return negative
 
     @contextmanager
     def _all_or_none(self) -> Iterator[None]:
         """Labels that come with a rejected one take no class, and settle nothing."""
         model, classes = self._model, self._learner.classes
-        positive, guessed = model.settings.positive, model.library.guessed_positive
+        positive, guessed, negative = model.settings.positive, model.library.guessed_positive, model.negative
         labels, known = dict(self._labels.by_prediction), len(classes.names) if classes else 0
         try:
             yield
         except Rejection:
             self._labels.by_prediction, model.library.guessed_positive = labels, guessed
+            model.negative = negative
             self._change(checked=False, positive=positive)
             while classes and len(classes.names) > known:
                 del classes.numbers[classes.names.pop()]

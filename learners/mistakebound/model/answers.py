@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from mistakebound.encoding.roles import Id
 from mistakebound.learner.shared.forecasts import Forecasts
+from mistakebound.monitoring.reasons import Reasons
 from mistakebound.rejection import Rejection
 
 Prediction = dict[str, Any]
@@ -29,8 +30,12 @@ class Answers(NamedTuple):
             for prediction, decision in zip(predictions, self.forecasts.decisions, strict=True):
                 prediction["decision"] = decision
         for index, reasons in (self.forecasts.reasons or {}).items():
-            predictions[index]["reasons"] = [
-                {"field": field, "effect": effect} | ({"words": words} if words else {})
-                for field, effect, words in reasons
-            ]
+            predictions[index]["reasons"] = as_served(reasons)
         return predictions
+
+
+def as_served(reasons: Reasons) -> list[dict[str, Any]]:
+    return [
+        {"field": field, "effect": effect} | ({"words": words} if words else {})
+        for field, effect, words in reasons
+    ]

@@ -39,6 +39,9 @@ def with_one_negative(events: Events, negative: int | None) -> tuple[Events, int
     thirds = (negatives & (events.minus_ones != bool(negative))).nonzero()[0].tolist()
     if not thirds:
         return events, negative
+    return events.without(dict.fromkeys(thirds, third_label(negative))), negative
+
+
+def third_label(negative: int) -> Rejection:
     cause = f"the label {-1 - negative} is a third, since the negative label is {negative}"
-    why = Rejection(Reason.BAD_LABEL, cause, "; if each is a class, pass {multiclass}")
-    return events.without(dict.fromkeys(thirds, why)), negative
+    return Rejection(Reason.BAD_LABEL, cause, "; if each is a class, pass {multiclass}")

@@ -152,3 +152,34 @@ def test_a_late_and_rare_positive_is_not_missed_by_the_sample():
         for i in range(1300):
             model.learn_one({"a": i % 7}, "fraud" if i == 1200 else ("fine", "refund")[i % 2])
     assert model.report()["warnings"] == []
+
+
+@pytest.mark.parametrize("waits", [{}, {"label_wait": 100}])
+@pytest.mark.parametrize(("negative", "third"), [(0, -1), (-1, 0), (False, np.int64(-1)), (-1.0, "no")])
+def test_minus_one_beside_zero_is_refused_and_changes_nothing(negative, third, waits):
+    model = KernelPerceptron(16, **waits)
+    for y in negative, 1:
+        model.learn_one({"amount": 1}, y)
+        for each in model, pickle.loads(pickle.dumps(model)):
+            before = state(each)
+            with pytest.raises(Rejection, match=f"a third, since the negative label is {int(negative)}"):
+                each.learn_one({"amount": 2}, third)
+            assert state(each) == before
+
+
+def test_a_table_with_both_negatives_settles_neither_and_a_named_positive_allows_both():
+    model, labels = KernelPerceptron(16), [-1, 1, 0]
+    with pytest.raises(Rejection, match="is a third"):
+        model.learn_many(X[:3], labels)
+    model.learn_many(X[:3], [0, 1, 0])
+    for each in model, learned(X[:3], labels, positive=1), learned(X[:3], labels, multiclass=True):
+        assert each.report()["examples"] == 3
+
+
+def test_with_words_it_explains_as_the_daemon_does():
+    notes = np.where(X["amount"] > 0, "a free voucher", "a free lunch")
+    model = learned(X[["age"]].assign(note=notes), text=["note"])
+    x = {"age": 0.5, "note": "a free voucher"}
+    note, age = model.explain_one(x, words=True)
+    assert (note["field"], note["words"][0]) == ("note", "voucher") and "words" not in age
+    assert model.explain_one(x) == {"note": note["effect"], "age": age["effect"]}
