@@ -139,7 +139,7 @@ class Learner(Scorer):
         self._last: Examples | None = None
         self._again: Again | None = None
         self._weights = Weights.load(saved, self.model.memory.status)
-        if not decision.adopt(self.model.memory.promise, settings):
+        if not decision.adopt(self.model.memory.promise, settings, self._round.pasts()):
             self.windows = Windows.load(saved or {})
 
     def run(
@@ -215,7 +215,7 @@ class Learner(Scorer):
         self.settings = settings
         self._watch.forget({*settings.ignore, settings.id or "", settings.weight or ""} - {""})
         self._round.change_rules(_rules(settings, self.model.rules.kernel), settings)
-        if decision.adopt(self.model.memory.promise, settings):
+        if decision.adopt(self.model.memory.promise, settings, self._round.pasts()):
             self.windows = Windows()
 
     def save(self) -> Arrays:

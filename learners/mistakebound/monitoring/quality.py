@@ -4,6 +4,7 @@ Unlike a mistake rate, none of this depends on the threshold, so it still means 
 """
 
 import math
+from collections.abc import Iterator
 from typing import Any, NamedTuple, TypedDict
 
 import numpy as np
@@ -95,6 +96,16 @@ def scores(quality: Quality, *spans: int) -> Scores:
         "positives": totals["positives"],
         "thresholds": _table(false, true) if false[-1] + true[-1] else [],
     }
+
+
+def pasts(quality: Quality, negatives: int) -> Iterator[tuple[Floats, Floats]]:
+    """Each bin's log-odds and records by label, over ever longer spans. `negatives` is its life's count."""
+    life, edges = quality.spans[LIFE], np.log(_EDGES / (1.0 - _EDGES))
+    middles = np.concatenate([edges[:1], (edges[:-1] + edges[1:]) / 2, edges[-1:]])
+    weights = np.array([life["negative_weight"], life["positive_weight"]])
+    a_weight = np.divide([negatives, life["positives"]], weights, out=np.zeros(2), where=weights > 0)
+    for spans in [OPEN_EPOCH], list(RECENT), [LIFE]:
+        yield middles, quality.histograms[:, spans].sum(axis=1) * a_weight
 
 
 def entropy(weights: Floats) -> float | None:

@@ -1,12 +1,13 @@
 """Turns a batch's probabilities into decisions under a promise, and books their labels as they come."""
 
 import math
+from collections.abc import Iterable
 from typing import Any
 
 from mistakebound.encoding.examples import UNLABELLED
 from mistakebound.numerics.arrays import Ints, Record, Records, fill, record
 from mistakebound.numerics.compiler import entry_point
-from mistakebound.promise import rule
+from mistakebound.promise import rule, start
 from mistakebound.promise.rule import ERROR, FLAGS, NONE, PROMISE, RECALL
 from mistakebound.promise.windows import Windows
 from mistakebound.settings import PROMISES, Settings, read_promise
@@ -14,8 +15,8 @@ from mistakebound.settings import PROMISES, Settings, read_promise
 _ROUNDING = 1e-6
 
 
-def adopt(promise: Record, settings: Settings) -> bool:
-    """A promise that differs from the last starts afresh. Returns whether it has."""
+def adopt(promise: Record, settings: Settings, pasts: Iterable[start.Past] = ()) -> bool:
+    """A promise that differs from the last starts afresh, but for its threshold. Returns whether it has."""
     name, target = read_promise(settings.promise) if settings.promise else (None, 0.0)
     kind, S = (PROMISES.index(name) + 1, float(settings.promise_slack)) if name else (NONE, 0.0)
     if (kind, target, S) == (promise.kind, promise.target, promise.S):
@@ -28,6 +29,7 @@ def adopt(promise: Record, settings: Settings) -> bool:
         promise.epsilon = target if kind in (ERROR, FLAGS) else 1.0 - target
         promise.Q, promise.k = 0.75 * S, rule.FIRST_AGE
         promise.m = math.log(promise.epsilon / (1.0 - promise.epsilon)) + 1.0
+        start.from_past(promise, pasts)
     return True
 
 

@@ -53,6 +53,37 @@ def test_a_model_that_has_learned_nothing_flags_nothing(promise):
     assert not any(each["prediction"] or each.get("decision") for each in served)
 
 
+@pytest.mark.parametrize("weight", [1, 30])
+def test_a_new_promise_on_a_trained_model_does_at_once_what_the_best_threshold_would(weight):
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=9000)
+    y = 3 * x - 5 + rng.logistic(size=len(x)) > 0
+    stream = [
+        {"x": a, "label": b, "w": weight if b else 1} for a, b in zip(x.tolist(), y.tolist(), strict=True)
+    ]
+    trained, truth = pipeline_for(budget=32, weight="w", promise="flags=0.02"), np.where(y[8000:], 1, -1)
+    feed(trained, stream[:8000])
+    for promise in "flags=0.05", "flags=0.2", "recall=0.8", "precision=0.6", "error=0.02":
+        pipeline = reopened(trained, promise=promise)
+        start = float(pipeline.model.learner.model.memory.promise.m)
+        served = feed(pipeline, stream[8000:])
+        made, p = pipeline.report()["promise"], np.array([each["probability"] for each in served])
+        fixed = (
+            np.where(abs(p - 0.5) >= abs(at - 0.5), np.sign(p - 0.5), 0)
+            if made["kind"] == "error"
+            else np.where(p > at, 1, -1)
+            for at in p
+        )
+        outcomes = (judged(made["kind"], decisions, truth) for decisions in fixed)
+        best = max(
+            bold.sum() for bold, bad, counted in outcomes if bad.sum() <= made["epsilon"] * counted.sum()
+        )
+        assert made["kept"] and made["debt"] <= made["allowance"]
+        assert made["bold"] >= 0.75 * best, promise
+        if made["kind"] == "flags":
+            assert np.mean(np.log((1 - p) / p) < start) == pytest.approx(made["target"], rel=0.25)
+
+
 def test_a_new_target_starts_afresh_and_ignores_the_old_ones_labels():
     stream, before = delayed(100), pipeline_for(id="id", label_wait=200, promise="error=0.1")
     feed(before, stream[:2000])

@@ -19,6 +19,7 @@ from mistakebound.monitoring import quality
 from mistakebound.numerics.arrays import Arrays, Floats, Ints
 from mistakebound.numerics.storage import require_all
 from mistakebound.predictors import blend
+from mistakebound.promise.start import Past
 from mistakebound.settings import Settings
 from mistakebound.store.names import BINARY
 
@@ -71,6 +72,10 @@ class BinaryRound(Round):
 
     def outcomes(self, batch: Batch, labels: Ints) -> Ints:
         return labels.astype(np.int32)
+
+    def pasts(self) -> Iterable[Past]:
+        memory = self.model.memory
+        return quality.pasts(memory.quality, int(memory.tally.true_negative + memory.tally.false_positive))
 
     def report(self, settings: Settings, name_of: Callable[[int], str]) -> Report:
         return report.report(self.model, settings, name_of)

@@ -1,7 +1,7 @@
 """What a learner needs of a kind of round, and what the kinds share."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from copy import copy
 from typing import Any, ClassVar, Self
 
@@ -18,6 +18,7 @@ from mistakebound.learner.shared.report import Report
 from mistakebound.learner.shared.state import AnyModel, Rules, for_scoring
 from mistakebound.numerics.arrays import Arrays, Ints, Records, copied, fill
 from mistakebound.numerics.pinning import Pin
+from mistakebound.promise.start import Past
 from mistakebound.settings import Settings
 
 
@@ -82,6 +83,10 @@ class Round(ABC):
         twin.model, twin._index = for_scoring(self.model), copied(self._index)
         twin._loop, twin.forest = Pin(self.LOOP), self.forest and self.forest.for_scoring()
         return twin
+
+    def pasts(self) -> Iterable[Past]:
+        """What it has served, for a new promise to start from, if it keeps that."""
+        return ()
 
     @abstractmethod
     def __init__(self, rules: Rules, settings: Settings, saved: Arrays | None = None, names: int = 1) -> None:
