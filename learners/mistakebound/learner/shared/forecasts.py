@@ -35,7 +35,7 @@ class Forecasts(ABC):
 
     def __getitem__(self, examples: list[int]) -> Self:
         reasons = self.reasons and {i: self.reasons[j] for i, j in enumerate(examples) if j in self.reasons}
-        chosen = np.array(examples, np.int64)
+        chosen = np.arange(len(self.records))[examples]
         return replace(self, records=self.records.take(chosen), beside=self.beside[chosen], reasons=reasons)
 
     @property
