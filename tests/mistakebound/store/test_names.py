@@ -54,6 +54,7 @@ def edits(array, rng):
     else:
         limits = np.iinfo(array.dtype)
         values = [limits.min, limits.max, limits.max // 4, 0, 1, 7, 200, *[-1, 70_000] * (limits.min < 0)]
+        values = [value for value in values if value <= limits.max]
     for value in values:
         edited = array.copy() if array.size else np.zeros((1,) * array.ndim, array.dtype)
         edited.flat[rng.integers(edited.size) if rng.random() < 0.7 else slice(None)] = value
