@@ -13,10 +13,16 @@ FIXTURES = Path(__file__).parent
 ROUNDING = {"rel": 1e-6, "abs": 1e-7}
 # A saved model's blend may gain a predictor. It starts at no weight, and earns little in a few records.
 SERVED_DRIFT = 0.01
+# Many classes also learn their common names at another rate. As it opens, such a model predicts exactly.
+CLASSES_DRIFT = 0.07
 
 
 def load(name):
     then = json.loads((FIXTURES / f"{name}.json").read_bytes())
+    if name.endswith("/classes"):
+        then["went_on"]["drift"] = CLASSES_DRIFT
+        for field in then["went_on"]["report"]["fields"]:
+            del field["importance"]  # It follows what is served.
     if name.endswith("/unlearned"):  # It now serves the share of positives, in place of 0.5.
         then["probed"] = [_without(each, "probability") for each in then["probed"]]
     if "report" in then and "--text" not in then.get("flags", ()) and "text" not in then.get("arguments", ()):
@@ -132,10 +138,14 @@ def _with_one_theorem10(now, then):
 
 def assert_went_on(predictions, report, then):
     """The Perceptron goes on exactly as it did, and what is served stays within SERVED_DRIFT."""
-    assert_holds(predictions, [_without(each, "probability", "prediction") for each in then["predictions"]])
+    assert_holds(
+        predictions,
+        [_without(each, "probability", "probabilities", "prediction") for each in then["predictions"]],
+    )
     flipped, drift = 0, then.get("drift", SERVED_DRIFT)
     for new, old in zip(predictions, then["predictions"], strict=True):
         assert new["probability"] == pytest.approx(old["probability"], abs=drift)
+        assert new.get("probabilities", {}) == pytest.approx(old.get("probabilities", {}), abs=drift)
         if new["prediction"] != old["prediction"]:
             assert old["probability"] == pytest.approx(0.5, abs=drift)
             flipped += 1

@@ -73,7 +73,7 @@ def test_a_promised_error_rate_is_kept_by_abstaining(delay):
 def test_a_model_cannot_change_its_kind(tmp_path):
     stream, path = b"\n".join(messages({"x": i, "label": i % 2} for i in range(9))), tmp_path / "model"
     assert (
-        "examples  precision  recall"
+        "Classes, the worst first"
         in invoke("replay", "-", "--multiclass", "--save", path, input=stream).stdout
     )
     refused = invoke(

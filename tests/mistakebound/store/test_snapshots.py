@@ -13,7 +13,7 @@ from perceptrond.errors import Failure, SnapshotError
 from perceptrond.pipeline import Pipeline
 from perceptrond.snapshots import Place, SettingsChanged, TopicPlace
 from tests.released.naming import name_as_released
-from tests.released.recorded import assert_holds, with_records_order
+from tests.released.recorded import CLASSES_DRIFT, ROUNDING, assert_holds, with_records_order
 from tests.support.runs import reopened
 from tests.support.streams import changed, examples_of, halfspace, messages, mixed_records
 
@@ -122,8 +122,10 @@ def test_a_snapshot_of_each_released_format_opens_whole_and_goes_on(version, mon
             [{"probability": pytest.approx(p["probability"], abs=0.01)} for p in expected["predictions"]],
         )
         return
-    assert_holds(
-        predictions, [{key: p[key] for key in ("probability", "score")} for p in expected["predictions"]]
+    assert_holds(predictions, [{"score": p["score"]} for p in expected["predictions"]])
+    within = {"abs": CLASSES_DRIFT} if version == "2-classes" else ROUNDING
+    assert [p["probability"] for p in predictions] == pytest.approx(
+        [p["probability"] for p in expected["predictions"]], **within
     )
     assert_holds(report, {key: then[key] for key in ("examples", "mistakes", "served_mistakes")})
     assert report["mistake_ratio"] <= report["sharp"]["ratio"] <= expected["report"]["sharp"]["ratio"] + 1e-6
