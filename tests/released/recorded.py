@@ -21,14 +21,14 @@ def load(name):
     then = json.loads((FIXTURES / f"{name}.json").read_bytes())
     if name.endswith("/classes"):
         then["went_on"]["drift"] = CLASSES_DRIFT
-        for field in then["went_on"]["report"]["fields"]:
-            del field["importance"]  # It follows what is served.
+        report = then["went_on"]["report"]  # Importance follows what is served, and gives the fields' order.
+        report["fields"] = {each["name"]: _without(each, "importance") for each in report["fields"]}
     if name.endswith("/unlearned"):  # It now serves the share of positives, in place of 0.5.
         then["probed"] = [_without(each, "probability") for each in then["probed"]]
     if "report" in then and "--text" not in then.get("flags", ()) and "text" not in then.get("arguments", ()):
         # Its notes were categories with capitals. They have new keys, so others stand in for them.
         for report in (then["report"], then.get("went_on", {}).get("report", {})):
-            if report.get("fields"):
+            if isinstance(report.get("fields"), list):
                 report["fields"] = {each["name"]: _without(each, "importance") for each in report["fields"]}
                 report["fields"].get("note", {}).pop("shift", None)
                 report["fields"].get("count", {}).pop("kind", None)  # It is now the commonest.
