@@ -10,7 +10,7 @@ from mistakebound.forest.voting.trees import TREES, vote
 from mistakebound.numerics.arrays import Floats, Records
 from mistakebound.numerics.compiler import compiled, entry_point
 
-_YOUNG_EFFORT = 1000.0  # How many rows a round the refits read.
+_YOUNG_EFFORT = 700.0  # How many rows a round the refits read.
 _OLD_EFFORT = 200.0
 _YOUTH = 16384.0
 

@@ -41,10 +41,21 @@ FORECAST = layout(
 
 
 def new_blend() -> Record:
+    """Beside a forest the steady curves gain too little for their cost."""
     blend = record(_BLEND)
-    blend["mean"][[READOUT, LINEAR, STEADY_CURVES]] = 0.6, 0.2, 0.2
-    blend["covariance"][:] = _PRIOR * np.eye(INPUTS)
+    blend["mean"][[READOUT, LINEAR]] = 0.6, 0.4
+    blend["covariance"][:] = np.diag(_PRIOR * (np.arange(INPUTS) != STEADY_CURVES))
     return blend
+
+
+def do_without_forest(blend: Record) -> None:
+    blend["mean"][[LINEAR, STEADY_CURVES]] = 0.2
+    blend["covariance"][STEADY_CURVES, STEADY_CURVES] = _PRIOR
+
+
+@compiled
+def takes(blend: Record, predictor: int) -> bool:
+    return blend.covariance[predictor, predictor] > 0.0
 
 
 @compiled
@@ -144,7 +155,7 @@ def update(blend: Record, served: Record, truth: int, weight: float, space: Floa
     pull = weight / (1.0 + weight * _doubt(blend, served.inputs[truth], mean, a, s))
     for i in range(INPUTS):
         blend.mean[i] += pull * s[i]
-        if blend.covariance[i, i] < _PRIOR:
+        if 0.0 < blend.covariance[i, i] < _PRIOR:
             blend.covariance[i, i] += _WANDER
 
 

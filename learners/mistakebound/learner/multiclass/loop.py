@@ -86,7 +86,8 @@ def _predict(model: Model, x: Vector, basis: Vector, votes: Floats, forecast: Re
         inputs[blend.FREQUENCY, j], inputs[blend.INPUTS, j] = blend.frequency(examples), 0.0
         inputs[blend.FOREST, j] = blend.of_votes(votes[j]) if j < len(votes) else 0.0
     linear.score(memory.linear, x, inputs[blend.LINEAR])
-    linear.score(memory.steady_curves, basis, inputs[blend.STEADY_CURVES])
+    if blend.takes(memory.blend, blend.STEADY_CURVES):
+        linear.score(memory.steady_curves, basis, inputs[blend.STEADY_CURVES])
     linear.score(memory.quick_curves, basis, inputs[blend.QUICK_CURVES])
     forecast.probability, forecast.previous_label = 0.5, memory.status.previous_label
     if rival(inputs[blend.PERCEPTRON], memory.classes, NOBODY) != NOBODY:
@@ -135,9 +136,18 @@ def _teach_linear(model: Model, x: Vector, basis: Vector, y: int, weight: float)
     memory, scores, p = model.memory, model.by_class, model.by_class[blend.INPUTS]
     classes, rates = memory.classes, model.scratch.point.values
     linear.update(memory.linear, x, y, scores[blend.LINEAR], classes, LINEAR_WANDER, weight, p, rates)
-    linear.update(
-        memory.steady_curves, basis, y, scores[blend.STEADY_CURVES], classes, STEADY_WANDER, weight, p, rates
-    )
+    if blend.takes(memory.blend, blend.STEADY_CURVES):
+        linear.update(
+            memory.steady_curves,
+            basis,
+            y,
+            scores[blend.STEADY_CURVES],
+            classes,
+            STEADY_WANDER,
+            weight,
+            p,
+            rates,
+        )
     linear.update(
         memory.quick_curves, basis, y, scores[blend.QUICK_CURVES], classes, QUICK_WANDER, weight, p, rates
     )

@@ -75,6 +75,8 @@ class MulticlassRound(Round):
         self.forest = VotingForest.load(saved or {}) if settings.trees else None
         if saved is None:
             self.adopt(new_model(padded(1), None, rules, growth.room_for(rules)))
+            if not self.forest:
+                blend.do_without_forest(self.model.memory.blend)
             return
         known, named = len(saved.get("memory.classes.examples", ())), len(self.classes.names)
         require(

@@ -46,7 +46,11 @@ def test_it_matches_the_slow_reference(budget):
 
 
 def test_the_blend_matches_the_slow_reference():
-    learner, theta, S = learner_of(0), np.array([0, 0.6, 0.2, 0.2, 0, 0, 0]), 0.1 * np.eye(7)
+    learner, theta, S = (
+        learner_of(0),
+        np.array([0, 0.6, 0.4, 0, 0, 0, 0]),
+        0.1 * np.diag([1, 1, 1, 0, 1, 1, 1]),
+    )
     records = blobs(300, 5)
     [forecasts] = learn(learner, records)
     for record, served in zip(records, forecasts.records, strict=True):
@@ -60,7 +64,7 @@ def test_the_blend_matches_the_slow_reference():
             if chance >= 0.01:
                 S = S - chance * np.outer(S @ a, S @ a) / (1 + chance * a @ S @ a)
         a = inputs[names.index(record["label"])] - p @ inputs
-        theta, S = theta + S @ a / (1 + a @ S @ a), S + 1e-5 * np.diag(np.diag(S) < 0.1)
+        theta, S = theta + S @ a / (1 + a @ S @ a), S + 1e-5 * np.diag((np.diag(S) > 0) & (np.diag(S) < 0.1))
 
 
 def worst_breach(seed, budget, **kernel):
