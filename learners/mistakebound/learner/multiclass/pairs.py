@@ -17,6 +17,7 @@ from mistakebound.predictors.linear import PRIOR
 NONE = -1
 _ONE = np.uint64(1)  # An unsigned index needs no test for being negative.
 _LEAST_POOL = 1 << 15
+_MOST_POOL = 1 << 25  # A migrated model has all its weights until its first sweep.
 _POOL_PER_PAIR = 3  # A run has room for a power of two, so after a sweep a third is always free.
 _FADING = 0.9  # Of the uses, at a sweep that drops pairs.
 _POOL = layout(end=np.int64)
@@ -146,7 +147,7 @@ def save(pairs: Pairs, prefix: str) -> Arrays:
     return {f"{prefix}.{name}": array for name, array in arrays.items()}
 
 
-def load(saved: Arrays, prefix: str, coordinates: int, width: int, most: int) -> Pairs:
+def load(saved: Arrays, prefix: str, coordinates: int, width: int) -> Pairs:
     packed = Packed(*(stored(saved, f"{prefix}.{n}", kind) for n, kind in _KINDS._asdict().items()))
     (counts, uses, classes, mean, certainty), pool = packed, stored(saved, f"{prefix}.pool", "i8")
     sound = (
@@ -154,7 +155,7 @@ def load(saved: Arrays, prefix: str, coordinates: int, width: int, most: int) ->
         and counts.min(initial=0) >= 0
         and counts.sum(dtype=int) == len(classes) == len(mean) == len(certainty)
         and len(pool) == 2
-        and 0 <= pool[0] <= pool[1] <= _POOL_PER_PAIR * max(most, len(mean))
+        and 0 <= pool[0] <= pool[1] <= _MOST_POOL
         and ((classes >= 0) & (classes < width)).all()
         and np.isin(np.flatnonzero(np.diff(classes) <= 0) + 1, counts.cumsum(dtype=int)).all()
         and (abs(mean) < 1e18).all()

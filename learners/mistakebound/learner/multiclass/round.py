@@ -85,7 +85,7 @@ class MulticlassRound(Round):
         model = new_model(padded(max(known, 1)), None, rules, *stored.points_of(rules, saved, names))
         stored.fill(model, saved, names, *MULTICLASS)
         weights: dict[str, Any] = {
-            name: pairs.load(saved, name, count, len(model.memory.classes), MOST_PAIRS[name])
+            name: pairs.load(saved, name, count, len(model.memory.classes))
             for name, count in coordinates(len(model.memory.features.moments)).items()
         }
         model = model._replace(memory=model.memory._replace(**weights))

@@ -50,5 +50,23 @@ def test_the_pairs_score_as_a_full_table_does_across_saves():
         learn(held, Vector(at, x[at], 1.0), y, scores, classes, p, np.zeros(len(at)))
         np.testing.assert_allclose(scores, slow.learn(x, y), atol=1e-3)
         if t % 150 == 0:
-            held = pairs.load(pairs.save(held, "w"), "w", NAMES, CLASSES, 1 << 14)
+            held = pairs.load(pairs.save(held, "w"), "w", NAMES, CLASSES)
     assert ((held.runs["count"] > 2) & (held.runs["count"] < CLASSES // 2)).sum() > 20
+
+
+def test_more_pairs_than_a_sweep_keeps_open_whole_and_again_once_they_are_forgotten():
+    names, width = 3000, 256
+    mean = np.random.default_rng(0).normal(size=names * width).astype("f4")
+    full = {
+        "w.counts": np.full(names, width, "i2"),
+        "w.uses": np.ones(names, "f4"),
+        "w.classes": np.tile(np.arange(width, dtype="i2"), names),
+        "w.mean": mean,
+        "w.certainty": np.zeros_like(mean),
+        "w.pool": np.zeros(2, "i8"),
+    }
+    held = pairs.load(full, "w", names, width)
+    assert (pairs.save(held, "w")["w.mean"] == mean).all()
+    held.runs["count"][1:] = 0
+    again = pairs.load(pairs.save(held, "w"), "w", names, width)
+    assert (pairs.save(again, "w")["w.mean"] == mean[:width]).all()
