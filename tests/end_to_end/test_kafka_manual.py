@@ -80,7 +80,7 @@ def test_starting(follow, group):
             assert quoted("start.md") in without_figures(output)
             table.write_text("".join(table.read_text().splitlines(keepends=True)[:301]))
     [daemon] = group.daemons
-    assert daemon.examples() == 300
+    daemon.until(lambda: daemon.examples() == 300, "the view, which may follow the commit")
     assert daemon.stop() == 0
     assert len(group.read("scored")) == 300
 
