@@ -30,7 +30,6 @@ from mistakebound.numerics.simd import (
 _SIDE = 4
 _TILE = _SIDE * _SIDE
 _DELAY = 24  # The most products that wait.
-_FITS_THE_CACHE = 640  # Rows.
 _AHEAD = 1024  # Numbers. What is asked for this early has come from memory in time.
 _PENDING = layout(products=np.int64, size=np.int64, weights=(np.float64, _DELAY))
 
@@ -61,25 +60,25 @@ def multiply(matrix: Symmetric, v: Floats, size: int, product: Floats) -> None:
     vectors.clear(product)
     for row in range(0, size, _SIDE):
         v_upper, v_lower = halves(v[row], v[row + 1]), halves(v[row + 2], v[row + 3])
-        upper = lower = next_upper = next_lower = splat(0.0)
+        upper = lower = splat(0.0)  # More sums would not fit in sixteen registers of four lanes.
         for column in range(0, row, 2 * _SIDE):  # Two tiles at a time, the last perhaps on the diagonal.
-            t0, t1, t2, t3 = load(tiles, at), load(tiles, at + 8), load(tiles, at + 16), load(tiles, at + 24)
-            w, next_w = load_twice(v, column), load_twice(v, column + _SIDE)
+            t0, t1, w = load(tiles, at), load(tiles, at + LANES), load_twice(v, column)
             upper, lower = fma(t0, w, upper), fma(t1, w, lower)
-            next_upper, next_lower = fma(t2, next_w, next_upper), fma(t3, next_w, next_lower)
-            # The same tiles, transposed, are those across the diagonal.
-            across = fold(fma(t1, v_lower, times(t0, v_upper)), fma(t3, v_lower, times(t2, v_upper)))
+            across = fma(t1, v_lower, times(t0, v_upper))  # Transposed, it is the tile across the diagonal.
+            t0, t1 = load(tiles, at + _TILE), load(tiles, at + _TILE + LANES)
+            w = load_twice(v, column + _SIDE)
+            upper, lower = fma(t0, w, upper), fma(t1, w, lower)
+            across = fold(across, fma(t1, v_lower, times(t0, v_upper)))
             store(product, column, add(load(product, column), across))
-            if size > _FITS_THE_CACHE:
-                for line in range(0, 2 * _TILE, LANES):
-                    prefetch(tiles, at + _AHEAD + line)
+            for line in range(0, 2 * _TILE, LANES):
+                prefetch(tiles, at + _AHEAD + line)
             at += 2 * _TILE
         if row % (2 * _SIDE) == 0:
             w = load_twice(v, row)
             upper, lower = fma(load(tiles, at), w, upper), fma(load(tiles, at + LANES), w, lower)
             at += _TILE
-        product[row], product[row + 1] = totals(add(upper, next_upper))
-        product[row + 2], product[row + 3] = totals(add(lower, next_lower))
+        product[row], product[row + 1] = totals(upper)
+        product[row + 2], product[row + 3] = totals(lower)
     for j in range(matrix.pending.products):
         factor = matrix.factors[j]
         vectors.add_scaled(product, matrix.pending.weights[j] * vectors.dot(factor, v, size), factor, size)
