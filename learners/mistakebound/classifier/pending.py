@@ -96,7 +96,8 @@ class Pending:
 
 
 def _are_ordinary_numbers(values: list[Any], kinds: set[type]) -> bool:
-    """None is missing, or could be a time."""
-    return (
-        kinds <= _NUMBERS and max(map(abs, values), default=0) < LEAST_EPOCH and not math.isnan(sum(values))
-    )
+    """True only if none is missing, or could be a time."""
+    try:
+        return kinds <= _NUMBERS and math.hypot(*values) < LEAST_EPOCH
+    except OverflowError:
+        return False

@@ -5,13 +5,14 @@ weight that recurs is soon taken in full, and one that stands alone never is.
 """
 
 import math
-from typing import Any, Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from mistakebound.encoding.examples import Examples
 from mistakebound.numerics.arrays import Arrays, Floats, Record, Records, layout, record
 from mistakebound.numerics.compiler import compiled, entry_point
+from mistakebound.numerics.pinning import Pin
 from mistakebound.numerics.storage import Listing, Ranges, load_listed, save_listed
 
 _YOUTH = 512  # Records. By then a stream has shown its ordinary weights.
@@ -25,11 +26,15 @@ _LISTING: Listing = {"weights": {"i8": "count", "f8": "unit mean heaviest"}}
 _RANGES: Ranges = {"unit": (_LEAST_UNIT, _MOST), "mean": (0, 10 * _MOST), "heaviest": (0, 10 * _MOST)}
 
 
+class _Group(NamedTuple):
+    state: Record
+
+
 class Weights:
     def __init__(self) -> None:
         self.weights = record(_STATE)
         self.weights.unit = 1.0
-        self._as_array: Any = self.weights.base  # numba is slow to take a record.
+        self._group, self._limit = _Group(self.weights), Pin(_limit)
 
     def limited(self, examples: Examples, steps: Records) -> Examples:
         """A kept record's weight was limited when it came."""
@@ -38,7 +43,7 @@ class Weights:
         return examples
 
     def limit(self, weights: Floats, steps: Records) -> None:
-        _limit(self._as_array, weights, steps)
+        self._limit(self._group, weights, steps)
 
     def save(self) -> Arrays:
         return save_listed(self, _LISTING)
@@ -55,12 +60,12 @@ class Weights:
 
 
 @entry_point
-def _limit(state: Records, weights: Floats, steps: Records) -> None:
+def _limit(group: _Group, weights: Floats, steps: Records) -> None:
     for i in range(len(steps)):
         if not steps[i].serves:
             weights[i] = weights[steps[i].served if steps[i].served < len(steps) else i]
         elif weights[i] > 0.0 and (steps[i].label or steps[i].waits):  # Not one that is only scored.
-            weights[i] = _limited(state[0], min(weights[i], _MOST))
+            weights[i] = _limited(group.state, min(weights[i], _MOST))
 
 
 @compiled
