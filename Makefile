@@ -34,8 +34,10 @@ test: ## Those, the unit tests, and the main job on one real broker
 	$(PYTEST) --numprocesses 3 -m "not slow"
 
 # These spend much of their time waiting for servers, so they get more processes.
-test-all: test registry ## That, then the cluster, logins, browser, deployment, upgrades and long failures
-	$(PYTEST) --numprocesses 4 -m slow
+test-all: ## That, then the cluster, logins, browser, deployment, upgrades and long failures
+	@$(MAKE) --no-print-directory --jobs 3 lint compiled registry
+	@$(MAKE) --no-print-directory test
+	$(PYTEST) --numprocesses 5 -m slow
 
 # Once, or each of the tests' processes would do it.
 compiled: .venv/installed-dev
@@ -45,7 +47,7 @@ compiled: .venv/installed-dev
 kafka:
 	@if command -v mvn >/dev/null; then $(PYTHON) -c "from tools import jars; jars.fetch()"; fi
 
-registry:
+registry: kafka
 	@if command -v mvn >/dev/null; then $(PYTHON) -c "from tools import registry; registry.runner()"; fi
 
 docs: .venv/installed-dev ## Write the manual's reference tables from the code
