@@ -12,6 +12,8 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
+from kafka.errors import RetriableError
+
 from tools import released
 from tools.audit import DEAD_LETTERS, GROUP, MODEL_FLAGS, PREDICTIONS
 from tools.broker import Broker
@@ -125,7 +127,10 @@ class Faults:
         with self._broker.admin() as admin:
 
             def only_the_living() -> bool:
-                group = admin.describe_groups([GROUP])[GROUP]
+                try:
+                    group = admin.describe_groups([GROUP])[GROUP]
+                except RetriableError:  # A broker that has just started has no coordinator yet.
+                    return False
                 return group["group_state"] == "Stable" and len(group["members"]) == len(self.daemons)
 
             wait_until(lambda: self._check_alive() or (only_the_living() and steady()), "a steady state", 180)
