@@ -37,7 +37,7 @@ test: ## Those, the unit tests, and the main job on one real broker
 test-all: ## That, then the cluster, logins, browser, deployment, upgrades and long failures
 	@$(MAKE) --no-print-directory --jobs 3 lint compiled registry
 	@$(MAKE) --no-print-directory test
-	$(PYTEST) --numprocesses 5 -m slow
+	$(PYTEST) --numprocesses 4 -m slow
 
 # Once, or each of the tests' processes would do it.
 compiled: .venv/installed-dev
